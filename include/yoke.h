@@ -1,0 +1,52 @@
+/* Yoke's C interface. A program that loads Yoke with -dll_append needs none of it: every setter here has an option.
+   docs/options.md describes the settings. */
+#pragma once
+#include <petscksp.h>
+
+#define KSPYOKECG "yokecg"
+#define PCYOKEMG "yokemg"
+
+/* Registers the types, for programs that link to Yoke. Collective on PETSC_COMM_WORLD; a second call does nothing. */
+PETSC_EXTERN PetscErrorCode YokeInitializePackage(void);
+
+/* Devices. These hold for the whole process, and reach each solver at its first set-up. All ranks must make the same
+   calls. A -yoke_ option overrides its call. */
+
+typedef enum { YOKE_DEVICE_AUTO, YOKE_DEVICE_GPU, YOKE_DEVICE_CPU } YokeDevice;
+
+PETSC_EXTERN PetscErrorCode YokeSetDevice(YokeDevice device);
+PETSC_EXTERN PetscErrorCode YokeSetGPUs(PetscInt count, const PetscInt gpus[]);
+PETSC_EXTERN PetscErrorCode YokeSetThreads(PetscInt threads);
+PETSC_EXTERN PetscErrorCode YokeSetKernelLogging(PetscBool on);
+
+/* What a solver set up now on comm would run on, in words and as YOKE_DEVICE_GPU or YOKE_DEVICE_CPU. Collective. */
+PETSC_EXTERN PetscErrorCode YokeGetDeviceInUse(MPI_Comm comm, YokeDevice *device, char name[], size_t size);
+
+/* Times a streaming read on the given kind of device, all ranks of comm at once, and adds their rates. Collective. */
+PETSC_EXTERN PetscErrorCode YokeMeasureBandwidth(MPI_Comm comm, YokeDevice device, PetscLogDouble *bytes_per_second);
+
+/* This rank's use since YokeResetUsage(): the most bytes that Yoke held at once on its GPUs and on the CPU executor,
+   and the bytes that its products and vector kernels had to move. Any output may be NULL. */
+PETSC_EXTERN PetscErrorCode YokeGetUsage(PetscLogDouble *gpu_peak, PetscLogDouble *cpu_peak, PetscLogDouble *moved);
+PETSC_EXTERN PetscErrorCode YokeResetUsage(void);
+
+/* PCYOKEMG. The setters do nothing to a PC of another type. */
+
+typedef enum {
+  PC_YOKEMG_COARSENING_AUTO,
+  PC_YOKEMG_COARSENING_CLASSICAL,
+  PC_YOKEMG_COARSENING_AGGREGATION
+} PCYokeMGCoarsening;
+
+typedef enum { PC_YOKEMG_PRECISION_SINGLE, PC_YOKEMG_PRECISION_DOUBLE } PCYokeMGPrecision;
+
+PETSC_EXTERN PetscErrorCode PCYokeMGSetCoarsening(PC pc, PCYokeMGCoarsening coarsening);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetPrecision(PC pc, PCYokeMGPrecision precision);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetThreshold(PC pc, PetscReal threshold);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetSmootherDegree(PC pc, PetscInt degree);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetMaxLevels(PC pc, PetscInt levels);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetReuseCoarsening(PC pc, PetscBool reuse);
+
+/* The number of levels after a set-up, and the global size of each. Level 0 is the finest. */
+PETSC_EXTERN PetscErrorCode PCYokeMGGetLevels(PC pc, PetscInt *levels);
+PETSC_EXTERN PetscErrorCode PCYokeMGGetLevelSize(PC pc, PetscInt level, PetscInt64 *rows, PetscInt64 *nonzeros);

@@ -1,0 +1,56 @@
+# make          builds build/libyoke.so
+# make demo     installs what is missing, then runs a short benchmark
+# make test     installs what is missing, then runs the tests
+# make bench    runs the benchmark; BENCH="..." passes options to it
+BUILD ?= build
+CFLAGS ?= -O3 -g1
+NVCC ?= $(shell command -v nvcc)
+CUDA_ARCHS ?= 75 80 90
+WARNINGS ?= -Wall -Wextra
+
+.PHONY: all bench clean demo test
+all: $(BUILD)/libyoke.so
+
+include config/petsc.mk
+
+YOKE_CFLAGS = -std=c11 -fopenmp -fno-math-errno -ffp-contract=off $(WARNINGS) -Iinclude -Isrc $(PETSC_CFLAGS)
+LIBS = -fopenmp $(PETSC_LIBS) -lm
+
+# Against a PETSc whose scalars are not real doubles the library holds only the entry that says so.
+ifeq ($(PETSC_REAL_DOUBLE),no)
+  OBJECTS := $(BUILD)/src/plugin.o
+else
+  OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/*.c src/*/*.c))
+  ifeq ($(NVCC),)
+    OBJECTS += $(BUILD)/cuda/absent.o
+  else
+    OBJECTS += $(patsubst %.cu,$(BUILD)/%.o,$(wildcard cuda/*.cu))
+    CUDA_ROOT := $(dir $(realpath $(NVCC)))..
+    LIBS += -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -lstdc++ -ldl -lrt
+  endif
+endif
+
+# Machine code for each architecture, and PTX of the last for newer ones. With no fused multiply-add, the set-up gives
+# the same bits as on the CPU.
+NVCCFLAGS = -std=c++17 -O3 -lineinfo -fmad=false -Isrc -Xcompiler "-fPIC -fopenmp -fvisibility=hidden $(WARNINGS)" \
+  $(if $(filter -Werror,$(WARNINGS)),-Werror all-warnings) \
+  $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+  -gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
+
+$(BUILD)/libyoke.so: $(OBJECTS)
+	$(MPICC) -shared -Wl,--no-undefined,--exclude-libs,ALL $(LDFLAGS) $^ $(LIBS) -o $@
+	$(if $(NVCC),,@echo "No nvcc was found: $@ has the CPU executor alone.")
+
+$(BUILD)/%.o: %.c | have-petsc
+	@mkdir -p $(@D)
+	$(MPICC) $(YOKE_CFLAGS) -Icuda -fPIC -fvisibility=hidden $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/%.o: %.cu
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCCFLAGS) -MMD -MP -c $< -o $@
+
+-include $(OBJECTS:.o=.d)
+-include examples/examples.mk tests/tests.mk
+
+clean:
+	rm -rf $(BUILD)
