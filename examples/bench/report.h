@@ -1,0 +1,13 @@
+/* What the benchmark prints, on PETSC_COMM_WORLD. */
+#pragma once
+#include "measure.h"
+
+/* Describes the machine, and returns the measured bandwidth of Yoke's device. It thereby starts any GPU's context. */
+PetscErrorCode ReportMachine(PetscInt repeat, double *peak);
+
+/* Begins the table of one system. */
+PetscErrorCode ReportSystem(const char name[], Mat A);
+PetscErrorCode ReportSolver(const Solver *solver, const Measurement *result, double peak);
+
+/* How a solver's work grew from one size of a problem to another. */
+PetscErrorCode ReportGrowth(const Solver *solver, const Measurement *from, const Measurement *to);

@@ -1,0 +1,16 @@
+/* The solvers that the benchmark compares. */
+#pragma once
+#include <petscksp.h>
+
+typedef enum { FAMILY_YOKE, FAMILY_GAMG, FAMILY_HYPRE } Family;
+
+/* A name begins with its family's, so that "yoke,yoke2" compares two settings of Yoke. */
+typedef struct {
+  char name[32];
+  Family family;
+} Solver;
+
+PetscErrorCode SolverFromName(const char name[], Solver *solver);
+
+/* The family's settings, then the options under the prefix "name_". */
+PetscErrorCode SolverCreateKSP(const Solver *solver, Mat A, KSP *ksp);

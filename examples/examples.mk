@@ -1,0 +1,30 @@
+# make examples   builds $(BUILD)/examples/poisson and the benchmark driver, $(BUILD)/examples/yoke-bench
+# make bench      runs the driver; BENCH="..." gives it options and LAUNCH="mpiexec -n 4" gives it ranks
+# make demo       installs what is missing, then runs the driver on small problems
+.PHONY: examples
+
+BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard examples/bench/*.c))
+
+# Links to libyoke.so, which lies at the relative path $(1) from the program, so the build folder can be moved.
+link_yoke = -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN/$(1)' $(PETSC_LIBS) -fopenmp -lm
+
+# For a make started after the installation: this one looked for PETSc before it was there.
+ALL_CORES = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+examples: $(BUILD)/libyoke.so $(BUILD)/examples/poisson $(BUILD)/examples/yoke-bench
+
+$(BUILD)/examples/poisson: $(BUILD)/examples/poisson.o
+	$(MPICC) $(LDFLAGS) $^ $(PETSC_LIBS) -o $@
+
+$(BUILD)/examples/yoke-bench: $(BENCH_OBJECTS) | $(BUILD)/libyoke.so
+	$(MPICC) $(LDFLAGS) $^ $(call link_yoke,..) -o $@
+
+bench: $(BUILD)/examples/yoke-bench
+	$(LAUNCH) $< $(BENCH)
+
+demo:
+	@config/install-dependencies
+	@$(MAKE) -s $(ALL_CORES) examples
+	@$(MAKE) --no-print-directory bench BENCH="-rows 100000 $(BENCH)"
+
+-include $(BENCH_OBJECTS:.o=.d)
