@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# The client's symmetric problems at about 50,000 rows: few iterations on one rank, and about as few on several.
+# arguments: poisson jump tets elasticity pressure anisotropy helmholtz scaling
+. "$ROOT/tests/support/harness.sh"
+
+declare -A edge=([poisson]=37 [jump]=37 [tets]=37 [elasticity]=26 [pressure]=37 [anisotropy]=224 [helmholtz]=34)
+declare -A limit=([poisson]=30 [jump]=40 [tets]=40 [elasticity]=40 [pressure]=40 [anisotropy]=70 [helmholtz]=50)
+client=$BUILD/tests/external/client
+
+# solve PROBLEM EDGE: sets $iterations. The client checks the true residual, also after it has changed the values.
+solve() {
+  [[ -x $client || -d $YOKE_SHARED/client ]] || skip "there is no client under YOKE_SHARED"
+  succeeds "$client" -problem "$1" -n "$2" "${with_yoke[@]}"
+  prints "^$1 .* ok$"
+  iterations=$(number_after iterations=)
+}
+
+on_one_rank() {
+  solve "$1" "${edge[$1]}"
+  echo "$iterations" >one-rank
+  at_most "the iteration count" "$iterations" "${limit[$1]}"
+}
+
+on_ranks() {
+  RANKS=$2 solve "$1" "${edge[$1]}"
+  [[ -f one-rank ]] || fail "one rank gave no count to compare with"
+  local one=$(<one-rank)
+  local change=$((iterations > one ? iterations - one : one - iterations))
+  ((change <= 2 || 5 * change <= one)) || fail "$iterations iterations, and $one on one rank"
+}
+
+ten_times_the_rows() {
+  solve poisson 37
+  local small=$iterations
+  solve poisson 80
+  at_most "the iteration count" "$iterations" "1.4 * $small"
+}
+
+if [[ $1 == scaling ]]; then
+  run_case "poisson at ten times the rows" ten_times_the_rows
+  exit
+fi
+run_case "$1 on 1 rank" on_one_rank "$1"
+several=(2)
+[[ $DEVICE == gpu ]] || several+=(3 5)
+for ranks in "${several[@]}"; do run_case "$1 on $ranks ranks" on_ranks "$1" "$ranks"; done

@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# The runner and the harnesses count every kind of failure.
+# devices: cpu
+. "$ROOT/tests/support/harness.sh"
+
+export YOKE_TEST_DEVICES=cpu YOKE_TEST_FILTER='' YOKE_TEST_WRAPPER=''
+
+# gives STATUS SUMMARY SOURCE
+gives() {
+  "$ROOT/tests/run" "$3" &>output
+  local status=$?
+  [[ $status == "$1" && $(tail -n 1 output) == "$2" ]] || fail "expected '$2' and status $1; the status was $status"
+}
+
+# script_gives STATUS SUMMARY LINE...
+script_gives() {
+  printf '%s\n' ". '$ROOT/tests/support/harness.sh'" "${@:3}" >test.sh
+  gives "$1" "$2" "$PWD/test.sh"
+}
+
+run_case "a pass and a skip" script_gives 0 "1 passed, 0 failed, 1 skipped" 'run_case a true' 'run_case b skip why'
+run_case "failed cases" script_gives 1 "1 passed, 4 failed, 0 skipped" 'run_case a at_most x 1 2' \
+  'run_case b at_most x 3 2' 'run_case c at_most x nan 2' 'run_case d at_most x "" 2' 'run_case e false'
+run_case "a non-zero exit" script_gives 1 "1 passed, 1 failed, 0 skipped" 'echo pass a' 'exit 3'
+run_case "a crash" script_gives 1 "1 passed, 1 failed, 0 skipped" 'echo pass a' 'kill -SEGV $$'
+run_case "silence" script_gives 1 "0 passed, 1 failed, 0 skipped" 'true'
+run_case "nothing but skips" script_gives 1 "0 passed, 0 failed, 1 skipped" 'run_case a skip why'
+YOKE_TEST_TIMEOUT=1 run_case "a time-out" script_gives 1 "0 passed, 1 failed, 0 skipped" 'sleep 60' 'echo pass a'
+YOKE_TEST_FILTER='two|ranks=1' run_case "ranks, arguments and a filter" script_gives 0 "3 passed, 0 failed, 0 skipped" \
+  '# ranks: 1 2' '# arguments: one two' 'echo pass a'
+YOKE_TEST_WRAPPER='echo pass' run_case "a wrapper" script_gives 0 "1 passed, 0 failed, 0 skipped" 'launch false'
+run_case "a program's cases" gives 1 "2 passed, 5 failed, 1 skipped" tests/tools/failing.c

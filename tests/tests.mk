@@ -1,0 +1,54 @@
+# make test            installs what is missing, builds the tests and runs them
+# make test-programs   only builds them; tests/run then runs them, here or wherever the tree is copied
+#
+# Each C file in these folders is a program:
+#   tests/plugin, tests/tools   linked to libyoke.so, as a user's would be
+#   tests/internal              linked to the library's objects, so it can call what the library hides
+#   tests/bench                 linked to the benchmark driver's objects
+.PHONY: test-programs
+
+YOKE_SHARED ?= ../shared
+PETSC_EXAMPLES ?= $(or $(PETSC_DIR),$(call petsc_config,--variable=prefix))/share/petsc/examples/src
+
+programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1:%=tests/%/*.c)))
+PLUGIN_TESTS := $(call programs_in,plugin tools)
+INTERNAL_TESTS := $(call programs_in,internal)
+BENCH_TESTS := $(call programs_in,bench)
+TEST_SUPPORT := $(addsuffix .o,$(call programs_in,support))
+TEST_INCLUDES = -Itests/support -Iexamples/bench
+
+$(BUILD)/tests/%.o: YOKE_CFLAGS += $(TEST_INCLUDES)
+
+$(PLUGIN_TESTS) $(BENCH_TESTS): %: %.o $(TEST_SUPPORT) | $(BUILD)/libyoke.so
+	$(MPICC) $(LDFLAGS) $^ $(call link_yoke,../..) -o $@
+
+$(BENCH_TESTS): $(filter-out %/main.o,$(BENCH_OBJECTS))
+
+$(INTERNAL_TESTS): %: %.o $(TEST_SUPPORT) $(OBJECTS)
+	$(MPICC) $(LDFLAGS) $^ $(LIBS) -o $@
+
+# Programs that know nothing of Yoke, compiled unchanged from where they lie. Tests of absent ones are skipped.
+EXTERNAL := $(BUILD)/tests/external
+TUTORIALS := $(addprefix $(PETSC_EXAMPLES)/,$(foreach n,2 45 50 56,ksp/ksp/tutorials/ex$(n).c) snes/tutorials/ex5.c)
+EXTERNAL_PROGRAMS := $(patsubst $(PETSC_EXAMPLES)/%.c,$(EXTERNAL)/%,$(wildcard $(TUTORIALS))) \
+  $(if $(wildcard $(YOKE_SHARED)/client/solve.c),$(EXTERNAL)/client)
+
+define compile_external
+@mkdir -p $(@D)
+$(MPICC) -O2 -fopenmp $(PETSC_CFLAGS) $(LDFLAGS) $< $(PETSC_LIBS) -lm -o $@
+endef
+
+$(EXTERNAL)/client: $(wildcard $(YOKE_SHARED)/client/solve.c $(YOKE_SHARED)/client/*.h) | have-petsc
+	$(compile_external)
+
+$(EXTERNAL)/%: $(PETSC_EXAMPLES)/%.c | have-petsc
+	$(compile_external)
+
+test-programs: examples $(PLUGIN_TESTS) $(INTERNAL_TESTS) $(BENCH_TESTS) $(EXTERNAL_PROGRAMS)
+
+test:
+	@config/install-dependencies tests
+	@$(MAKE) -s $(ALL_CORES) test-programs
+	@BUILD=$(BUILD) YOKE_SHARED=$(YOKE_SHARED) tests/run
+
+-include $(wildcard $(BUILD)/tests/*/*.d)
