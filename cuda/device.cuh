@@ -1,0 +1,92 @@
+// What the files of the CUDA executor share.
+#pragma once
+#include "gpu.h"
+#include <cuda_runtime.h>
+
+constexpr int WARP = 32, BLOCK = 256;
+constexpr unsigned ALL_LANES = 0xFFFFFFFFU;
+
+// A summing kernel runs at most this many blocks, each of which leaves SUMS partial sums.
+constexpr int MOST_SUMMING_BLOCKS = 1 << 14;
+
+// One of the pinned buffers through which transfers pass, and the event after which it is free.
+struct Slot {
+  char *memory;
+  cudaEvent_t done;
+};
+constexpr int MOST_FEEDERS = 16, SLOTS_PER_FEEDER = 2;
+constexpr size_t SLOT_BYTES = size_t(2) << 20;
+
+struct Gpu : Executor {
+  int device;
+  cudaStream_t stream;
+  cudaMemPool_t pool;
+  double *partial_sums;
+  char *ring;
+  Slot slot[MOST_FEEDERS][SLOTS_PER_FEEDER];
+  int turn; // the slot that the next small transfer takes
+};
+
+// Records a failure. Returns whether all is still well.
+bool Check(Gpu *gpu, cudaError_t status, const char *what);
+#define CUDA(gpu, call) Check(gpu, call, #call)
+#define LAUNCHED(gpu, name) Check(gpu, cudaGetLastError(), name)
+
+// The executor as a Gpu, made current on this thread.
+inline Gpu *Enter(Executor *executor)
+{
+  Gpu *gpu = static_cast<Gpu *>(executor);
+  CUDA(gpu, cudaSetDevice(gpu->device));
+  return gpu;
+}
+
+// Memory from the pool for the length of a C++ scope.
+template <typename T> class Temporary
+{
+public:
+  Temporary(Gpu *gpu, size_t count)
+      : gpu_(gpu), data_(static_cast<T *>(gpu->memory->allocate(gpu, (count + 1) * sizeof(T))))
+  {
+  }
+  Temporary(const Temporary &) = delete;
+  Temporary &operator=(const Temporary &) = delete;
+  ~Temporary() { gpu_->memory->release(gpu_, data_); }
+  T *get() const { return data_; }
+
+private:
+  Gpu *gpu_;
+  T *data_;
+};
+
+inline int Blocks(int64_t items, int per_block) { return static_cast<int>((items + per_block - 1) / per_block); }
+
+__device__ inline int64_t ThreadIndex() { return static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x; }
+__device__ inline int Lane() { return static_cast<int>(threadIdx.x % WARP); }
+
+// Adds the first COUNT sums over the block in a fixed order, and writes all SUMS to out.
+template <int COUNT> __device__ inline void AddOverBlock(const double *sum, double *out)
+{
+  __shared__ double of_warp[WARP][COUNT];
+  for (int s = 0; s < COUNT; s++) {
+    double total = sum[s];
+    for (int shift = WARP / 2; shift > 0; shift /= 2) total += __shfl_down_sync(ALL_LANES, total, shift);
+    if (Lane() == 0) of_warp[threadIdx.x / WARP][s] = total;
+  }
+  __syncthreads();
+  if (threadIdx.x >= SUMS) return;
+  double total = 0;
+  for (unsigned w = 0; threadIdx.x < COUNT && w < blockDim.x / WARP; w++) total += of_warp[w][threadIdx.x];
+  out[threadIdx.x] = total;
+}
+
+// Adds the blocks' partial sums into gpu->sums.
+void FinishSums(Gpu *gpu, int blocks);
+
+void FillRowKernels(Gpu *gpu);
+bool OpenRing(Gpu *gpu);
+void CloseRing(Gpu *gpu);
+void GpuUpload(Executor *executor, void *to, const void *from, size_t bytes);
+void GpuDownload(Executor *executor, void *to, const void *from, size_t bytes);
+
+#define DECLARE_GPU_KERNEL(name) Kernel Gpu##name;
+TUNED_KERNELS(DECLARE_GPU_KERNEL)

@@ -1,0 +1,65 @@
+// The launches around the row and summing kernels: one thread to an item.
+#include "device.cuh"
+#include <algorithm>
+
+namespace
+{
+
+__global__ void AddPartialSums(const double *partial, int blocks, double *out)
+{
+  double sum[SUMS] = {};
+  for (int b = static_cast<int>(threadIdx.x); b < blocks; b += static_cast<int>(blockDim.x))
+    for (int s = 0; s < SUMS; s++) sum[s] += partial[b * SUMS + s];
+  AddOverBlock<SUMS>(sum, out);
+}
+
+// Few items are usually long rows: small blocks spread them over more multiprocessors.
+int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
+
+#define DEFINE_ROW_KERNEL(name)                                                                                        \
+  __global__ void __launch_bounds__(BLOCK) name##Kernel(const name##Args k, int n)                                     \
+  {                                                                                                                    \
+    if (ThreadIndex() < n) name(&k, static_cast<int>(ThreadIndex()));                                                  \
+  }                                                                                                                    \
+  void Gpu##name(Executor *executor, int n, const void *arguments)                                                     \
+  {                                                                                                                    \
+    Gpu *gpu = Enter(executor);                                                                                        \
+    name##Kernel<<<Blocks(n, BlockFor(n)), BlockFor(n), 0, gpu->stream>>>(*static_cast<const name##Args *>(arguments), \
+                                                                          n);                                          \
+    LAUNCHED(gpu, #name);                                                                                              \
+  }
+
+#define DEFINE_SUMMING_KERNEL(name)                                                                                    \
+  __global__ void __launch_bounds__(BLOCK) name##Kernel(const name##Args k, int n, double *partial)                    \
+  {                                                                                                                    \
+    double sum[SUMS] = {};                                                                                             \
+    for (int64_t i = ThreadIndex(); i < n; i += static_cast<int64_t>(gridDim.x) * blockDim.x)                          \
+      name(&k, static_cast<int>(i), sum);                                                                              \
+    AddOverBlock<SUMS>(sum, partial + static_cast<size_t>(blockIdx.x) * SUMS);                                         \
+  }                                                                                                                    \
+  void Gpu##name(Executor *executor, int n, const void *arguments)                                                     \
+  {                                                                                                                    \
+    Gpu *gpu = Enter(executor);                                                                                        \
+    const int blocks = std::min(Blocks(n, BlockFor(n)), MOST_SUMMING_BLOCKS / 4);                                      \
+    name##Kernel<<<blocks, BlockFor(n), 0, gpu->stream>>>(*static_cast<const name##Args *>(arguments), n,              \
+                                                          gpu->partial_sums);                                          \
+    if (LAUNCHED(gpu, #name)) FinishSums(gpu, blocks);                                                                 \
+  }
+
+ROW_KERNELS(DEFINE_ROW_KERNEL)
+SUMMING_KERNELS(DEFINE_SUMMING_KERNEL)
+
+} // namespace
+
+void FinishSums(Gpu *gpu, int blocks)
+{
+  AddPartialSums<<<1, 4 * BLOCK, 0, gpu->stream>>>(gpu->partial_sums, blocks, gpu->sums);
+  LAUNCHED(gpu, "AddPartialSums");
+}
+
+void FillRowKernels(Gpu *gpu)
+{
+#define TABLE_ENTRY(name) gpu->kernel[KERNEL_##name] = Gpu##name;
+  ROW_KERNELS(TABLE_ENTRY)
+  SUMMING_KERNELS(TABLE_ENTRY)
+}

@@ -1,0 +1,88 @@
+// The kernels that CUB does the work of: the scan, and the transpose, which is a stable sort of entries by column.
+#include "device.cuh"
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+namespace
+{
+
+struct SaturatingSum {
+  __host__ __device__ int operator()(int a, int b) const
+  {
+    const unsigned sum = static_cast<unsigned>(a) + static_cast<unsigned>(b);
+    return sum < INT_MAX ? static_cast<int>(sum) : INT_MAX;
+  }
+};
+
+// An entry's row in the high half, and its place in the low half.
+__global__ void LabelEntries(const Csr a, uint64_t *label)
+{
+  constexpr int LANES = 4;
+  const int64_t i = ThreadIndex() / LANES;
+  if (i >= a.rows) return;
+  for (int64_t e = a.start[i] + Lane() % LANES; e < a.start[i + 1]; e += LANES)
+    label[e] = static_cast<uint64_t>(i << 32 | e);
+}
+
+__global__ void GatherTranspose(const Csr a, const Csr t, const uint64_t *label)
+{
+  const int64_t e = ThreadIndex();
+  if (e >= a.entries) return;
+  t.column[e] = static_cast<int>(label[e] >> 32);
+  t.value[e] = a.value[label[e] & 0xFFFFFFFFU];
+}
+
+__global__ void FindRowStarts(const Csr t, const int *sorted_column, int entries)
+{
+  const int64_t j = ThreadIndex();
+  if (j > t.rows) return;
+  int low = 0, high = entries;
+  while (low < high) {
+    const int middle = low + (high - low) / 2;
+    if (sorted_column[middle] < j) low = middle + 1;
+    else high = middle;
+  }
+  t.start[j] = low;
+}
+
+} // namespace
+
+void GpuScan(Executor *executor, int n, const void *arguments)
+{
+  Gpu *gpu = Enter(executor);
+  int *count = static_cast<const ScanArgs *>(arguments)->count;
+  size_t bytes = 0;
+  gpu->memory->zero(gpu, count + n - 1, sizeof(int));
+  if (!CUDA(gpu, cub::DeviceScan::ExclusiveScan(nullptr, bytes, count, count, SaturatingSum(), 0, n, gpu->stream)))
+    return;
+  const Temporary<char> work(gpu, bytes);
+  if (!gpu->failure)
+    CUDA(gpu, cub::DeviceScan::ExclusiveScan(work.get(), bytes, count, count, SaturatingSum(), 0, n, gpu->stream));
+}
+
+void GpuTranspose(Executor *executor, int n, const void *arguments)
+{
+  Gpu *gpu = Enter(executor);
+  const auto &[a, t] = *static_cast<const TransposeArgs *>(arguments);
+  const Temporary<int> column(gpu, n);
+  const Temporary<uint64_t> label(gpu, n), other_label(gpu, n);
+  if (gpu->failure) return;
+  int bits = 1;
+  while (bits < 31 && (t.rows - 1) >> bits) bits++;
+
+  // t.column serves as the second buffer of keys until the rows' starts are known.
+  cub::DoubleBuffer<int> keys(column.get(), t.column);
+  cub::DoubleBuffer<uint64_t> labels(label.get(), other_label.get());
+  size_t bytes = 0;
+  if (!CUDA(gpu, cub::DeviceRadixSort::SortPairs(nullptr, bytes, keys, labels, n, 0, bits, gpu->stream))) return;
+  const Temporary<char> work(gpu, bytes);
+  if (!CUDA(gpu, cudaMemcpyAsync(column.get(), a.column, n * sizeof(int), cudaMemcpyDeviceToDevice, gpu->stream)))
+    return;
+  LabelEntries<<<Blocks(4 * int64_t(a.rows), BLOCK), BLOCK, 0, gpu->stream>>>(a, label.get());
+  if (!LAUNCHED(gpu, "LabelEntries")) return;
+  if (!CUDA(gpu, cub::DeviceRadixSort::SortPairs(work.get(), bytes, keys, labels, n, 0, bits, gpu->stream))) return;
+  FindRowStarts<<<Blocks(int64_t(t.rows) + 1, BLOCK), BLOCK, 0, gpu->stream>>>(t, keys.Current(), n);
+  if (!LAUNCHED(gpu, "FindRowStarts")) return;
+  GatherTranspose<<<Blocks(n, BLOCK), BLOCK, 0, gpu->stream>>>(a, t, labels.Current());
+  LAUNCHED(gpu, "GatherTranspose");
+}

@@ -1,0 +1,136 @@
+/* The CPU executor: its memory, and the loops around the row and summing kernels. */
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier): for madvise */
+#include "cpu.h"
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+typedef struct {
+  Executor base;
+  double sums[SUMS];
+  ChunkSums *chunk_sums;
+  int capacity;
+} CpuExecutor;
+
+static void *Allocate(Executor *executor, size_t bytes)
+{
+  /* Set-up touches much fresh memory once. With small pages, the faults cost as much as its arithmetic. */
+  const size_t huge_page = (size_t)2 << 20, line = 64;
+  const bool large = bytes >= 2 * huge_page;
+  void *memory = NULL;
+  if (executor->failure) return NULL;
+  if (posix_memalign(&memory, large ? huge_page : line, bytes)) {
+    ExecutorFail(executor, FAILURE_MEMORY, "the CPU", "out of memory");
+    return NULL;
+  }
+#ifdef MADV_HUGEPAGE
+  if (large) (void)madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+  return memory;
+}
+
+static void Release(Executor *executor, void *memory)
+{
+  (void)executor;
+  free(memory);
+}
+
+/* Copies, or with no source clears. */
+static void Copy(Executor *executor, void *to, const void *from, size_t bytes)
+{
+  const size_t piece = (size_t)1 << 18;
+  const int pieces = (int)((bytes + piece - 1) / piece);
+#pragma omp parallel for num_threads(ThreadsFor(executor, pieces)) schedule(static)
+  for (int p = 0; p < pieces; p++) {
+    const size_t at = p * piece, size = bytes - at < piece ? bytes - at : piece;
+    if (from) memcpy((char *)to + at, (const char *)from + at, size);
+    else memset((char *)to + at, 0, size);
+  }
+}
+
+static void Upload(Executor *executor, void *to, const void *from, size_t bytes)
+{
+  if (!executor->failure) Copy(executor, to, from, bytes);
+}
+
+static void Zero(Executor *executor, void *memory, size_t bytes) { Upload(executor, memory, NULL, bytes); }
+
+static void Download(Executor *executor, void *to, const void *from, size_t bytes)
+{
+  Copy(executor, to, executor->failure ? NULL : from, bytes);
+}
+
+static void Wait(Executor *executor) { (void)executor; }
+
+static void Close(Executor *executor)
+{
+  free(((CpuExecutor *)executor)->chunk_sums);
+  free(executor);
+}
+
+ChunkSums *CpuChunkSums(Executor *executor, int chunks)
+{
+  CpuExecutor *cpu = (CpuExecutor *)executor;
+  if (chunks > cpu->capacity) {
+    free(cpu->chunk_sums);
+    cpu->chunk_sums = Allocate(executor, chunks * sizeof(ChunkSums));
+    cpu->capacity = cpu->chunk_sums ? chunks : 0;
+  }
+  return cpu->chunk_sums;
+}
+
+void CpuAddSums(Executor *executor, int chunks)
+{
+  CpuExecutor *cpu = (CpuExecutor *)executor;
+  for (int s = 0; s < SUMS; s++) {
+    cpu->sums[s] = 0;
+    for (int c = 0; c < chunks; c++) cpu->sums[s] += cpu->chunk_sums[c][s];
+  }
+}
+
+/* Each chunk copies the arguments, so that the compiler knows that no store changes them. */
+#define DEFINE_ROW_KERNEL(name)                                                                                        \
+  static void Cpu##name(Executor *executor, int n, const void *arguments)                                              \
+  {                                                                                                                    \
+    const int chunks = Chunks(n, CHUNK);                                                                               \
+    _Pragma("omp parallel for num_threads(ThreadsFor(executor, chunks)) schedule(static)")                             \
+    for (int c = 0; c < chunks; c++) {                                                                                 \
+      const name##Args k = *(const name##Args *)arguments;                                                             \
+      const int end = c == chunks - 1 ? n : (c + 1) * CHUNK;                                                           \
+      _Pragma("GCC ivdep")                                                                                             \
+      for (int i = c * CHUNK; i < end; i++) name(&k, i);                                                               \
+    }                                                                                                                  \
+  }
+
+#define DEFINE_SUMMING_KERNEL(name)                                                                                    \
+  static void Cpu##name(Executor *executor, int n, const void *arguments)                                              \
+  {                                                                                                                    \
+    const int chunks = Chunks(n, CHUNK);                                                                               \
+    ChunkSums *sums = CpuChunkSums(executor, chunks);                                                                  \
+    if (!sums) return;                                                                                                 \
+    _Pragma("omp parallel for num_threads(ThreadsFor(executor, chunks)) schedule(static)")                             \
+    for (int c = 0; c < chunks; c++) {                                                                                 \
+      const name##Args k = *(const name##Args *)arguments;                                                             \
+      const int end = c == chunks - 1 ? n : (c + 1) * CHUNK;                                                           \
+      double sum[SUMS] = {0};                                                                                          \
+      _Pragma("GCC ivdep")                                                                                             \
+      for (int i = c * CHUNK; i < end; i++) name(&k, i, sum);                                                          \
+      memcpy(sums[c], sum, sizeof sum);                                                                                \
+    }                                                                                                                  \
+    CpuAddSums(executor, chunks);                                                                                      \
+  }
+
+ROW_KERNELS(DEFINE_ROW_KERNEL)
+SUMMING_KERNELS(DEFINE_SUMMING_KERNEL)
+
+Executor *CpuExecutorOpen(int threads)
+{
+  static const MemoryTable memory = {Allocate, Release, Zero, Upload, Download, Wait, Allocate, Release, Close};
+  CpuExecutor *cpu = malloc(sizeof *cpu);
+  if (!cpu) return NULL;
+#define TABLE_ENTRY(name) Cpu##name,
+  *cpu = (CpuExecutor){.base = {.memory = &memory, .kernel = {ALL_KERNELS(TABLE_ENTRY)}, .threads = threads}};
+  cpu->base.sums = cpu->sums;
+  (void)snprintf(cpu->base.name, sizeof cpu->base.name, "CPU, %d thread%s", threads, threads == 1 ? "" : "s");
+  return &cpu->base;
+}

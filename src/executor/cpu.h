@@ -1,0 +1,23 @@
+/* What the files of the CPU executor share. */
+#pragma once
+#include "executor.h"
+
+/* Items are dealt to threads, and summed, in chunks of a fixed size, so sums do not depend on the thread count. */
+enum { CHUNK = 2048 };
+
+static inline int Chunks(int n, int size) { return n / size + (n % size > 0); }
+
+/* The threads worth waking for so many chunks. */
+static inline int ThreadsFor(const Executor *executor, int chunks)
+{
+  const int useful = chunks / 2;
+  return useful < 2 ? 1 : executor->threads;
+}
+
+/* Room for each chunk's sums, or NULL after a failure; CpuAddSums() then adds them in order. */
+typedef double ChunkSums[SUMS];
+ChunkSums *CpuChunkSums(Executor *executor, int chunks);
+void CpuAddSums(Executor *executor, int chunks);
+
+#define DECLARE_CPU_KERNEL(name) Kernel Cpu##name;
+TUNED_KERNELS(DECLARE_CPU_KERNEL)

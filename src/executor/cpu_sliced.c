@@ -1,0 +1,109 @@
+/* The CPU's kernels for sliced matrices. The rows of a slice are the lanes of its vector loops. */
+#include "cpu.h"
+#include <string.h>
+
+enum { SLICES_PER_CHUNK = 16 };
+
+/* Where each row of a slice stands in its entries. */
+typedef struct {
+  int first, next[SLICE], end[SLICE];
+} Cursors;
+
+static Cursors BeginSlice(const Csr *a, int slice)
+{
+  Cursors c = {.first = slice * SLICE};
+  for (int lane = 0; lane < SLICE && lane < a->rows - c.first; lane++) {
+    c.next[lane] = a->start[c.first + lane];
+    c.end[lane] = a->start[c.first + lane + 1];
+  }
+  return c;
+}
+
+static inline int Distance(const Csr *a, const Cursors *c, int lane)
+{
+  return c->next[lane] < c->end[lane] ? a->column[c->next[lane]] - (c->first + lane) : INT_MAX;
+}
+
+static inline int LeastDistance(const Csr *a, const Cursors *c)
+{
+  int least = INT_MAX;
+  for (int lane = 0; lane < SLICE; lane++) least = Distance(a, c, lane) < least ? Distance(a, c, lane) : least;
+  return least;
+}
+
+static int BandSteps(const Csr *a, Cursors *c, int limit)
+{
+  for (int steps = 0; steps <= limit; steps++) {
+    const int distance = LeastDistance(a, c);
+    if (distance == INT_MAX) return steps;
+    if (c->first + distance < 0 || (int64_t)c->first + distance + SLICE > a->owned) break;
+    for (int lane = 0; lane < SLICE; lane++) c->next[lane] += Distance(a, c, lane) == distance;
+  }
+  return INT_MAX;
+}
+
+void CpuSliceShape(Executor *executor, int n, const void *arguments)
+{
+  const SliceShapeArgs k = *(const SliceShapeArgs *)arguments;
+#pragma omp parallel for num_threads(ThreadsFor(executor, Chunks(k.a.entries, 4 * CHUNK))) schedule(static)
+  for (int slice = 0; slice < n; slice++) {
+    Cursors c = BeginSlice(&k.a, slice);
+    int longest = 0;
+    for (int lane = 0; lane < SLICE; lane++)
+      if (c.end[lane] - c.next[lane] > longest) longest = c.end[lane] - c.next[lane];
+    k.m.index_start[slice] = longest;
+    k.m.step_start[slice] = BandSteps(&k.a, &c, BandLimit(longest));
+  }
+}
+
+static void FillSlice(const SliceFillArgs *k, int slice)
+{
+  const int steps = k->m.step_start[slice + 1] - k->m.step_start[slice];
+  const bool banded = IsBanded(&k->m, slice);
+  int *index = k->m.index + (int64_t)SLICE * k->m.index_start[slice];
+  Cursors c = BeginSlice(&k->a, slice);
+  double left[SLICE];
+  for (int lane = 0; lane < SLICE; lane++) left[lane] = lane < k->a.rows - c.first ? LeftScale(k, c.first + lane) : 0;
+  for (int64_t step = 0; step < steps; step++) {
+    const int distance = banded ? LeastDistance(&k->a, &c) : 0;
+    if (banded) index[step] = distance;
+    for (int lane = 0; lane < SLICE; lane++) {
+      const bool present = banded ? Distance(&k->a, &c, lane) == distance : c.next[lane] < c.end[lane];
+      const int column = present ? k->a.column[c.next[lane]] : 0;
+      const double value = present ? left[lane] * k->a.value[c.next[lane]++] * RightScale(k, column) : 0;
+      if (!banded) index[SLICE * step + lane] = column;
+      Store(k->m.value, SLICE * (k->m.step_start[slice] + step) + lane, k->m.precision, value);
+    }
+  }
+}
+
+void CpuSliceFill(Executor *executor, int n, const void *arguments)
+{
+  const SliceFillArgs k = *(const SliceFillArgs *)arguments;
+#pragma omp parallel for num_threads(ThreadsFor(executor, Chunks(k.a.entries, 4 * CHUNK))) schedule(static)
+  for (int slice = 0; slice < n; slice++) FillSlice(&k, slice);
+}
+
+#define Real float
+#define MultiplySlice MultiplySingleSlice
+#include "cpu_slice_product.h"
+
+#define Real double
+#define MultiplySlice MultiplyDoubleSlice
+#include "cpu_slice_product.h"
+
+void CpuSlicedProduct(Executor *executor, int n, const void *arguments)
+{
+  const SlicedProductArgs *k = arguments;
+  const int chunks = Chunks(n, SLICES_PER_CHUNK);
+  ChunkSums *sums = CpuChunkSums(executor, chunks);
+  if (!sums) return;
+#pragma omp parallel for num_threads(ThreadsFor(executor, Chunks(k->m.steps, CHUNK / 8))) schedule(static)
+  for (int c = 0; c < chunks; c++) {
+    double dot = 0;
+    for (int slice = c * SLICES_PER_CHUNK; slice < n && slice < (c + 1) * SLICES_PER_CHUNK; slice++)
+      dot += k->m.precision == SINGLE ? MultiplySingleSlice(k, slice) : MultiplyDoubleSlice(k, slice);
+    if (k->dot) memcpy(sums[c], (ChunkSums){dot}, sizeof(ChunkSums));
+  }
+  if (k->dot) CpuAddSums(executor, chunks);
+}

@@ -1,0 +1,231 @@
+/* Smoothed aggregation. A node is `block` consecutive rows. Roots form an independent set at distance 2 in the graph
+   of strong nodes, and every other node joins a root's aggregate. Item i is a node unless a kernel says otherwise. */
+#pragma once
+#include "common.h"
+
+enum { MOST_MODES = 12 };
+
+/* Lists each node's strong neighbours, or, with no graph.column, counts them into graph.start. A row's coupling to a
+   node is the sum of its squared entries there, scaled to a unit diagonal; it is strong if it reaches `fraction`
+   squared times the row's largest. A neighbour is listed once for each row that finds it strong. */
+typedef struct {
+  Csr a, graph;
+  const double *root;
+  double fraction;
+  int block, longest;
+} NodeGraphArgs;
+
+/* The coupling of the run of entries that starts at *e. Moves *e past it. */
+INLINE double Coupling(const NodeGraphArgs *k, int row, int node, int *e, int end)
+{
+  double sum = 0;
+  for (; *e < end && (unsigned)(k->a.column[*e] - node * k->block) < (unsigned)k->block; ++*e) {
+    const double value = k->root[row] * k->a.value[*e] * k->root[k->a.column[*e]];
+    sum += value * value;
+  }
+  return sum;
+}
+
+INLINE void NodeGraph(const NodeGraphArgs *k, int i)
+{
+  const double negligible = 1e-6; /* as the couplings to a penalty row are */
+  int at = k->graph.column ? k->graph.start[i] : 0;
+  for (int row = i * k->block; row < (i + 1) * k->block; row++) {
+    const int start = k->a.start[row], end = k->a.start[row + 1];
+    if (end - start > k->longest) continue;
+    double most = 0;
+    for (int e = start; e < end;) {
+      const int node = k->a.column[e] / k->block;
+      const double coupling = Coupling(k, row, node, &e, end);
+      if (node != i) most = fmax(most, coupling);
+    }
+    const double threshold = fmax(negligible, k->fraction * k->fraction * most);
+    for (int e = start; e < end;) {
+      const int node = k->a.column[e] / k->block;
+      if (Coupling(k, row, node, &e, end) < threshold || node == i) continue;
+      if (k->graph.column) k->graph.column[at] = node;
+      at++;
+    }
+  }
+  if (!k->graph.column) k->graph.start[i] = at;
+}
+
+/* A node's key is KEY_OUT once it cannot be a root, KEY_ROOT once it is one, and its priority in between. */
+#define KEY_OUT ((uint64_t)0)
+#define KEY_ROOT (~(uint64_t)0)
+
+INLINE uint64_t LargestKey(const Csr *graph, const uint64_t *key, int i)
+{
+  uint64_t most = key[i];
+  for (int e = graph->start[i], end = graph->start[i + 1]; e < end && most != KEY_ROOT; e++)
+    if (key[graph->column[e]] > most) most = key[graph->column[e]];
+  return most;
+}
+
+/* The two halves of a round. SettleRoots with `begin` only sets the first keys. */
+typedef struct {
+  Csr graph;
+  uint64_t *key, *nearby;
+  int64_t first;
+  bool begin;
+} SpreadKeyArgs;
+typedef SpreadKeyArgs SettleRootsArgs;
+
+INLINE void SpreadKey(const SpreadKeyArgs *k, int i)
+{
+  if (k->nearby[i] != KEY_ROOT) k->nearby[i] = LargestKey(&k->graph, k->key, i);
+}
+
+/* Sums the nodes that remain undecided. */
+INLINE void SettleRoots(const SettleRootsArgs *k, int i, double sum[SUMS])
+{
+  uint64_t key;
+  if (k->begin) {
+    key = k->graph.start[i + 1] > k->graph.start[i] ? Priority(k->first + i) + 1 : KEY_OUT;
+    k->nearby[i] = KEY_OUT;
+  } else {
+    key = k->key[i];
+    if (key == KEY_OUT || key == KEY_ROOT) return;
+    const uint64_t most = LargestKey(&k->graph, k->nearby, i);
+    key = most == key ? KEY_ROOT : most == KEY_ROOT ? KEY_OUT : key;
+  }
+  k->key[i] = key;
+  sum[0] += key != KEY_OUT && key != KEY_ROOT;
+}
+
+typedef struct {
+  const uint64_t *key;
+  int *flag;
+} RootFlagArgs;
+
+INLINE void RootFlag(const RootFlagArgs *k, int i) { k->flag[i] = k->key[i] == KEY_ROOT; }
+
+/* A node with no aggregate joins the one that most of its neighbours are in. */
+typedef struct {
+  Csr graph;
+  const int64_t *before;
+  int64_t *after;
+} JoinAggregateArgs;
+
+INLINE void JoinAggregate(const JoinAggregateArgs *k, int i)
+{
+  enum { CANDIDATES = 6 };
+  int64_t candidate[CANDIDATES], best = k->before[i];
+  int votes[CANDIDATES], most = 0;
+  for (int c = 0; c < CANDIDATES; c++) candidate[c] = -1, votes[c] = 0;
+  for (int e = k->graph.start[i], end = best < 0 ? k->graph.start[i + 1] : 0; e < end; e++) {
+    int64_t theirs = k->before[k->graph.column[e]];
+    for (int c = 0; c < CANDIDATES; c++) {
+      if (theirs < 0 || (candidate[c] >= 0 && candidate[c] != theirs)) continue;
+      candidate[c] = theirs;
+      if (++votes[c] > most) most = votes[c], best = theirs;
+      theirs = -1;
+    }
+  }
+  k->after[i] = best;
+}
+
+/* Item: a row. The near-null modes, cut into aggregates. Mode m of row i is modes[m * rows + i]. */
+typedef struct {
+  Csr tentative;
+  const int *aggregate;
+  const double *modes, *diagonal;
+  int block, count;
+} TentativeRowsArgs;
+typedef TentativeRowsArgs TentativeLengthArgs;
+
+INLINE void TentativeLength(const TentativeLengthArgs *k, int i)
+{
+  k->tentative.start[i] = k->aggregate[i / k->block] < 0 ? 0 : k->count;
+}
+
+INLINE void TentativeRows(const TentativeRowsArgs *k, int i)
+{
+  const int aggregate = k->aggregate[i / k->block], at = k->tentative.start[i];
+  for (int m = 0; m < k->count && aggregate >= 0; m++) {
+    k->tentative.column[at + m] = aggregate * k->count + m;
+    k->tentative.value[at + m] = k->diagonal[i] == 0 ? 0 : k->modes[(int64_t)m * k->tentative.rows + i];
+  }
+}
+
+/* Item: an aggregate, whose `count` rows of the transposed tentative interpolation share their pattern. Modified
+   Gram-Schmidt makes them orthonormal; the coefficients are the next level's modes. A mode that depends on the others
+   here becomes a row of zeros, and so a void unknown. */
+typedef struct {
+  Csr rows;
+  double *modes;
+  int count;
+} OrthonormalizeArgs;
+
+INLINE double DotRows(const double *x, const double *y, int length)
+{
+  double sum = 0;
+  for (int e = 0; e < length; e++) sum += x[e] * y[e];
+  return sum;
+}
+
+INLINE void Orthonormalize(const OrthonormalizeArgs *k, int i)
+{
+  const int first = i * k->count, length = k->rows.start[first + 1] - k->rows.start[first];
+  for (int m = 0; m < k->count; m++) {
+    double *x = k->rows.value + k->rows.start[first + m], *coefficient = k->modes + (int64_t)m * k->rows.rows + first;
+    const double before = DotRows(x, x, length);
+    for (int other = 0; other < k->count; other++) coefficient[other] = 0;
+    for (int other = 0; other < m; other++) {
+      const double *q = k->rows.value + k->rows.start[first + other], dot = DotRows(q, x, length);
+      for (int e = 0; e < length; e++) x[e] -= dot * q[e];
+      coefficient[other] = dot;
+    }
+    const double after = DotRows(x, x, length), norm = after > 1e-20 * before ? sqrt(after) : 0;
+    const double inverse = norm > 0 ? 1 / norm : 0;
+    for (int e = 0; e < length; e++) x[e] *= inverse;
+    coefficient[m] = norm;
+  }
+}
+
+/* Item: a row. Turns `smoothed` from a * tentative into tentative - damping * weight * a * tentative, where weight is
+   the smoother's. The two matrices number their ghosts apart, so columns are matched by global index. */
+typedef struct {
+  Csr tentative, smoothed;
+  const int64_t *tentative_ghost, *smoothed_ghost;
+  const double *scale;
+  double damping;
+} SmoothTentativeArgs;
+
+INLINE void SmoothTentative(const SmoothTentativeArgs *k, int i)
+{
+  const Csr *t = &k->tentative, *p = &k->smoothed;
+  const int first = t->start[i], count = t->start[i + 1] - first, column = count ? t->column[first] : 0;
+  const double scale = k->scale[i];
+  for (int e = p->start[i], end = p->start[i + 1]; e < end; e++) {
+    const int j = p->column[e];
+    int64_t mode = -1;
+    if (j < p->owned && column < t->owned) mode = j - column;
+    if (j >= p->owned && column >= t->owned)
+      mode = k->smoothed_ghost[j - p->owned] - k->tentative_ghost[column - t->owned];
+    const double own = mode >= 0 && mode < count ? t->value[first + mode] : 0;
+    p->value[e] = own - k->damping * scale * (fabs(scale) * p->value[e]);
+  }
+}
+
+/* Item: a row. The modes of a problem that declares none: a constant in each component. */
+typedef struct {
+  double *modes;
+  int rows, block;
+} ComponentModesArgs;
+
+INLINE void ComponentModes(const ComponentModesArgs *k, int i)
+{
+  for (int m = 0; m < k->block; m++) k->modes[(int64_t)m * k->rows + i] = i % k->block == m;
+}
+
+/* Sums the nodes whose number of strong neighbours new values have halved or doubled. */
+typedef struct {
+  const int *start, *count;
+} CountStaleNodesArgs;
+
+INLINE void CountStaleNodes(const CountStaleNodesArgs *k, int i, double sum[SUMS])
+{
+  const int before = k->start[i + 1] - k->start[i], now = k->count[i];
+  sum[0] += now / 2 > before || before / 2 > now || (now > 0) != (before > 0);
+}

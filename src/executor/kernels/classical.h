@@ -1,0 +1,242 @@
+/* Classical coarsening: strength, the PMIS splitting into coarse and fine points, and extended+e interpolation (Li,
+   Sjögreen and Yang, 2021), which is the strong part of the matrix times a direct interpolation. Item i is a row. */
+#pragma once
+#include "common.h"
+
+/* Per entry (i, j): i depends on j; j depends on i. The second is judged from a_ij, as if the matrix were symmetric. */
+enum { DEPENDS = 1, INFLUENCES = 2 };
+
+/* An isolated point is left to the smoother, and its neighbours take its error for zero. */
+enum { UNDECIDED, COARSE, FINE, ISOLATED };
+
+/* How strongly an entry pulls its row, positive for the sign that diffusion has. */
+INLINE double Pull(double value, double diagonal) { return diagonal < 0 ? value : -value; }
+
+/* The pull at which a row's entries count as strong; infinite for an isolated row. That is a row with no pull, one that
+   its diagonal rules, or one so long that interpolating from it would make the coarse matrix dense. */
+typedef struct {
+  Csr a;
+  const double *diagonal;
+  double *threshold, fraction;
+  int longest;
+} RowThresholdArgs;
+
+INLINE void RowThreshold(const RowThresholdArgs *k, int i)
+{
+  const double diagonal = k->diagonal[i];
+  const int start = k->a.start[i], end = k->a.start[i + 1];
+  double most = 0, total = 0;
+  for (int e = start; e < end; e++) {
+    const double pull = k->a.column[e] == i ? 0 : Pull(k->a.value[e], diagonal);
+    if (pull > most) most = pull;
+    if (pull > 0) total += pull;
+  }
+  const bool isolated = diagonal == 0 || total <= 0.1 * fabs(diagonal) || end - start > k->longest;
+  k->threshold[i] = isolated ? (double)INFINITY : k->fraction * most;
+}
+
+/* Marks the entries, and gives the point its key: the number of points it influences, then a random priority. */
+typedef struct {
+  Csr a;
+  const double *diagonal, *threshold;
+  uint8_t *strong, *state;
+  uint64_t *key;
+  int64_t first;
+} MarkStrongArgs;
+
+INLINE void MarkStrong(const MarkStrongArgs *k, int i)
+{
+  const double diagonal = k->diagonal[i], threshold = k->threshold[i];
+  const bool isolated = threshold == (double)INFINITY;
+  uint64_t influence = 0;
+  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) {
+    const int j = k->a.column[e];
+    const double pull = j == i || isolated ? 0 : Pull(k->a.value[e], diagonal), theirs = k->threshold[j];
+    const bool depends = pull >= threshold && theirs != (double)INFINITY, influences = pull >= theirs;
+    k->strong[e] = (uint8_t)(depends * DEPENDS + influences * INFLUENCES);
+    influence += influences;
+  }
+  k->state[i] = isolated ? ISOLATED : influence ? UNDECIDED : FINE;
+  k->key[i] = influence ? (influence < 0xFFFFFF ? influence : 0xFFFFFF) << 40 | Priority(k->first + i) : 0;
+}
+
+/* The two halves of a round of PMIS. A point's key is zero once it is settled. */
+typedef struct {
+  Csr a;
+  const uint8_t *strong;
+  uint8_t *state, *chosen;
+  uint64_t *key;
+} SelectCoarseArgs;
+typedef SelectCoarseArgs SettleFineArgs;
+
+/* Chooses the undecided points whose key beats that of every neighbour. */
+INLINE void SelectCoarse(const SelectCoarseArgs *k, int i)
+{
+  if (k->state[i] != UNDECIDED) return;
+  const uint64_t key = k->key[i];
+  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++)
+    if (k->strong[e] && k->key[k->a.column[e]] > key) return;
+  k->chosen[i] = 1;
+}
+
+/* Makes the chosen points coarse and those that depend on them fine. Sums the points that remain undecided. */
+INLINE void SettleFine(const SettleFineArgs *k, int i, double sum[SUMS])
+{
+  if (k->state[i] != UNDECIDED) return;
+  uint8_t state = k->chosen[i] ? COARSE : UNDECIDED;
+  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end && state == UNDECIDED; e++)
+    if (k->strong[e] & DEPENDS && k->chosen[k->a.column[e]]) state = FINE;
+  k->state[i] = state;
+  if (state == UNDECIDED) sum[0] += 1;
+  else k->key[i] = 0;
+}
+
+/* Flags the coarse points for a scan. They interpolate from nothing else, so it clears their strong entries. */
+typedef struct {
+  Csr a;
+  const uint8_t *state;
+  uint8_t *strong;
+  int *flag;
+} CoarseFlagArgs;
+
+INLINE void CoarseFlag(const CoarseFlagArgs *k, int i)
+{
+  k->flag[i] = k->state[i] == COARSE;
+  if (k->state[i] != COARSE) return;
+  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) k->strong[e] = 0;
+}
+
+/* The global number of each flagged point on the next level, and -1 for the others. */
+typedef struct {
+  const int *place;
+  int64_t *number, first;
+} CoarseNumberArgs;
+
+INLINE void CoarseNumber(const CoarseNumberArgs *k, int i)
+{
+  k->number[i] = k->place[i + 1] > k->place[i] ? k->first + k->place[i] : -1;
+}
+
+/* Direct interpolation: a fine point takes its strong coarse neighbours, which `coarse` gives a column of their own.
+   `kept` is the share of its error that it passes back to a fine point that interpolates through it. */
+typedef struct {
+  Csr a, direct;
+  const double *diagonal;
+  const uint8_t *strong, *state;
+  const int *coarse;
+  double *kept;
+} DirectWeightsArgs;
+typedef DirectWeightsArgs DirectLengthArgs;
+
+INLINE void DirectLength(const DirectLengthArgs *k, int i)
+{
+  int length = k->state[i] == COARSE;
+  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++)
+    length += k->strong[e] & DEPENDS && k->coarse[k->a.column[e]] >= 0;
+  k->direct.start[i] = length;
+}
+
+INLINE void DirectWeights(const DirectWeightsArgs *k, int i)
+{
+  const int first = k->direct.start[i];
+  k->kept[i] = 0;
+  if (k->state[i] == COARSE) k->direct.column[first] = k->coarse[i], k->direct.value[first] = 1;
+  if (k->state[i] != FINE) return;
+  double to_coarse = 0, to_fine = 0;
+  int at = first, fine = 0;
+  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) {
+    if (!(k->strong[e] & DEPENDS)) continue;
+    /* New values may have turned a strong entry's sign. */
+    const double pull = fmax(Pull(k->a.value[e], k->diagonal[i]), 0.0);
+    const int column = k->coarse[k->a.column[e]];
+    if (column < 0) to_fine += pull, fine++;
+    else k->direct.column[at] = column, k->direct.value[at++] = pull, to_coarse += pull;
+  }
+  const double mean_fine = fine ? to_fine / fine : 0;
+  k->kept[i] = to_coarse > 0 ? mean_fine / (to_coarse + mean_fine) : 1;
+  if (to_coarse > 0)
+    for (int e = first; e < at; e++) k->direct.value[e] /= to_coarse + mean_fine;
+}
+
+enum { MOST_WEIGHTS = 4 };
+
+/* Chooses the MOST_WEIGHTS largest entries in each row of `wide`, and counts the interpolation's entries. */
+typedef struct {
+  Csr wide;
+  const uint8_t *state;
+  uint8_t *keep;
+  int *length;
+} ChooseLargestArgs;
+
+INLINE void ChooseLargest(const ChooseLargestArgs *k, int i)
+{
+  const int start = k->wide.start[i], end = k->wide.start[i + 1];
+  double size[MOST_WEIGHTS];
+  int at[MOST_WEIGHTS], length = k->state[i] == COARSE;
+  for (int s = 0; s < MOST_WEIGHTS; s++) size[s] = -1, at[s] = -1;
+  for (int e = start; e < end; e++) {
+    double new_size = fabs(k->wide.value[e]);
+    int new_at = e;
+    k->keep[e] = 0;
+    for (int s = 0; s < MOST_WEIGHTS; s++) {
+      if (!(new_size > size[s])) continue;
+      const double old_size = size[s];
+      const int old_at = at[s];
+      size[s] = new_size, at[s] = new_at, new_size = old_size, new_at = old_at;
+    }
+  }
+  for (int s = 0; s < MOST_WEIGHTS; s++)
+    if (at[s] >= 0) k->keep[at[s]] = 1, length++;
+  k->length[i] = length;
+}
+
+/* The interpolation: the chosen entries of `wide`, scaled to keep the row's sum, over the diagonal into which the weak
+   entries and the shares passed back are lumped. */
+typedef struct {
+  Csr a, wide, interpolation;
+  const double *diagonal, *kept;
+  const uint8_t *strong, *state, *keep;
+  const int *coarse;
+} TruncateWeightsArgs;
+
+INLINE void TruncateWeights(const TruncateWeightsArgs *k, int i)
+{
+  const Csr *p = &k->interpolation;
+  int at = p->start[i];
+  if (k->state[i] == COARSE) p->column[at] = k->coarse[i], p->value[at] = 1;
+  if (k->state[i] != FINE) return;
+  const double diagonal = k->diagonal[i];
+  double lumped = 0, all = 0, chosen = 0;
+  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) {
+    const int j = k->a.column[e];
+    const double share = k->strong[e] & DEPENDS ? k->kept[j] : k->state[j] != ISOLATED;
+    lumped -= share * Pull(k->a.value[e], diagonal);
+  }
+  for (int e = k->wide.start[i], end = k->wide.start[i + 1]; e < end; e++) {
+    const double pull = Pull(k->wide.value[e], diagonal);
+    all += pull;
+    if (k->keep[e]) p->column[at] = k->wide.column[e], p->value[at] = fmax(pull, 0.0), chosen += p->value[at++];
+  }
+  /* Far from an M-matrix the lumped diagonal can vanish. The weights then add up to 2 at most. */
+  const double total = all > 0 && chosen > 0 ? all / fmax(lumped, all / 2) : 0;
+  for (int e = p->start[i]; e < at; e++) p->value[e] = total > 0 ? p->value[e] / chosen * total : 0;
+}
+
+/* Sums the rows that new values have left without their strong entries, or that are no longer isolated. */
+typedef struct {
+  Csr a;
+  const double *diagonal, *threshold;
+  const uint8_t *strong, *state;
+} CountStaleRowsArgs;
+
+INLINE void CountStaleRows(const CountStaleRowsArgs *k, int i, double sum[SUMS])
+{
+  if (k->threshold[i] == (double)INFINITY || k->state[i] == COARSE) return;
+  int strong = 0, faded = 0;
+  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) {
+    if (!(k->strong[e] & DEPENDS)) continue;
+    strong++;
+    faded += Pull(k->a.value[e], k->diagonal[i]) < k->threshold[i] / 4;
+  }
+  sum[0] += k->state[i] == ISOLATED || (strong && 2 * faded >= strong);
+}

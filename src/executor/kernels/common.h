@@ -1,0 +1,56 @@
+/* What every kernel header shares. These headers are compiled both as C and as CUDA C++. */
+#pragma once
+#include <limits.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#ifdef __CUDACC__
+#define INLINE static __host__ __device__ __forceinline__
+#else
+#define INLINE static inline __attribute__((always_inline, unused))
+#endif
+
+enum { SUMS = 4 };
+
+/* The value is the size in bytes. */
+typedef enum { SINGLE = 4, DOUBLE = 8 } Precision;
+
+/* One part's rows of a sparse matrix. A row's columns are distinct, and in no particular order. The first `owned`
+   columns belong to this part, the others are ghosts: copies of what other parts own. */
+typedef struct {
+  int rows, owned, columns, entries;
+  int *start, *column;
+  double *value;
+} Csr;
+
+INLINE double Load(const void *array, int64_t i, Precision precision)
+{
+  return precision == DOUBLE ? ((const double *)array)[i] : (double)((const float *)array)[i];
+}
+
+INLINE void Store(void *array, int64_t i, Precision precision, double value)
+{
+  if (precision == DOUBLE) ((double *)array)[i] = value;
+  else ((float *)array)[i] = (float)value;
+}
+
+/* Scrambles the bits of a global index. It stands in for random numbers, so that runs and partitions agree. */
+INLINE uint32_t Scramble(int64_t index)
+{
+  uint64_t z = ((uint64_t)index + 1) * 0x9E3779B97F4A7C15U;
+  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9U;
+  z = (z ^ (z >> 27)) * 0x94D049BB133111EBU;
+  return (uint32_t)(z >> 32);
+}
+
+/* A one-to-one scramble of the low 40 bits of a global index: a random priority with no ties. */
+INLINE uint64_t Priority(int64_t index)
+{
+  const uint64_t bits = ((uint64_t)1 << 40) - 1;
+  uint64_t z = ((uint64_t)index * 0x9E3779B97FU + 0x5851F42D4CU) & bits;
+  z = ((z ^ (z >> 19)) * 0xBF58476D1DU) & bits;
+  z = ((z ^ (z >> 21)) * 0x94D049BB13U) & bits;
+  return z ^ (z >> 20);
+}

@@ -1,0 +1,198 @@
+/* Kernels that build and rearrange CSR matrices. Item i is a row unless a kernel says otherwise. */
+#pragma once
+#include "common.h"
+
+/* Tuned. Replaces the first n - 1 counts by their exclusive prefix sums, and the last item, whatever it held, by the
+   total. Sums stop at INT_MAX. */
+typedef struct {
+  int *count;
+} ScanArgs;
+
+/* Tuned; n is the number of entries. Each row of t lists its columns in rising order. */
+typedef struct {
+  Csr a, t;
+} TransposeArgs;
+
+/* Tuned. c = a b, where `below` holds the rows of b for the ghost columns of a. ProductLength writes each row's length
+   to c.start, and ProductRows, given the scanned lengths, the rows. Columns come in the order in which they first turn
+   up, and terms are added in the order of a's row, so the pattern and the bits are the same on every executor.
+   Entries of a whose `use` has a clear lowest bit are left out, as are rows of a longer than `longest`. */
+typedef struct {
+  Csr a, b, below, c;
+  const uint8_t *use;
+  int longest;
+} ProductRowsArgs;
+typedef ProductRowsArgs ProductLengthArgs;
+
+/* Joins the two blocks in which PETSc keeps a rank's rows. Both may be slices of longer arrays, so their starts need
+   not begin at 0. With no joined.column, it moves only the values. */
+typedef struct {
+  Csr own, other, joined;
+} JoinBlocksArgs;
+
+INLINE void JoinBlocks(const JoinBlocksArgs *k, int i)
+{
+  const int own = k->own.start[0], other = k->other.start[0];
+  int at = k->own.start[i] - own + k->other.start[i] - other;
+  if (i == 0) k->joined.start[0] = 0;
+  for (int e = k->own.start[i] - own; e < k->own.start[i + 1] - own; e++, at++) {
+    if (k->joined.column) k->joined.column[at] = k->own.column[e];
+    k->joined.value[at] = k->own.value[e];
+  }
+  for (int e = k->other.start[i] - other; e < k->other.start[i + 1] - other; e++, at++) {
+    if (k->joined.column) k->joined.column[at] = k->joined.owned + k->other.column[e];
+    k->joined.value[at] = k->other.value[e];
+  }
+  k->joined.start[i + 1] = at;
+}
+
+/* weight = 1 / diagonal, or 1 where that is zero. */
+typedef struct {
+  Csr a;
+  double *weight;
+} InvertDiagonalArgs;
+
+INLINE void InvertDiagonal(const InvertDiagonalArgs *k, int i)
+{
+  int e = k->a.start[i];
+  const int end = k->a.start[i + 1];
+  while (e < end && k->a.column[e] != i) e++;
+  k->weight[i] = e < end && k->a.value[e] != 0 ? 1 / k->a.value[e] : 1;
+}
+
+/* A change of column numbering: from `count` global indices that start at `first`, followed by `listed` ones, to the
+   part's own range, followed by the ghosts that are really used. */
+typedef struct {
+  int64_t first, new_first;
+  const int64_t *listed;
+  int count, new_count;
+} Relabeling;
+
+/* The column's place in the new own range, or -1. */
+INLINE int OwnColumn(const Relabeling *r, int column)
+{
+  const int64_t own = (column < r->count ? r->first + column : r->listed[column - r->count]) - r->new_first;
+  return own >= 0 && own < r->new_count ? (int)own : -1;
+}
+
+/* Item: an entry. Marks the columns that will be ghosts. */
+typedef struct {
+  Relabeling relabeling;
+  const int *column;
+  int *mark;
+} MarkGhostsArgs;
+
+INLINE void MarkGhosts(const MarkGhostsArgs *k, int i)
+{
+  if (OwnColumn(&k->relabeling, k->column[i]) < 0) k->mark[k->column[i]] = 1;
+}
+
+/* Given scanned marks, lists the items that had one: their own numbers, or their labels if there are any. */
+typedef struct {
+  const int *place;
+  const int64_t *label;
+  int64_t *list;
+} ListMarkedArgs;
+
+INLINE void ListMarked(const ListMarkedArgs *k, int i)
+{
+  if (k->place[i + 1] > k->place[i]) k->list[k->place[i]] = k->label ? k->label[i] : i;
+}
+
+/* Item: an entry. `ghost` has the new number of each marked column. */
+typedef struct {
+  Relabeling relabeling;
+  const int *place, *ghost;
+  int *column;
+} RenumberColumnsArgs;
+
+INLINE void RenumberColumns(const RenumberColumnsArgs *k, int i)
+{
+  const int own = OwnColumn(&k->relabeling, k->column[i]);
+  k->column[i] = own >= 0 ? own : k->ghost[k->place[k->column[i]]];
+}
+
+/* Marks the global indices that lie outside a range. A negative one stands for none. */
+typedef struct {
+  const int64_t *index;
+  int64_t first, end;
+  int *mark;
+} MarkForeignArgs;
+
+INLINE void MarkForeign(const MarkForeignArgs *k, int i)
+{
+  k->mark[i] = k->index[i] >= 0 && (k->index[i] < k->first || k->index[i] >= k->end);
+}
+
+/* Turns global indices into columns: those in the range first, then the marked ones in order; -1 for none. */
+typedef struct {
+  const int64_t *index;
+  int64_t first, end;
+  const int *place;
+  int *column;
+} LocalizeColumnsArgs;
+
+INLINE void LocalizeColumns(const LocalizeColumnsArgs *k, int i)
+{
+  if (k->index[i] < 0) k->column[i] = -1;
+  else if (k->place[i + 1] > k->place[i]) k->column[i] = (int)(k->end - k->first) + k->place[i];
+  else k->column[i] = (int)(k->index[i] - k->first);
+}
+
+/* merged = the rows of a, each followed by the extra entries that name it. The extra entries are sorted by row. */
+typedef struct {
+  Csr a, merged;
+  const int *row, *column;
+  const double *value;
+  int extra;
+} MergeRowsArgs;
+typedef MergeRowsArgs MergedLengthArgs;
+
+INLINE int ExtraBefore(const MergeRowsArgs *k, int row)
+{
+  int low = 0, high = k->extra;
+  while (low < high) {
+    const int middle = low + (high - low) / 2;
+    if (k->row[middle] < row) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+INLINE void MergedLength(const MergedLengthArgs *k, int i)
+{
+  k->merged.start[i] = k->a.start[i + 1] - k->a.start[i] + ExtraBefore(k, i + 1) - ExtraBefore(k, i);
+}
+
+INLINE void MergeRows(const MergeRowsArgs *k, int i)
+{
+  int at = k->merged.start[i];
+  for (int e = k->a.start[i]; e < k->a.start[i + 1]; e++, at++) {
+    k->merged.column[at] = k->a.column[e];
+    k->merged.value[at] = k->a.value[e];
+  }
+  for (int e = at - k->a.start[i + 1]; at < k->merged.start[i + 1]; e++, at++) {
+    k->merged.column[at] = k->column[e];
+    k->merged.value[at] = k->value[e];
+  }
+}
+
+/* Row i of picked = row index[i] of a. */
+typedef struct {
+  Csr a, picked;
+  const int *index;
+} PickRowsArgs;
+typedef PickRowsArgs PickedLengthArgs;
+
+INLINE void PickedLength(const PickedLengthArgs *k, int i)
+{
+  k->picked.start[i] = k->a.start[k->index[i] + 1] - k->a.start[k->index[i]];
+}
+
+INLINE void PickRows(const PickRowsArgs *k, int i)
+{
+  for (int at = k->picked.start[i], e = k->a.start[k->index[i]]; at < k->picked.start[i + 1]; at++, e++) {
+    k->picked.column[at] = k->a.column[e];
+    k->picked.value[at] = k->a.value[e];
+  }
+}

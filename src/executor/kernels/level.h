@@ -1,0 +1,84 @@
+/* Kernels that every multigrid level needs, however it is coarsened. Item i is a row. */
+#pragma once
+#include "common.h"
+
+/* A Galerkin diagonal this far below the terms it was summed from is rounding noise: the unknown is in the null
+   space. */
+#define NOISE_LEVEL 1e-14
+
+/* Finds the diagonal, and root = 1 / sqrt |diagonal|, or 0 for a void row: one that is all zeros or all noise.
+   Sums: the rows with a NaN or an infinity, and those with a zero diagonal but other entries, which it
+   marks by a root of -1. On the finest level it sets `magnitude`; on the others it reads it. */
+typedef struct {
+  Csr a;
+  double *diagonal, *root, *magnitude;
+  bool finest;
+} InspectRowsArgs;
+
+INLINE void InspectRows(const InspectRowsArgs *k, int i, double sum[SUMS])
+{
+  double diagonal = 0;
+  bool finite = true, empty = true;
+  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) {
+    const double value = k->a.value[e];
+    if (k->a.column[e] == i) diagonal = value;
+    finite &= fabs(value) < (double)INFINITY;
+    empty &= value == 0;
+  }
+  if (k->finest) k->magnitude[i] = fabs(diagonal);
+  const bool is_void = !(fabs(diagonal) > NOISE_LEVEL * k->magnitude[i]), broken = k->finest && is_void && !empty;
+  k->diagonal[i] = is_void ? 0 : diagonal;
+  k->root[i] = broken ? -1 : is_void ? 0 : 1 / sqrt(fabs(diagonal));
+  sum[0] += !finite;
+  sum[1] += broken;
+}
+
+/* The size that a coarse diagonal would have if its terms did not cancel. */
+typedef struct {
+  Csr restriction;
+  const double *fine;
+  double *coarse;
+} CoarseMagnitudeArgs;
+
+INLINE void CoarseMagnitude(const CoarseMagnitudeArgs *k, int i)
+{
+  const Csr *r = &k->restriction;
+  double sum = 0;
+  for (int e = r->start[i], end = r->start[i + 1]; e < end; e++)
+    sum += r->value[e] * r->value[e] * k->fine[r->column[e]];
+  k->coarse[i] = sum;
+}
+
+/* The square root of the l1-Jacobi weight, with the diagonal's sign. Scaled by it on both sides, a definite matrix
+   has its spectrum in (0, 1] and its entries in float's range, and its smoother needs no diagonal. The l1 norm is
+   taken of the matrix scaled to a unit diagonal, so that the units of the unknowns do not matter. */
+typedef struct {
+  Csr a;
+  const double *diagonal, *root;
+  double *scale;
+} SmootherScaleArgs;
+
+INLINE void SmootherScale(const SmootherScaleArgs *k, int i)
+{
+  const double root = k->root[i];
+  double l1 = 0;
+  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++)
+    l1 += fabs(k->a.value[e]) * k->root[k->a.column[e]];
+  k->scale[i] = root > 0 ? copysign(root / sqrt(l1 * root), k->diagonal[i]) : 0;
+}
+
+/* x = inverse b on the last level. The inverse stays in double: it is tiny, and may be badly conditioned. */
+typedef struct {
+  Csr inverse;
+  Precision precision;
+  const void *b;
+  void *x;
+} DenseSolveArgs;
+
+INLINE void DenseSolve(const DenseSolveArgs *k, int i)
+{
+  double x = 0;
+  for (int e = k->inverse.start[i], end = k->inverse.start[i + 1]; e < end; e++)
+    x += k->inverse.value[e] * Load(k->b, k->inverse.column[e], k->precision);
+  Store(k->x, i, k->precision, x);
+}

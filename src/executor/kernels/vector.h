@@ -1,0 +1,145 @@
+/* Kernels on vectors. Item i is an entry. */
+#pragma once
+#include "common.h"
+
+/* y = shift + a u + b v. Either of u and v may be NULL, or y itself. */
+typedef struct {
+  Precision precision;
+  void *y;
+  const void *u, *v;
+  double shift, a, b;
+} CombineArgs;
+
+INLINE void Combine(const CombineArgs *k, int i)
+{
+  double y = k->shift;
+  if (k->u) y += k->a * Load(k->u, i, k->precision);
+  if (k->v) y += k->b * Load(k->v, i, k->precision);
+  Store(k->y, i, k->precision, y);
+}
+
+/* y = numbers in [-1, 1) that depend only on the global index, times `size` if it is given. */
+typedef struct {
+  Precision precision;
+  void *y;
+  const double *size;
+  int64_t first;
+} RandomizeArgs;
+
+INLINE void Randomize(const RandomizeArgs *k, int i)
+{
+  const double y = Scramble(k->first + i) / 2147483648.0 - 1;
+  Store(k->y, i, k->precision, k->size ? y * k->size[i] : y);
+}
+
+/* y = factor * weight * x, rounded to the precision of y. */
+typedef struct {
+  Precision precision;
+  void *y;
+  const double *weight, *x;
+  double factor;
+} RescaleArgs;
+
+INLINE void Rescale(const RescaleArgs *k, int i) { Store(k->y, i, k->precision, k->factor * (k->weight[i] * k->x[i])); }
+
+/* z = factor * weight * x, the way out of a preconditioner, with the sums that CG wants of it: z.z, z.r and z.w.
+   With no weight it is 1, with `unsigned_weight` its absolute value; r and w may be NULL. */
+typedef struct {
+  Precision precision;
+  bool unsigned_weight;
+  double *z;
+  const void *x;
+  const double *weight, *r, *w;
+  double factor;
+} ScaleOutArgs;
+
+INLINE void ScaleOut(const ScaleOutArgs *k, int i, double sum[SUMS])
+{
+  const double weight = !k->weight ? 1 : k->unsigned_weight ? fabs(k->weight[i]) : k->weight[i];
+  const double z = weight * (k->factor * Load(k->x, i, k->precision));
+  k->z[i] = z;
+  sum[0] += z * z;
+  if (k->r) sum[1] += z * k->r[i];
+  if (k->w) sum[2] += z * k->w[i];
+}
+
+/* x.x, x.u, x.v and the sum of x. Either of u and v may be NULL. */
+typedef struct {
+  Precision precision;
+  const void *x, *u, *v;
+} DotsArgs;
+
+INLINE void Dots(const DotsArgs *k, int i, double sum[SUMS])
+{
+  const double x = Load(k->x, i, k->precision);
+  sum[0] += x * x;
+  if (k->u) sum[1] += x * Load(k->u, i, k->precision);
+  if (k->v) sum[2] += x * Load(k->v, i, k->precision);
+  sum[3] += x;
+}
+
+/* The 1-norm of weight * x, and the squared 2-norms of weight times x, u and u - x. Only x is required. */
+typedef struct {
+  const double *weight, *x, *u;
+} ScaledNormsArgs;
+
+INLINE void ScaledNorms(const ScaledNormsArgs *k, int i, double sum[SUMS])
+{
+  const double weight = k->weight ? k->weight[i] : 1, x = weight * k->x[i], u = k->u ? weight * k->u[i] : 0;
+  sum[0] += fabs(x);
+  sum[1] += x * x;
+  sum[2] += u * u;
+  sum[3] += (u - x) * (u - x);
+}
+
+/* A step of CG: x += alpha p, r -= alpha w, and r.r. Moves 48 bytes an entry. */
+typedef struct {
+  double *x, *r;
+  const double *p, *w;
+  double alpha;
+} AdvanceArgs;
+
+INLINE void Advance(const AdvanceArgs *k, int i, double sum[SUMS])
+{
+  const double x = k->x[i] + k->alpha * k->p[i], r = k->r[i] - k->alpha * k->w[i];
+  k->x[i] = x;
+  k->r[i] = r;
+  sum[0] += r * r;
+}
+
+/* Reads SUMS streams of n doubles each, to measure the memory's rate. */
+typedef struct {
+  const double *x;
+  int64_t n;
+} StreamReadArgs;
+
+INLINE void StreamRead(const StreamReadArgs *k, int i, double sum[SUMS])
+{
+  for (int s = 0; s < SUMS; s++) sum[s] += k->x[s * k->n + i];
+}
+
+INLINE void CopyEntry(void *to, int i, const void *from, int j, int bytes)
+{
+  if (bytes == 8) ((uint64_t *)to)[i] = ((const uint64_t *)from)[j];
+  else if (bytes == 4) ((uint32_t *)to)[i] = ((const uint32_t *)from)[j];
+  else ((uint8_t *)to)[i] = ((const uint8_t *)from)[j];
+}
+
+/* Gathers what other parts need of x into a buffer. Entries have 1, 4 or 8 bytes. */
+typedef struct {
+  void *buffer;
+  const void *x;
+  const int *index;
+  int bytes;
+} PackArgs;
+
+INLINE void Pack(const PackArgs *k, int i) { CopyEntry(k->buffer, i, k->x, k->index[i], k->bytes); }
+
+/* Puts a received buffer behind the entries that the part owns. */
+typedef struct {
+  void *x;
+  const void *buffer;
+  int owned, bytes;
+} UnpackArgs;
+
+INLINE void Unpack(const UnpackArgs *k, int i) { CopyEntry(k->x, k->owned + i, k->buffer, i, k->bytes); }
