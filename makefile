@@ -38,8 +38,9 @@ NVCCFLAGS = -std=c++17 -O3 -lineinfo -fmad=false -Isrc -Xcompiler "-fPIC -fopenm
   $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
   -gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
 
+# PetscFinalize() closes the library while OpenMP's threads and the CUDA runtime still need its code: hence nodelete.
 $(BUILD)/libyoke.so: $(OBJECTS)
-	$(MPICC) -shared -Wl,--no-undefined,--exclude-libs,ALL $(LDFLAGS) $^ $(LIBS) -o $@
+	$(MPICC) -shared -Wl,--no-undefined,--exclude-libs,ALL,-z,nodelete $(LDFLAGS) $^ $(LIBS) -o $@
 	$(if $(NVCC),,@echo "No nvcc was found: $@ has the CPU executor alone.")
 
 $(BUILD)/%.o: %.c | have-petsc

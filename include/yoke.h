@@ -27,7 +27,8 @@ PETSC_EXTERN PetscErrorCode YokeMeasureBandwidth(MPI_Comm comm, YokeDevice devic
 
 /* This rank's use since YokeResetUsage(): the most bytes that Yoke held at once on its GPUs and on the CPU executor,
    and the bytes that its products and vector kernels had to move. Any output may be NULL. */
-PETSC_EXTERN PetscErrorCode YokeGetUsage(PetscLogDouble *gpu_peak, PetscLogDouble *cpu_peak, PetscLogDouble *moved);
+PETSC_EXTERN PetscErrorCode YokeGetUsage(PetscLogDouble *gpu_peak, PetscLogDouble *cpu_peak,
+                                         PetscLogDouble *bytes_moved);
 PETSC_EXTERN PetscErrorCode YokeResetUsage(void);
 
 /* PCYOKEMG. The setters do nothing to a PC of another type. */

@@ -42,8 +42,8 @@ typedef struct {
 
 INLINE void Rescale(const RescaleArgs *k, int i) { Store(k->y, i, k->precision, k->factor * (k->weight[i] * k->x[i])); }
 
-/* z = factor * weight * x, the way out of a preconditioner, with the sums that CG wants of it: z.z, z.r and z.w.
-   With no weight it is 1, with `unsigned_weight` its absolute value; r and w may be NULL. */
+/* z = factor * weight * x, the way out of a preconditioner, with the sums that CG wants of it: z.z, z.r, z.w and its
+   own. With no weight it is 1, with `unsigned_weight` its absolute value; r and w may be NULL. */
 typedef struct {
   Precision precision;
   bool unsigned_weight;
@@ -61,6 +61,7 @@ INLINE void ScaleOut(const ScaleOutArgs *k, int i, double sum[SUMS])
   sum[0] += z * z;
   if (k->r) sum[1] += z * k->r[i];
   if (k->w) sum[2] += z * k->w[i];
+  sum[3] += z;
 }
 
 /* x.x, x.u, x.v and the sum of x. Either of u and v may be NULL. */

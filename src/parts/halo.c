@@ -1,0 +1,96 @@
+#include "halo.h"
+#include "log.h"
+
+PetscErrorCode RoutesToOwners(Scope *scope, const Layout *layout, const Indices *indices, Routes *routes)
+{
+  PetscFunctionBegin;
+  PetscCall(RoutesCreate(scope, routes));
+  FOR_PARTS (scope->team, p)
+    for (int q = 0, at = 0; q < scope->team->total; q++) {
+      while (at < indices->count[p] && indices->index[p][at] < layout->start[q + 1]) at++;
+      routes->offset[p][q + 1] = at;
+    }
+  PetscFunctionReturn(0);
+}
+
+/* All halos share their team's mailboxes, since pinned memory is slow to get. Other halos need the old one to stay if
+   there is no larger. */
+static void Reserve(Executor *executor, Mailbox *box, int items)
+{
+  const size_t needed = (size_t)items * sizeof(double);
+  if (needed <= box->bytes) return;
+  void *larger = executor->memory->allocate_shared(executor, 2 * needed);
+  if (!larger) return;
+  executor->memory->release_shared(executor, box->memory);
+  *box = (Mailbox){larger, 2 * needed};
+}
+
+PetscErrorCode HaloCreate(Scope *scope, const Layout *layout, const Indices *ghosts, Halo **created)
+{
+  Team *team = scope->team;
+  Field wanted = {{NULL}}, requested;
+  Scope *work;
+  Halo *halo;
+
+  PetscFunctionBegin;
+  PetscCall(HOST_ARRAY(scope, 1, &halo));
+  halo->team = team;
+  PetscCall(RoutesToOwners(scope, layout, ghosts, &halo->in));
+  PetscCall(RoutesInvert(scope, &halo->in, &halo->out));
+  PetscCall(ScopeOpen(scope, &work));
+  PetscCall(MailboxesCreate(work, &halo->out, sizeof(int64_t), &requested));
+  FOR_PARTS (team, p) wanted.at[p] = ghosts->index[p];
+  PetscCall(Deliver(team, &halo->in, wanted, &halo->out, requested, sizeof(int64_t)));
+  FOR_PARTS (team, p) {
+    const int count = RouteTotal(team, &halo->out, p);
+    int *sent;
+    PetscCall(HOST_ARRAY(work, count, &sent));
+    for (int i = 0; i < count; i++) sent[i] = (int)(((const int64_t *)requested.at[p])[i] - layout->first[p]);
+    halo->sent.at[p] = PartCopy(scope, p, sent, count, sizeof *sent);
+    halo->owned[p] = layout->count[p];
+    halo->width[p] = layout->count[p] + ghosts->count[p];
+    Reserve(team->executor[p], &team->outbox[p], count);
+    Reserve(team->executor[p], &team->inbox[p], ghosts->count[p]);
+  }
+  PetscCall(ScopeClose(&work));
+  PetscCall(TeamCheck(team));
+  *created = halo;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HaloExchange(const Halo *halo, Field x, int bytes)
+{
+  Team *team = halo->team;
+  Field outbox = {{NULL}}, inbox = {{NULL}};
+  bool any = false;
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, p) any |= RouteTotal(team, &halo->out, p) || RouteTotal(team, &halo->in, p);
+  if (!any) PetscFunctionReturn(0);
+  PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
+  FOR_PARTS (team, p) {
+    outbox.at[p] = team->outbox[p].memory, inbox.at[p] = team->inbox[p].memory;
+    RUN(team, p, Pack, RouteTotal(team, &halo->out, p), .buffer = outbox.at[p], .x = x.at[p], .index = halo->sent.at[p],
+        .bytes = bytes);
+  }
+  TeamWait(team); /* also for the last exchange to have emptied the inboxes */
+  PetscCall(Deliver(team, &halo->out, outbox, &halo->in, inbox, bytes));
+  FOR_PARTS (team, p)
+    RUN(team, p, Unpack, RouteTotal(team, &halo->in, p), .x = x.at[p], .buffer = inbox.at[p], .owned = halo->owned[p],
+        .bytes = bytes);
+  PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HaloExtend(Scope *scope, const Halo *halo, Field x, Field *extended)
+{
+  PetscFunctionBegin;
+  *extended = x;
+  FOR_PARTS (halo->team, p) {
+    if (halo->width[p] == halo->owned[p]) continue;
+    extended->at[p] = PartArray(scope, p, halo->width[p], sizeof(double));
+    RUN(halo->team, p, Combine, halo->owned[p], .precision = DOUBLE, .y = extended->at[p], .u = x.at[p], .a = 1);
+  }
+  PetscCall(HaloExchange(halo, *extended, sizeof(double)));
+  PetscFunctionReturn(0);
+}

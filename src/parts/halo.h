@@ -1,0 +1,29 @@
+/* The halo exchange. A part keeps copies of the entries that it needs of other parts, its ghosts, behind its own. */
+#pragma once
+#include "layout.h"
+#include "mail.h"
+
+/* Global indices, on the host. */
+typedef struct {
+  int count[MOST_PARTS];
+  int64_t *index[MOST_PARTS];
+} Indices;
+
+typedef struct {
+  Team *team;
+  int owned[MOST_PARTS], width[MOST_PARTS]; /* the part's entries, without and with its ghosts */
+  Routes out, in;
+  Field sent; /* which of its entries the part sends, route by route */
+} Halo;
+
+/* Each part's ghosts must rise. Collective. */
+PetscErrorCode HaloCreate(Scope *scope, const Layout *layout, const Indices *ghosts, Halo **halo);
+
+/* The routes to the owners of rising indices. */
+PetscErrorCode RoutesToOwners(Scope *scope, const Layout *layout, const Indices *indices, Routes *routes);
+
+/* Brings the ghosts of a field with entries of 1, 4 or 8 bytes up to date. */
+PetscErrorCode HaloExchange(const Halo *halo, Field x, int bytes);
+
+/* A field of doubles with its ghosts: a copy, or x itself where there are none. */
+PetscErrorCode HaloExtend(Scope *scope, const Halo *halo, Field x, Field *extended);

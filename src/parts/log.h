@@ -1,0 +1,15 @@
+/* Yoke's events in -log_view, and its count of memory held and moved. */
+#pragma once
+#include "executor/executor.h"
+#include <yoke.h>
+
+typedef struct {
+  PetscLogEvent upload, download, mat_mult, set_up, cycle, exchange, kernel[KERNEL_COUNT];
+} Events;
+
+extern Events events;
+
+PetscErrorCode LogInitialize(void);
+
+void LogHeld(const Executor *executor, int64_t bytes); /* negative when they are released */
+PetscErrorCode LogWork(double flops, double bytes_moved);

@@ -1,0 +1,82 @@
+#include "mail.h"
+#include <string.h>
+
+PetscErrorCode RoutesCreate(Scope *scope, Routes *routes)
+{
+  PetscFunctionBegin;
+  FOR_PARTS (scope->team, p) PetscCall(HOST_ARRAY(scope, scope->team->total + 1, &routes->offset[p]));
+  PetscFunctionReturn(0);
+}
+
+static int Amount(const Routes *routes, int p, int q) { return routes->offset[p][q + 1] - routes->offset[p][q]; }
+
+PetscErrorCode RoutesInvert(Scope *scope, const Routes *out, Routes *in)
+{
+  Team *team = scope->team;
+  const int mine = team->count;
+  int *sent, *received, *count, *first;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc4((size_t)mine * team->total, &sent, (size_t)mine * team->total, &received, team->ranks, &count,
+                         team->ranks, &first));
+  /* Between two ranks, the amounts are listed by receiving part, then by sending part. */
+  for (int rank = 0; rank < team->ranks; rank++)
+    count[rank] = mine * team->count_of[rank], first[rank] = mine * team->first_of[rank];
+  for (int q = 0; q < team->total; q++)
+    FOR_PARTS (team, p) sent[q * mine + p] = Amount(out, p, q);
+  PetscCallMPI(MPI_Alltoallv(sent, count, first, MPI_INT, received, count, first, MPI_INT, team->comm));
+  PetscCall(RoutesCreate(scope, in));
+  FOR_PARTS (team, p) {
+    int64_t total = 0;
+    for (int q = 0; q < team->total; q++) {
+      const int rank = team->rank_of[q];
+      total += received[first[rank] + p * team->count_of[rank] + q - team->first_of[rank]];
+      in->offset[p][q + 1] = (int)PetscMin(total, INT_MAX);
+    }
+    if (total >= INT_MAX) FailOnLimit(team, p);
+  }
+  PetscCall(PetscFree4(sent, received, count, first));
+  PetscCall(TeamCheck(team));
+  PetscFunctionReturn(0);
+}
+
+static char *Address(Field boxes, const Routes *routes, int p, int q, int bytes)
+{
+  return (char *)boxes.at[p] + (size_t)routes->offset[p][q] * bytes;
+}
+
+/* Messages between two ranks share a tag, so both post them in one order: by sending part, then by receiving part. */
+PetscErrorCode Deliver(Team *team, const Routes *out, Field outbox, const Routes *in, Field inbox, int bytes)
+{
+  MPI_Datatype type = bytes == 8 ? MPI_UINT64_T : bytes == 4 ? MPI_UINT32_T : MPI_UINT8_T;
+  int posted = 0;
+
+  PetscFunctionBegin;
+  for (int q = 0; q < team->total; q++)
+    FOR_PARTS (team, p) {
+      if (team->rank_of[q] == team->rank || !Amount(in, p, q)) continue;
+      PetscCallMPI(MPI_Irecv(Address(inbox, in, p, q, bytes), Amount(in, p, q), type, team->rank_of[q], team->tag,
+                             team->comm, &team->requests[posted++]));
+    }
+  FOR_PARTS (team, p)
+    for (int q = 0; q < team->total; q++) {
+      if (!Amount(out, p, q)) continue;
+      const char *message = Address(outbox, out, p, q, bytes);
+      if (team->rank_of[q] == team->rank)
+        memcpy(Address(inbox, in, q - team->first, team->first + p, bytes), message, (size_t)Amount(out, p, q) * bytes);
+      else
+        PetscCallMPI(MPI_Isend(message, Amount(out, p, q), type, team->rank_of[q], team->tag, team->comm,
+                               &team->requests[posted++]));
+    }
+  PetscCallMPI(MPI_Waitall(posted, team->requests, MPI_STATUSES_IGNORE));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MailboxesCreate(Scope *scope, const Routes *routes, int bytes, Field *boxes)
+{
+  PetscFunctionBegin;
+  *boxes = (Field){{NULL}};
+  FOR_PARTS (scope->team, p)
+    PetscCall(ScopeHostMemory(scope, (size_t)RouteTotal(scope->team, routes, p) * bytes, &boxes->at[p]));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,69 @@
+/* Sparse matrices spread over parts by rows, in the form that set-up works on: CSR in double. */
+#pragma once
+#include "halo.h"
+
+typedef struct {
+  const Layout *rows, *columns;
+  Csr part[MOST_PARTS];
+  Indices ghosts;   /* the ghost columns: rising, and whole nodes */
+  const Halo *halo; /* for those; NULL until MatrixUseHalo() */
+} Matrix;
+
+/* The starts of a matrix's rows. Kept from one set-up to the next, they save counting the entries again. */
+typedef struct {
+  Scope *scope;
+  bool known;
+  Field start;
+  int entries[MOST_PARTS];
+} Pattern;
+
+/* A matrix is built in three steps. MatrixBegin() gives it room for its rows' lengths, which a kernel writes to each
+   part's `start` unless the pattern is known. MatrixAllocate() scans them and makes room for the entries. Once a kernel
+   has written those, MatrixRelabel() finds the ghosts. */
+void MatrixBegin(const Layout *rows, const Layout *columns, Pattern *pattern, Matrix *m);
+void MatrixAllocate(Scope *scope, Pattern *pattern, Matrix *m);
+
+/* How a part's columns are numbered before MatrixRelabel(): `count` global indices from `first`, then the listed ones,
+   which may repeat and be in any order. */
+typedef struct {
+  int64_t first[MOST_PARTS];
+  int count[MOST_PARTS];
+  Indices listed;
+} Numbering;
+
+Numbering NumberingOf(const Layout *columns, Indices listed);
+
+/* Renumbers the columns for m->columns, with as few ghosts as will do. */
+PetscErrorCode MatrixRelabel(Scope *scope, const Numbering *old, Matrix *m);
+
+/* Numbers n global indices on each part as columns of a layout; -1 stays -1. Lists those that the part does not own. */
+PetscErrorCode LocalizeIndices(Scope *scope, const Layout *columns, const int n[], Field index, Field *column,
+                               Indices *listed);
+
+/* Gives m a halo. It is made in `scope` unless *kept is one from a matrix of the same pattern. Collective. */
+PetscErrorCode MatrixUseHalo(Scope *scope, Halo **kept, Matrix *m);
+
+PetscErrorCode MatrixEntries(const Matrix *m, int64_t *entries); /* on all parts; collective */
+Field EntryField(Scope *scope, const Matrix *m, size_t size);
+
+static inline int64_t GlobalColumn(const Matrix *m, int p, int column)
+{
+  return column < m->part[p].owned ? m->columns->first[p] + column : m->ghosts.index[p][column - m->part[p].owned];
+}
+
+/* Which entries of a product's left factor count; see ProductRowsArgs. */
+typedef struct {
+  Field use;
+  int longest;
+} Filter;
+
+/* c = a b. The filter may be NULL, and a must have its halo. Collective. */
+PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, const Filter *filter, const Matrix *b, Pattern *pattern,
+                             Matrix *c);
+
+/* Rows that share their pattern in a's transpose list their columns in the same order. Collective. */
+PetscErrorCode MatrixTranspose(Scope *scope, const Matrix *a, Matrix *t);
+
+/* Sorts indices and drops repeats; then finds one among them, or returns -1. */
+int SortIndices(int64_t index[], int count);
+int FindIndex(const int64_t sorted[], int count, int64_t index);

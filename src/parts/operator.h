@@ -1,0 +1,33 @@
+/* Matrices in the form in which solves apply them: sliced, in either precision. */
+#pragma once
+#include "matrix.h"
+
+typedef struct {
+  Sliced part[MOST_PARTS];
+  const Halo *halo;    /* NULL until it is first stored */
+  double bytes, flops; /* of this rank's parts */
+} Operator;
+
+/* Diagonal scales, as SliceFillArgs takes them; `right` must have its ghosts. */
+typedef struct {
+  Field left, right;
+  bool invert_left, invert_right;
+} Scaling;
+
+/* Stores m, which must have its halo. The scaling may be NULL. The first call lays the operator out in `scope`; later
+   ones are for the same pattern, and only fill in the values. */
+void OperatorStore(Scope *scope, const Matrix *m, const Scaling *scaling, Precision precision, Operator *op);
+
+/* A vector and its factor. One with no field counts for nothing. */
+typedef struct {
+  const Field *field;
+  double factor;
+} Term;
+
+#define NO_TERM ((Term){NULL, 0})
+
+/* y = M x + u + v + w, where x needs room for its ghosts and y may be any but x. */
+PetscErrorCode OperatorApply(const Operator *op, Term x, Term u, Term v, Term w, const Field *y);
+
+/* y = M x + u, and x.y. Collective. */
+PetscErrorCode OperatorApplyDot(const Operator *op, const Field *x, Term u, const Field *y, double *dot);

@@ -1,0 +1,60 @@
+/* The calls in yoke.h that ask about the devices. */
+#include "scope.h"
+
+PetscErrorCode YokeGetDeviceInUse(MPI_Comm comm, YokeDevice *device, char name[], size_t size)
+{
+  Team *team = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(TeamJoin(comm, &team));
+  if (device) *device = team->executor[0]->is_gpu ? YOKE_DEVICE_GPU : YOKE_DEVICE_CPU;
+  if (name) PetscCall(PetscStrncpy(name, team->description, size));
+  PetscCall(TeamRelease(&team));
+  PetscFunctionReturn(0);
+}
+
+/* The best of several passes over arrays that are far larger than any cache. */
+static PetscErrorCode TimeReads(Scope *scope, PetscLogDouble *rate)
+{
+  enum { PASSES = 6, LEAST = 1 << 20, GPU_ITEMS = 1 << 25, CPU_ITEMS = 1 << 24 };
+  Team *team = scope->team;
+  const int n = PetscMax(LEAST, (team->executor[0]->is_gpu ? GPU_ITEMS : CPU_ITEMS) / team->settings.node_ranks);
+  Field x = {{NULL}};
+  double bytes = (double)team->count * n * SUMS * sizeof(double), sum[SUMS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, p) {
+    x.at[p] = PartArray(scope, p, (int64_t)SUMS * n, sizeof(double));
+    RUN(team, p, Randomize, SUMS * n, .precision = DOUBLE, .y = x.at[p]);
+  }
+  PetscCall(TeamCheck(team));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, team->comm));
+  *rate = 0;
+  for (int pass = 0; pass < PASSES; pass++) {
+    const double begin = MPI_Wtime();
+    FOR_PARTS (team, p) RUN(team, p, StreamRead, n, .x = x.at[p], .n = n);
+    PetscCall(TeamSum(team, sum));
+    double seconds = MPI_Wtime() - begin;
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, team->comm));
+    *rate = PetscMax(*rate, bytes / seconds);
+  }
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode YokeMeasureBandwidth(MPI_Comm comm, YokeDevice device, PetscLogDouble *bytes_per_second)
+{
+  Settings settings;
+  Scope *scope;
+  Team *team;
+
+  PetscFunctionBegin;
+  PetscCall(SettingsGet(comm, &settings));
+  settings.device = device;
+  PetscCall(TeamAcquire(comm, &settings, &team));
+  PetscCall(ScopeCreate(team, &scope));
+  const PetscErrorCode error = TimeReads(scope, bytes_per_second);
+  PetscCall(ScopeClose(&scope));
+  PetscCall(TeamRelease(&team));
+  PetscCall(error);
+  PetscFunctionReturn(0);
+}

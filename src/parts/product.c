@@ -1,0 +1,93 @@
+/* The product of two matrices on parts. Each part fetches the rows of b for its ghosts of a, and then works alone. */
+#include "log.h"
+#include "rows.h"
+
+static PetscErrorCode FetchRows(Scope *scope, const Halo *halo, const Matrix *b, HostRows fetched[])
+{
+  Team *team = scope->team;
+  int count[MOST_PARTS] = {0}, entries[MOST_PARTS];
+  Csr picked[MOST_PARTS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, p) count[p] = RouteTotal(team, &halo->out, p);
+  const Field start = FieldCreate(scope, count, sizeof(int));
+  FOR_PARTS (team, p) {
+    picked[p] = (Csr){.rows = count[p], .start = start.at[p]};
+    RUN(team, p, PickedLength, count[p], .a = b->part[p], .picked = picked[p], .index = halo->sent.at[p]);
+  }
+  FieldScan(team, start, count, entries);
+  FOR_PARTS (team, p) {
+    picked[p].column = PartArray(scope, p, entries[p], sizeof(int));
+    picked[p].value = PartArray(scope, p, entries[p], sizeof(double));
+    RUN(team, p, PickRows, count[p], .a = b->part[p], .picked = picked[p], .index = halo->sent.at[p]);
+  }
+  PetscCall(SendRows(scope, b, picked, &halo->out, &halo->in, fetched));
+  PetscFunctionReturn(0);
+}
+
+/* The fetched rows keep b's numbers for the columns that b has, and the others are listed behind its ghosts. */
+static PetscErrorCode UploadFetched(Scope *scope, const Matrix *b, int p, const HostRows *fetched, Csr *below,
+                                    Indices *listed)
+{
+  const int entries = fetched->start[fetched->rows], owned = b->part[p].owned, ghosts = b->ghosts.count[p];
+  int64_t *list;
+  int *column, added = 0;
+
+  PetscFunctionBegin;
+  PetscCall(HOST_ARRAY(scope, (size_t)ghosts + entries, &list));
+  PetscCall(HOST_ARRAY(scope, entries, &column));
+  for (int g = 0; g < ghosts; g++) list[g] = b->ghosts.index[p][g];
+  for (int e = 0; e < entries; e++) {
+    const int64_t own = fetched->column[e] - b->columns->first[p];
+    const int ghost = own >= 0 && own < owned ? -1 : FindIndex(list, ghosts, fetched->column[e]);
+    column[e] = own >= 0 && own < owned ? (int)own : ghost >= 0 ? owned + ghost : -1;
+    if (column[e] < 0) list[ghosts + added++] = fetched->column[e];
+  }
+  added = SortIndices(list + ghosts, added);
+  if (added >= INT_MAX - owned - ghosts) FailOnLimit(scope->team, p), added = 0;
+  for (int e = 0; e < entries; e++)
+    if (column[e] < 0) column[e] = owned + ghosts + FindIndex(list + ghosts, added, fetched->column[e]);
+  listed->count[p] = ghosts + added, listed->index[p] = list;
+  *below = (Csr){.rows = fetched->rows, .entries = entries};
+  below->start = PartCopy(scope, p, fetched->start, fetched->rows + (int64_t)1, sizeof(int));
+  below->column = PartCopy(scope, p, column, entries, sizeof(int));
+  below->value = PartCopy(scope, p, fetched->value, entries, sizeof(double));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, const Filter *filter, const Matrix *b, Pattern *pattern,
+                             Matrix *c)
+{
+  Team *team = scope->team;
+  ProductRowsArgs arguments[MOST_PARTS] = {{.use = NULL}};
+  Indices listed = {.count = {0}};
+  Scope *work;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeOpen(scope, &work));
+  if (team->total > 1) {
+    HostRows fetched[MOST_PARTS];
+    PetscCall(FetchRows(work, a->halo, b, fetched));
+    FOR_PARTS (team, p) PetscCall(UploadFetched(work, b, p, &fetched[p], &arguments[p].below, &listed));
+  }
+  MatrixBegin(a->rows, b->columns, pattern, c);
+  FOR_PARTS (team, p) {
+    ProductRowsArgs *k = &arguments[p];
+    c->part[p].columns += listed.count[p];
+    k->a = a->part[p], k->b = b->part[p], k->c = c->part[p];
+    k->use = filter ? filter->use.at[p] : NULL, k->longest = filter ? filter->longest : INT_MAX;
+    if (!pattern->known) TeamRun(team, p, KERNEL_ProductLength, k->a.rows, k);
+  }
+  MatrixAllocate(scope, pattern, c);
+  FOR_PARTS (team, p) {
+    ProductRowsArgs *k = &arguments[p];
+    k->c = c->part[p];
+    TeamRun(team, p, KERNEL_ProductRows, k->a.rows, k);
+    /* An estimate, from the mean length of b's rows. */
+    PetscCall(LogWork(2.0 * k->a.entries * k->b.entries / PetscMax(k->b.rows, 1), 0));
+  }
+  const Numbering numbering = NumberingOf(b->columns, listed);
+  PetscCall(MatrixRelabel(scope, &numbering, c));
+  PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,55 @@
+#include "rows.h"
+
+static PetscErrorCode DownloadRows(Scope *scope, const Matrix *m, int p, const Csr *rows, HostRows *host)
+{
+  const Team *team = scope->team;
+  int *column;
+
+  PetscFunctionBegin;
+  host->rows = rows->rows;
+  PetscCall(HOST_ARRAY(scope, rows->rows + 1, &host->start));
+  Download(team, p, host->start, rows->start, (rows->rows + (size_t)1) * sizeof(int));
+  const int first = host->start[0], entries = host->start[rows->rows] - first;
+  for (int i = 0; i <= rows->rows; i++) host->start[i] -= first;
+  PetscCall(HOST_ARRAY(scope, entries, &column));
+  PetscCall(HOST_ARRAY(scope, entries, &host->column));
+  PetscCall(HOST_ARRAY(scope, entries, &host->value));
+  Download(team, p, column, rows->column + first, entries * sizeof *column);
+  Download(team, p, host->value, rows->value + first, entries * sizeof(double));
+  if (!team->executor[p]->failure)
+    for (int e = 0; e < entries; e++) host->column[e] = GlobalColumn(m, p, column[e]);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SendRows(Scope *scope, const Matrix *m, const Csr rows[], const Routes *out, const Routes *in,
+                        HostRows received[])
+{
+  Team *team = scope->team;
+  Field lengths, columns = {{NULL}}, values = {{NULL}}, new_lengths, new_columns, new_values;
+  Routes entries_out, entries_in;
+
+  PetscFunctionBegin;
+  PetscCall(MailboxesCreate(scope, out, sizeof(int), &lengths));
+  PetscCall(RoutesCreate(scope, &entries_out));
+  FOR_PARTS (team, p) {
+    HostRows sent;
+    PetscCall(DownloadRows(scope, m, p, &rows[p], &sent));
+    for (int i = 0; i < sent.rows; i++) ((int *)lengths.at[p])[i] = sent.start[i + 1] - sent.start[i];
+    for (int q = 0; q <= team->total; q++) entries_out.offset[p][q] = sent.start[out->offset[p][q]];
+    columns.at[p] = sent.column, values.at[p] = sent.value;
+  }
+  PetscCall(RoutesInvert(scope, &entries_out, &entries_in));
+  PetscCall(MailboxesCreate(scope, in, sizeof(int), &new_lengths));
+  PetscCall(MailboxesCreate(scope, &entries_in, sizeof(int64_t), &new_columns));
+  PetscCall(MailboxesCreate(scope, &entries_in, sizeof(double), &new_values));
+  PetscCall(Deliver(team, out, lengths, in, new_lengths, sizeof(int)));
+  PetscCall(Deliver(team, &entries_out, columns, &entries_in, new_columns, sizeof(int64_t)));
+  PetscCall(Deliver(team, &entries_out, values, &entries_in, new_values, sizeof(double)));
+  FOR_PARTS (team, p) {
+    HostRows *r = &received[p];
+    *r = (HostRows){.rows = RouteTotal(team, in, p), .column = new_columns.at[p], .value = new_values.at[p]};
+    PetscCall(HOST_ARRAY(scope, r->rows + 1, &r->start));
+    for (int i = 0; i < r->rows; i++) r->start[i + 1] = r->start[i] + ((const int *)new_lengths.at[p])[i];
+  }
+  PetscFunctionReturn(0);
+}

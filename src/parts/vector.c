@@ -1,0 +1,95 @@
+#include "vector.h"
+#include "log.h"
+
+static void *At(const Field *field, int p) { return field ? field->at[p] : NULL; }
+
+static int Given(const Field *field) { return field != NULL; }
+
+/* Flops and bytes are for one entry. */
+static PetscErrorCode Log(const Layout *layout, int flops, int bytes)
+{
+  double rows = 0;
+  FOR_PARTS (layout->team, p) rows += layout->count[p];
+  return LogWork(rows * flops, rows * bytes);
+}
+
+PetscErrorCode VectorCombine(const Layout *layout, Precision precision, double shift, Term u, Term v, const Field *y)
+{
+  const int terms = Given(u.field) + Given(v.field);
+  FOR_PARTS (layout->team, p)
+    RUN(layout->team, p, Combine, layout->count[p], .precision = precision, .y = y->at[p], .shift = shift,
+        .u = At(u.field, p), .a = u.factor, .v = At(v.field, p), .b = v.factor);
+  return Log(layout, terms, (1 + terms) * (int)precision);
+}
+
+PetscErrorCode VectorRandomize(const Layout *layout, Precision precision, const Field *size, const Field *y)
+{
+  FOR_PARTS (layout->team, p)
+    RUN(layout->team, p, Randomize, layout->count[p], .precision = precision, .y = y->at[p], .size = At(size, p),
+        .first = layout->first[p]);
+  return Log(layout, 0, (int)precision + Given(size) * DOUBLE);
+}
+
+PetscErrorCode VectorDots(const Layout *layout, Precision precision, const Field *x, const Field *u, const Field *v,
+                          double sum[SUMS])
+{
+  const int vectors = 1 + Given(u) + Given(v);
+
+  PetscFunctionBegin;
+  FOR_PARTS (layout->team, p)
+    RUN(layout->team, p, Dots, layout->count[p], .precision = precision, .x = x->at[p], .u = At(u, p), .v = At(v, p));
+  PetscCall(Log(layout, 2 * vectors, vectors * (int)precision));
+  PetscCall(TeamSum(layout->team, sum));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode VectorScaledNorms(const Layout *layout, const Field *weight, const Field *x, const Field *u,
+                                 double sum[SUMS])
+{
+  PetscFunctionBegin;
+  FOR_PARTS (layout->team, p)
+    RUN(layout->team, p, ScaledNorms, layout->count[p], .weight = At(weight, p), .x = x->at[p], .u = At(u, p));
+  PetscCall(Log(layout, u ? 10 : 4, (1 + Given(weight) + Given(u)) * DOUBLE));
+  PetscCall(TeamSum(layout->team, sum));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode VectorAdvance(const Layout *layout, double alpha, const Field *p, const Field *w, const Field *x,
+                             const Field *r, double *r_dot_r)
+{
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (layout->team, part)
+    RUN(layout->team, part, Advance, layout->count[part], .x = x->at[part], .r = r->at[part], .p = p->at[part],
+        .w = w->at[part], .alpha = alpha);
+  PetscCall(Log(layout, 6, 6 * DOUBLE));
+  PetscCall(TeamSum(layout->team, sum));
+  *r_dot_r = sum[0];
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode VectorScaleIn(const Layout *layout, const Field *weight, Term x, Precision precision, const Field *y)
+{
+  FOR_PARTS (layout->team, p)
+    RUN(layout->team, p, Rescale, layout->count[p], .precision = precision, .y = y->at[p], .weight = weight->at[p],
+        .x = x.field->at[p], .factor = x.factor);
+  return Log(layout, 2, 2 * DOUBLE + (int)precision);
+}
+
+PetscErrorCode VectorScaleOut(const Layout *layout, const Field *weight, bool unsigned_weight, Precision precision,
+                              Term x, Output *output)
+{
+  const int dots = 1 + Given(output->r) + Given(output->w);
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (layout->team, p)
+    RUN(layout->team, p, ScaleOut, layout->count[p], .precision = precision, .unsigned_weight = unsigned_weight,
+        .z = output->z->at[p], .x = x.field->at[p], .weight = At(weight, p), .r = At(output->r, p),
+        .w = At(output->w, p), .factor = x.factor);
+  PetscCall(Log(layout, 2 + 2 * dots, (dots + Given(weight)) * DOUBLE + (x.field == output->r ? 0 : (int)precision)));
+  PetscCall(TeamSum(layout->team, sum));
+  output->z_dot_z = sum[0], output->z_dot_r = sum[1], output->z_dot_w = sum[2], output->z_sum = sum[3];
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,33 @@
+/* Arithmetic on vectors that are spread over parts. The kernels in executor/kernels/vector.h say what each computes.
+   Those that give sums are collective. */
+#pragma once
+#include "operator.h"
+
+/* y = shift + u + v */
+PetscErrorCode VectorCombine(const Layout *layout, Precision precision, double shift, Term u, Term v, const Field *y);
+
+PetscErrorCode VectorRandomize(const Layout *layout, Precision precision, const Field *size, const Field *y);
+
+/* x.x, x.u, x.v and the sum of x; u and v may be NULL. */
+PetscErrorCode VectorDots(const Layout *layout, Precision precision, const Field *x, const Field *u, const Field *v,
+                          double sum[SUMS]);
+
+PetscErrorCode VectorScaledNorms(const Layout *layout, const Field *weight, const Field *x, const Field *u,
+                                 double sum[SUMS]);
+
+/* x += alpha p and r -= alpha w. */
+PetscErrorCode VectorAdvance(const Layout *layout, double alpha, const Field *p, const Field *w, const Field *x,
+                             const Field *r, double *r_dot_r);
+
+/* y = weight x, from double to the given precision. */
+PetscErrorCode VectorScaleIn(const Layout *layout, const Field *weight, Term x, Precision precision, const Field *y);
+
+/* A preconditioner's output z, and the vectors with which its caller wants it multiplied. Either may be NULL. */
+typedef struct {
+  const Field *z, *r, *w;
+  double z_dot_z, z_dot_r, z_dot_w, z_sum;
+} Output;
+
+/* z = weight x, from the given precision to double. The weight may be NULL. */
+PetscErrorCode VectorScaleOut(const Layout *layout, const Field *weight, bool unsigned_weight, Precision precision,
+                              Term x, Output *output);
