@@ -1,0 +1,211 @@
+/* Smoothed aggregation, for systems. executor/kernels/aggregation.h has the arithmetic. */
+#include "coarsening.h"
+
+/* The nodes of a level, and which of them are strongly coupled. */
+typedef struct {
+  Layout *nodes;
+  Halo *halo;
+  Csr part[MOST_PARTS];
+} Graph;
+
+/* Fills in the graph's rows if they have room, and otherwise counts their entries. */
+static void FindNeighbours(const Stage *fine, const Graph *graph)
+{
+  Team *team = fine->scope->team;
+  FOR_PARTS (team, p)
+    RUN(team, p, NodeGraph, graph->nodes->count[p], .a = fine->a.part[p], .graph = graph->part[p],
+        .root = fine->root.at[p], .fraction = fine->threshold, .block = fine->a.rows->block, .longest = fine->longest);
+}
+
+static PetscErrorCode CountNeighbours(Scope *scope, const Stage *fine, Graph *graph, Field *count)
+{
+  PetscFunctionBegin;
+  PetscCall(LayoutReblock(scope, fine->a.rows, 1, &graph->nodes));
+  *count = FieldCreate(scope, graph->nodes->count, sizeof(int));
+  FOR_PARTS (scope->team, p) graph->part[p] = (Csr){.rows = graph->nodes->count[p], .start = count->at[p]};
+  FindNeighbours(fine, graph);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode BuildGraph(Scope *work, const Stage *fine, Aggregates *g, Graph *graph)
+{
+  const int block = fine->a.rows->block;
+  int entries[MOST_PARTS];
+  Indices ghosts;
+
+  PetscFunctionBegin;
+  PetscCall(CountNeighbours(g->scope, fine, graph, &g->graph_start));
+  FieldScan(work->team, g->graph_start, graph->nodes->count, entries);
+  FOR_PARTS (work->team, p) {
+    graph->part[p].column = PartArray(work, p, entries[p], sizeof(int));
+    ghosts.count[p] = fine->a.ghosts.count[p] / block;
+    PetscCall(HOST_ARRAY(work, ghosts.count[p], &ghosts.index[p]));
+    for (int i = 0; i < ghosts.count[p]; i++) ghosts.index[p][i] = fine->a.ghosts.index[p][(size_t)i * block] / block;
+  }
+  FindNeighbours(fine, graph);
+  PetscCall(HaloCreate(work, graph->nodes, &ghosts, &graph->halo));
+  PetscFunctionReturn(0);
+}
+
+/* An independent set at distance 2. Each round settles at least the undecided node with the largest key. */
+static PetscErrorCode FlagRoots(Scope *work, const Graph *graph, Field *flag)
+{
+  Team *team = work->team;
+  const int *nodes = graph->nodes->count, *width = graph->halo->width;
+  const Field key = FieldCreate(work, width, sizeof(uint64_t)), nearby = FieldCreate(work, width, sizeof(uint64_t));
+  SettleRootsArgs round[MOST_PARTS];
+  double undecided[SUMS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, p) {
+    round[p] = (SettleRootsArgs){.graph = graph->part[p],
+                                 .key = key.at[p],
+                                 .nearby = nearby.at[p],
+                                 .first = graph->nodes->first[p],
+                                 .begin = true};
+    TeamRun(team, p, KERNEL_SettleRoots, nodes[p], &round[p]);
+    round[p].begin = false;
+  }
+  do {
+    PetscCall(HaloExchange(graph->halo, key, sizeof(uint64_t)));
+    FOR_PARTS (team, p) TeamRun(team, p, KERNEL_SpreadKey, nodes[p], &round[p]);
+    PetscCall(HaloExchange(graph->halo, nearby, sizeof(uint64_t)));
+    FOR_PARTS (team, p) TeamRun(team, p, KERNEL_SettleRoots, nodes[p], &round[p]);
+    PetscCall(TeamSum(team, undecided));
+  } while (undecided[0] > 0);
+  *flag = FieldCreate(work, nodes, sizeof(int));
+  FOR_PARTS (team, p) RUN(team, p, RootFlag, nodes[p], .key = key.at[p], .flag = flag->at[p]);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Join(const Graph *graph, Field before, Field after)
+{
+  Team *team = graph->nodes->team;
+  FOR_PARTS (team, p)
+    RUN(team, p, JoinAggregate, graph->nodes->count[p], .graph = graph->part[p], .before = before.at[p],
+        .after = after.at[p]);
+  return HaloExchange(graph->halo, after, sizeof(int64_t));
+}
+
+static PetscErrorCode Aggregate(Scope *work, const Stage *fine, Aggregates *g)
+{
+  const int modes = fine->mode_count;
+  Layout *roots, *collapsed;
+  Indices foreign;
+  Graph graph;
+  Field flag;
+
+  PetscFunctionBegin;
+  PetscCall(BuildGraph(work, fine, g, &graph));
+  PetscCall(FlagRoots(work, &graph, &flag));
+  const Field number = FieldCreate(work, graph.halo->width, sizeof(int64_t)),
+              nearest = FieldCreate(work, graph.halo->width, sizeof(int64_t));
+  PetscCall(NumberFlagged(work, graph.halo, flag, number, &roots));
+  PetscCall(Join(&graph, number, nearest));
+  PetscCall(Join(&graph, nearest, number));
+
+  PetscCall(LayoutCollapse(work, roots, LEAST_ROWS / modes, &collapsed));
+  PetscCall(LayoutReblock(g->scope, collapsed, modes, &g->coarse));
+  PetscCall(LocalizeIndices(g->scope, collapsed, graph.nodes->count, number, &g->aggregate, &foreign));
+  FOR_PARTS (work->team, p) {
+    if ((int64_t)foreign.count[p] * modes >= INT_MAX - g->coarse->count[p])
+      FailOnLimit(work->team, p), foreign.count[p] = 0;
+    g->listed.count[p] = foreign.count[p] * modes;
+    PetscCall(HOST_ARRAY(g->scope, g->listed.count[p], &g->listed.index[p]));
+    for (int i = 0; i < g->listed.count[p]; i++)
+      g->listed.index[p][i] = foreign.index[p][i / modes] * modes + i % modes;
+  }
+  g->tentative.scope = g->smoothed.scope = g->scope;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode CheckStale(Scope *work, const Stage *fine, const Aggregates *g, Outcome *outcome)
+{
+  double stale[SUMS];
+  Graph graph;
+  Field count;
+
+  PetscFunctionBegin;
+  PetscCall(CountNeighbours(work, fine, &graph, &count));
+  FOR_PARTS (work->team, p)
+    RUN(work->team, p, CountStaleNodes, graph.nodes->count[p], .start = g->graph_start.at[p], .count = count.at[p]);
+  PetscCall(TeamSum(work->team, stale));
+  *outcome = TooManyStale(stale[0], graph.nodes->size) ? STALE : COARSENED;
+  PetscFunctionReturn(0);
+}
+
+/* An aggregate may span parts. Its columns are rows of the transpose, which brings them together on its owner. */
+static PetscErrorCode InterpolateTentatively(Scope *scope, const Stage *fine, Aggregates *g, Matrix *tentative,
+                                             Stage *coarse)
+{
+  Team *team = scope->team;
+  const int modes = fine->mode_count;
+  TentativeRowsArgs k[MOST_PARTS];
+  Matrix cut, transposed;
+  Scope *work;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeOpen(scope, &work));
+  MatrixBegin(fine->a.rows, g->coarse, &g->tentative, &cut);
+  FOR_PARTS (team, p) {
+    k[p] = (TentativeRowsArgs){.tentative = cut.part[p],
+                               .aggregate = g->aggregate.at[p],
+                               .modes = fine->modes.at[p],
+                               .diagonal = fine->diagonal.at[p],
+                               .block = fine->a.rows->block,
+                               .count = modes};
+    if (!g->tentative.known) TeamRun(team, p, KERNEL_TentativeLength, cut.part[p].rows, &k[p]);
+  }
+  MatrixAllocate(work, &g->tentative, &cut);
+  FOR_PARTS (team, p) {
+    k[p].tentative = cut.part[p];
+    TeamRun(team, p, KERNEL_TentativeRows, cut.part[p].rows, &k[p]);
+  }
+  const Numbering numbering = NumberingOf(g->coarse, g->listed);
+  PetscCall(MatrixRelabel(work, &numbering, &cut));
+
+  PetscCall(MatrixTranspose(work, &cut, &transposed));
+  coarse->mode_count = modes;
+  coarse->modes = FieldCreate(coarse->scope, g->coarse->count, modes * sizeof(double));
+  FOR_PARTS (team, p)
+    RUN(team, p, Orthonormalize, g->coarse->count[p] / modes, .rows = transposed.part[p], .modes = coarse->modes.at[p],
+        .count = modes);
+  PetscCall(MatrixTranspose(scope, &transposed, tentative));
+  PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode InterpolateByAggregates(const Stage *fine, Aggregates *g, Matrix *smoothed, Stage *coarse,
+                                       Outcome *outcome)
+{
+  Team *team = fine->scope->team;
+  Matrix tentative;
+  Scope *work;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeOpen(fine->scope, &work));
+  if (g->coarse) {
+    PetscCall(CheckStale(work, fine, g, outcome));
+  } else {
+    PetscCall(Aggregate(work, fine, g));
+    *outcome = TooLittleCoarser(g->coarse->size, fine->a.rows->size) ? STALLED : COARSENED;
+  }
+  PetscCall(ScopeClose(&work));
+  if (*outcome != COARSENED) PetscFunctionReturn(0);
+
+  PetscCall(ScopeOpen(fine->scope, &work));
+  PetscCall(InterpolateTentatively(work, fine, g, &tentative, coarse));
+  PetscCall(
+      MatrixProduct(fine->scope, &fine->a, &(Filter){.longest = fine->longest}, &tentative, &g->smoothed, smoothed));
+  FOR_PARTS (team, p) {
+    const int64_t *tentative_ghost =
+        PartCopy(work, p, tentative.ghosts.index[p], tentative.ghosts.count[p], sizeof(int64_t));
+    const int64_t *smoothed_ghost =
+        PartCopy(work, p, smoothed->ghosts.index[p], smoothed->ghosts.count[p], sizeof(int64_t));
+    RUN(team, p, SmoothTentative, smoothed->part[p].rows, .tentative = tentative.part[p], .smoothed = smoothed->part[p],
+        .tentative_ghost = tentative_ghost, .smoothed_ghost = smoothed_ghost, .scale = fine->scale.at[p],
+        .damping = 4 / (3 * fine->radius));
+  }
+  PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,16 @@
+#include "coarsening.h"
+
+PetscErrorCode NumberFlagged(Scope *scope, const Halo *halo, Field flag, Field number, Layout **numbered)
+{
+  Team *team = scope->team;
+  int count[MOST_PARTS];
+
+  PetscFunctionBegin;
+  FieldScan(team, flag, halo->owned, count);
+  PetscCall(LayoutCreate(scope, count, 1, numbered));
+  FOR_PARTS (team, p)
+    RUN(team, p, CoarseNumber, halo->owned[p], .place = flag.at[p], .number = number.at[p],
+        .first = (*numbered)->first[p]);
+  PetscCall(HaloExchange(halo, number, sizeof(int64_t)));
+  PetscFunctionReturn(0);
+}

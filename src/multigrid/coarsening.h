@@ -1,0 +1,56 @@
+/* The two ways to find a level's interpolation. Each keeps what depends only on the pattern and on which entries are
+   strong, so that a later set-up with new values need not find it again. */
+#pragma once
+#include "parts/matrix.h"
+
+/* What set-up knows of a level while it works on it. */
+typedef struct {
+  Scope *scope;
+  Matrix a;
+  Field diagonal, root, magnitude, scale; /* see executor/kernels/level.h; root and scale have their ghosts */
+  Field modes;                            /* for aggregation: mode_count near-null vectors, one after another */
+  int mode_count;
+  int longest;      /* longer rows are left to the smoother */
+  double threshold; /* for strength */
+  double radius;    /* bounds the spectrum of the scaled matrix */
+} Stage;
+
+/* A level is gathered onto fewer parts when they would have fewer rows than this. */
+enum { LEAST_ROWS = 1000 };
+
+/* What a coarsening made of a level. */
+typedef enum {
+  COARSENED,
+  STALLED, /* no useful coarser level exists */
+  STALE    /* what was kept no longer suits the values */
+} Outcome;
+
+/* So few stale rows cost less than a new coarsening. */
+static inline bool TooManyStale(double stale, int64_t size) { return stale > 1 + 0.002 * (double)size; }
+
+static inline bool TooLittleCoarser(int64_t coarse, int64_t fine) { return !coarse || 5 * coarse > 4 * fine; }
+
+/* Both of these start zeroed but for their scope, and `coarse` is set once they hold anything. */
+typedef struct {
+  Scope *scope;
+  Layout *coarse, *uncollapsed;
+  Field strong, state, keep, column;
+  Indices listed; /* the coarse points that `column` numbers as ghosts */
+  Pattern direct, wide, interpolation;
+} Splitting;
+
+typedef struct {
+  Scope *scope;
+  Layout *coarse;
+  Field graph_start, aggregate;
+  Indices listed; /* the coarse rows of the aggregates that other parts own */
+  Pattern tentative, smoothed;
+} Aggregates;
+
+/* The interpolation p is made in the fine stage's scope. Collective. */
+PetscErrorCode InterpolateClassically(const Stage *fine, Splitting *splitting, Matrix *p, Outcome *outcome);
+PetscErrorCode InterpolateByAggregates(const Stage *fine, Aggregates *aggregates, Matrix *p, Stage *coarse,
+                                       Outcome *outcome);
+
+/* Numbers the items that have a flag, across all parts, and gives -1 to the others. `number` gets its ghosts too. */
+PetscErrorCode NumberFlagged(Scope *scope, const Halo *halo, Field flag, Field number, Layout **numbered);

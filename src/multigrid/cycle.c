@@ -1,0 +1,96 @@
+/* The V-cycle. */
+#include "hierarchy.h"
+#include "parts/log.h"
+
+/* Of a level's two work vectors, one that does not hold x. */
+static const Field *Spare(const Level *level, Term x) { return x.field == &level->x ? &level->y : &level->x; }
+
+/* Step k of the smoother is x += momentum (x - previous) + weight (b - A x): Chebyshev's polynomials of the fourth kind
+   (Lottes, 2023), which need no lower bound on the spectrum. Alone, a longer step than theirs does better. */
+static double Momentum(int k) { return k ? (2.0 * k - 1) / (2 * k + 3) : 0; }
+
+static double Weight(const Level *level, int degree, int k)
+{
+  return (degree == 1 ? 1.6 : (8.0 * k + 4) / (2 * k + 3)) / level->radius;
+}
+
+/* An iterate is a vector times a factor. So the first step from zero, a multiple of b, costs nothing. */
+static PetscErrorCode Smooth(const Level *level, const Operator *a, int degree, Term *x)
+{
+  Term previous = NO_TERM;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < degree; k++) {
+    const double momentum = Momentum(k), weight = Weight(level, degree, k);
+    const Term b = {&level->b, weight}, next = x->field ? (Term){Spare(level, *x), 1} : b;
+    if (x->field)
+      PetscCall(OperatorApply(a, (Term){x->field, -weight * x->factor}, (Term){x->field, (1 + momentum) * x->factor},
+                              (Term){previous.field, -momentum * previous.factor}, b, next.field));
+    previous = *x, *x = next;
+  }
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode SolveDensely(const Level *level, const Matrix *inverse, Precision precision, Term *x)
+{
+  Team *team = level->layout->team;
+
+  PetscFunctionBegin;
+  PetscCall(HaloExchange(inverse->halo, level->b, precision));
+  FOR_PARTS (team, p) {
+    RUN(team, p, DenseSolve, inverse->part[p].rows, .inverse = inverse->part[p], .precision = precision,
+        .b = level->b.at[p], .x = level->x.at[p]);
+    PetscCall(LogWork(2.0 * inverse->part[p].entries, 12.0 * inverse->part[p].entries));
+  }
+  *x = (Term){&level->x, 1};
+  PetscFunctionReturn(0);
+}
+
+/* Solves A x = level->b, roughly. */
+static PetscErrorCode Cycle(const Level *level, const Method *method, bool transpose, Term *x)
+{
+  const Operator *a = &level->a[transpose];
+  const Transfer *transfer = level->transfer;
+
+  PetscFunctionBegin;
+  if (level->is_dense) {
+    PetscCall(SolveDensely(level, &level->inverse[transpose], method->precision, x));
+    PetscFunctionReturn(0);
+  }
+  *x = NO_TERM;
+  PetscCall(Smooth(level, a, method->degree, x));
+  if (transfer) {
+    const Field *residual = Spare(level, *x), *corrected = residual;
+    Term correction;
+    PetscCall(OperatorApply(a, (Term){x->field, -x->factor}, (Term){&level->b, 1}, NO_TERM, NO_TERM, residual));
+    PetscCall(
+        OperatorApply(&transfer->restriction, (Term){residual, 1}, NO_TERM, NO_TERM, NO_TERM, &transfer->coarse.b));
+    PetscCall(Cycle(&transfer->coarse, method, transpose, &correction));
+    PetscCall(OperatorApply(&transfer->interpolation, correction, *x, NO_TERM, NO_TERM, corrected));
+    *x = (Term){corrected, 1};
+  }
+  PetscCall(Smooth(level, a, method->degree, x));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HierarchyApply(const Hierarchy *h, bool transpose, const Field *r, double size, Output *output)
+{
+  const Level *finest = &h->finest;
+  double norms[SUMS];
+  Term x;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(events.cycle, 0, 0, 0, 0));
+  if (!isnormal(size)) {
+    PetscCall(VectorScaledNorms(finest->layout, &h->scale, r, NULL, norms));
+    size = norms[0];
+  }
+  /* A power of two brings the right-hand side into float's range, and changes no digit of the result. */
+  const int exponent = isnormal(size) ? ilogb(size) : 0;
+  PetscCall(VectorScaleIn(finest->layout, &h->scale, (Term){r, ldexp(1, -exponent)}, h->method.precision, &finest->b));
+  PetscCall(Cycle(finest, &h->method, transpose, &x));
+  x.factor = ldexp(x.factor, exponent);
+  PetscCall(VectorScaleOut(finest->layout, &h->scale, true, h->method.precision, x, output));
+  PetscCall(PetscLogEventEnd(events.cycle, 0, 0, 0, 0));
+  PetscFunctionReturn(0);
+}

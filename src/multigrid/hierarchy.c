@@ -1,0 +1,282 @@
+/* The set-up: from each level's matrix to what the cycle stores of it, and to the next level's matrix. */
+#include "dense.h"
+#include "parts/log.h"
+#include "spectrum.h"
+
+static PetscErrorCode FirstBrokenRow(Scope *scope, const Stage *stage, int64_t *row)
+{
+  const Layout *layout = stage->a.rows;
+
+  PetscFunctionBegin;
+  *row = layout->size;
+  FOR_PARTS (scope->team, p) {
+    double *root;
+    PetscCall(HOST_ARRAY(scope, layout->count[p], &root));
+    Download(scope->team, p, root, stage->root.at[p], layout->count[p] * sizeof *root);
+    for (int i = 0; i < layout->count[p]; i++)
+      if (root[i] < 0) *row = PetscMin(*row, layout->first[p] + i);
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, row, 1, MPI_INT64_T, MPI_MIN, scope->team->comm));
+  PetscFunctionReturn(0);
+}
+
+/* Finds a level's diagonal and scale, or the reason why it has none. */
+static PetscErrorCode Inspect(Hierarchy *h, Level *level, Stage *stage)
+{
+  Team *team = stage->scope->team;
+  const bool finest = level == &h->finest;
+  const Matrix *a = &stage->a;
+  double faults[SUMS];
+
+  PetscFunctionBegin;
+  PetscCall(MatrixUseHalo(level->scope, &level->halo[0], &stage->a));
+  PetscCall(MatrixEntries(a, &level->entries));
+  stage->longest = (int)PetscMin(INT_MAX, PetscMax(500, 30 * (level->entries / PetscMax(a->rows->size, 1))));
+  stage->threshold = h->method.threshold;
+  stage->diagonal = FieldCreate(stage->scope, a->rows->count, sizeof(double));
+  stage->root = FieldCreate(stage->scope, a->halo->width, sizeof(double));
+  stage->scale = FieldCreate(finest ? h->numbers : stage->scope, a->halo->width, sizeof(double));
+  FOR_PARTS (team, p)
+    RUN(team, p, InspectRows, a->part[p].rows, .a = a->part[p], .diagonal = stage->diagonal.at[p],
+        .root = stage->root.at[p], .magnitude = stage->magnitude.at[p], .finest = finest);
+  PetscCall(TeamSum(team, faults));
+  if (faults[0] > 0) {
+    h->failure = PC_SETUP_ERROR;
+    PetscCall(PetscSNPrintf(h->message, sizeof h->message, "%s matrix has a NaN or an infinity in %.0f of its rows",
+                            finest ? "the" : "a coarse level's", faults[0]));
+  } else if (faults[1] > 0) {
+    int64_t row;
+    PetscCall(FirstBrokenRow(stage->scope, stage, &row));
+    h->failure = PC_FACTOR_NUMERIC_ZEROPIVOT;
+    PetscCall(PetscSNPrintf(h->message, sizeof h->message,
+                            "row %" PetscInt64_FMT
+                            " has a zero on the diagonal (%.0f rows do). For a saddle point, use -pc_type "
+                            "fieldsplit, with yokemg on the definite block",
+                            row, faults[1]));
+  }
+  if (h->failure) PetscFunctionReturn(0);
+  PetscCall(HaloExchange(a->halo, stage->root, sizeof(double)));
+  FOR_PARTS (team, p)
+    RUN(team, p, SmootherScale, a->part[p].rows, .a = a->part[p], .diagonal = stage->diagonal.at[p],
+        .root = stage->root.at[p], .scale = stage->scale.at[p]);
+  PetscCall(HaloExchange(a->halo, stage->scale, sizeof(double)));
+  PetscFunctionReturn(0);
+}
+
+/* Stores the level's matrix, or its transpose, for the smoother or for the dense solve. */
+static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const Stage *stage, bool transpose)
+{
+  Scaling scaling = {.left = stage->scale, .right = stage->scale};
+  Matrix m = stage->a;
+  Scope *work;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeOpen(stage->scope, &work));
+  if (transpose) {
+    PetscCall(MatrixTranspose(work, &stage->a, &m));
+    PetscCall(MatrixUseHalo(level->scope, &level->halo[1], &m));
+    PetscCall(HaloExtend(work, m.halo, stage->scale, &scaling.right));
+  }
+  if (level->is_dense) PetscCall(InvertDensely(h->numbers, &m, stage, &level->inverse[transpose]));
+  else OperatorStore(level->scope, &m, &scaling, h->method.precision, &level->a[transpose]);
+  PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode StoreLevel(const Hierarchy *h, Level *level, Stage *stage)
+{
+  PetscFunctionBegin;
+  level->is_dense = level->layout->size <= MOST_DENSE_ROWS;
+  PetscCall(StoreMatrix(h, level, stage, false));
+  if (h->has_transpose) PetscCall(StoreMatrix(h, level, stage, true));
+  /* The scale bounds the spectrum by 1. For scalar problems that is close; for systems it can be twice too much. */
+  level->radius = 1;
+  if (h->method.aggregate && !level->is_dense)
+    PetscCall(EstimateRadius(stage->scope, level->layout, &level->a[0], &level->radius));
+  stage->radius = level->radius;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode DropTransfer(Level *level)
+{
+  Scope *scope = level->transfer ? level->transfer->scope : NULL;
+  level->transfer = NULL;
+  return ScopeClose(&scope);
+}
+
+/* Leaves the level with no transfer if it cannot be coarsened. */
+static PetscErrorCode Interpolate(Hierarchy *h, Level *level, const Stage *fine, Matrix *p, Stage *coarse)
+{
+  Outcome outcome;
+
+  PetscFunctionBegin;
+  do {
+    if (level == &h->finest) h->kept = level->transfer != NULL;
+    if (!level->transfer) {
+      Scope *scope;
+      PetscCall(ScopeOpen(level->scope, &scope));
+      PetscCall(HOST_ARRAY(scope, 1, &level->transfer));
+      *level->transfer = (Transfer){.scope = scope,
+                                    .splitting.scope = scope,
+                                    .aggregates.scope = scope,
+                                    .half_product.scope = scope,
+                                    .product.scope = scope,
+                                    .coarse.scope = scope};
+    }
+    Transfer *t = level->transfer;
+    if (h->method.aggregate) PetscCall(InterpolateByAggregates(fine, &t->aggregates, p, coarse, &outcome));
+    else PetscCall(InterpolateClassically(fine, &t->splitting, p, &outcome));
+    t->coarse.layout = h->method.aggregate ? t->aggregates.coarse : t->splitting.coarse;
+    if (outcome != COARSENED) PetscCall(DropTransfer(level));
+  } while (outcome == STALE);
+  PetscFunctionReturn(0);
+}
+
+/* The Galerkin product r a p. */
+static PetscErrorCode Project(Transfer *t, const Stage *fine, const Matrix *r, const Matrix *p, Stage *coarse)
+{
+  Team *team = t->scope->team;
+  Field magnitude;
+  Matrix half;
+  Scope *work;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeOpen(fine->scope, &work));
+  PetscCall(MatrixProduct(work, &fine->a, &(Filter){.longest = fine->longest}, p, &t->half_product, &half));
+  PetscCall(MatrixProduct(coarse->scope, r, NULL, &half, &t->product, &coarse->a));
+  PetscCall(HaloExtend(work, r->halo, fine->magnitude, &magnitude));
+  coarse->magnitude = FieldCreate(coarse->scope, r->rows->count, sizeof(double));
+  FOR_PARTS (team, part)
+    RUN(team, part, CoarseMagnitude, r->part[part].rows, .restriction = r->part[part], .fine = magnitude.at[part],
+        .coarse = coarse->magnitude.at[part]);
+  PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Coarsen(Hierarchy *h, Level *level, const Stage *fine, Stage *coarse)
+{
+  Scaling up = {.invert_left = true}, down = {.invert_right = true};
+  Matrix p, r;
+
+  PetscFunctionBegin;
+  PetscCall(Interpolate(h, level, fine, &p, coarse));
+  Transfer *t = level->transfer;
+  if (!t) PetscFunctionReturn(0);
+  PetscCall(MatrixUseHalo(t->scope, &t->interpolation_halo, &p));
+  PetscCall(MatrixTranspose(fine->scope, &p, &r));
+  PetscCall(MatrixUseHalo(t->scope, &t->restriction_halo, &r));
+  PetscCall(Project(t, fine, &r, &p, coarse));
+  PetscCall(Inspect(h, &t->coarse, coarse));
+  if (h->failure) PetscFunctionReturn(0);
+
+  up.left = fine->scale, down.left = coarse->scale;
+  PetscCall(HaloExtend(fine->scope, p.halo, coarse->scale, &up.right));
+  PetscCall(HaloExtend(fine->scope, r.halo, fine->scale, &down.right));
+  OperatorStore(t->scope, &p, &up, h->method.precision, &t->interpolation);
+  OperatorStore(t->scope, &r, &down, h->method.precision, &t->restriction);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode UploadModes(const Modes *modes, Stage *stage)
+{
+  Team *team = stage->scope->team;
+  const Layout *layout = stage->a.rows;
+  const Field all = stage->modes = FieldCreate(stage->scope, layout->count, stage->mode_count * sizeof(double));
+  Field one = all;
+
+  PetscFunctionBegin;
+  if (!modes->count && !modes->has_constant)
+    FOR_PARTS (team, p)
+      RUN(team, p, ComponentModes, layout->count[p], .modes = all.at[p], .rows = layout->count[p],
+          .block = layout->block);
+  for (PetscInt m = 0; m < modes->count; m++) {
+    PetscCall(FieldFromVec(layout, modes->vectors[m], one));
+    FOR_PARTS (team, p) one.at[p] = (double *)one.at[p] + layout->count[p];
+  }
+  if (modes->has_constant) PetscCall(VectorCombine(layout, DOUBLE, 1, NO_TERM, NO_TERM, &one));
+  PetscFunctionReturn(0);
+}
+
+/* Each vector has room for the ghosts of whatever reads it. */
+static void CreateVectors(Hierarchy *h)
+{
+  const Halo *from_above = NULL;
+  for (Level *level = &h->finest; level; level = level->transfer ? &level->transfer->coarse : NULL) {
+    const Halo *to_below = level->transfer ? level->transfer->restriction_halo : NULL;
+    const Halo *readers[] = {level->halo[0],         level->halo[1], level->inverse[0].halo,
+                             level->inverse[1].halo, from_above,     to_below};
+    int width[MOST_PARTS] = {0};
+    for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(readers); k++)
+      FOR_PARTS (h->numbers->team, p) width[p] = PetscMax(width[p], readers[k] ? readers[k]->width[p] : 0);
+    level->b = FieldCreate(h->numbers, width, h->method.precision);
+    level->x = FieldCreate(h->numbers, width, h->method.precision);
+    level->y = FieldCreate(h->numbers, width, h->method.precision);
+    from_above = level->transfer ? level->transfer->interpolation_halo : NULL;
+  }
+}
+
+static PetscErrorCode BuildLevels(Hierarchy *h, const Mirror *mirror, const Modes *modes)
+{
+  Stage fine = {.a = mirror->matrix, .mode_count = h->method.mode_count};
+  Level *level = &h->finest;
+
+  PetscFunctionBegin;
+  /* The hierarchy has a layout and a halo of its own, since it may outlive the mirror's. */
+  fine.a.rows = fine.a.columns = level->layout;
+  PetscCall(ScopeOpen(h->numbers, &fine.scope));
+  fine.magnitude = FieldCreate(fine.scope, level->layout->count, sizeof(double));
+  if (h->method.aggregate) PetscCall(UploadModes(modes, &fine));
+  PetscCall(Inspect(h, level, &fine));
+  h->scale = fine.scale;
+  for (int depth = 1; !h->failure; depth++) {
+    Stage coarse = {.scope = NULL};
+    PetscCall(StoreLevel(h, level, &fine));
+    if (level->is_dense || depth == h->method.most_levels) break;
+    PetscCall(ScopeOpen(h->numbers, &coarse.scope));
+    PetscCall(Coarsen(h, level, &fine, &coarse));
+    PetscCall(ScopeClose(&fine.scope));
+    fine = coarse;
+    if (!level->transfer) break;
+    level = &level->transfer->coarse;
+  }
+  PetscCall(ScopeClose(&fine.scope));
+  if (!h->failure) CreateVectors(h);
+  PetscCall(TeamCheck(mirror->team));
+  PetscFunctionReturn(0);
+}
+
+static bool SameMethod(const Method *a, const Method *b)
+{
+  return a->aggregate == b->aggregate && a->precision == b->precision && a->threshold == b->threshold &&
+         a->most_levels == b->most_levels && a->mode_count == b->mode_count;
+}
+
+PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Modes *modes, bool reuse)
+{
+  PetscFunctionBegin;
+  if (!reuse || !h->ready || h->pattern != mirror->pattern || !SameMethod(&h->method, method)) {
+    PetscCall(HierarchyReset(h));
+    PetscCall(ScopeCreate(mirror->team, &h->finest.scope));
+    PetscCall(LayoutReblock(h->finest.scope, mirror->matrix.rows, mirror->block, &h->finest.layout));
+  }
+  h->ready = h->kept = false;
+  h->method = *method;
+  h->pattern = mirror->pattern;
+  PetscCall(ScopeClose(&h->numbers));
+  PetscCall(ScopeOpen(h->finest.scope, &h->numbers));
+  PetscCall(PetscLogEventBegin(events.set_up, 0, 0, 0, 0));
+  const PetscErrorCode error = BuildLevels(h, mirror, modes);
+  PetscCall(PetscLogEventEnd(events.set_up, 0, 0, 0, 0));
+  if (error) PetscCall(HierarchyReset(h));
+  PetscCall(error);
+  h->ready = !h->failure;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HierarchyReset(Hierarchy *h)
+{
+  PetscFunctionBegin;
+  PetscCall(ScopeClose(&h->finest.scope));
+  *h = (Hierarchy){.has_transpose = h->has_transpose};
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,79 @@
+/* Algebraic multigrid on parts.
+
+   Set-up works in double. What the cycle needs is then stored scaled, so that it fits a low precision: with S a level's
+   smoother scale (executor/kernels/level.h), its matrix is S A |S|, its right-hand side S b and its solution x / |S|.
+ */
+#pragma once
+#include "coarsening.h"
+#include "parts/mirror.h"
+#include "parts/vector.h"
+
+enum { MOST_LEVELS = 40, MOST_DEGREE = 16, MOST_DENSE_ROWS = 64 };
+
+typedef struct {
+  bool aggregate;
+  Precision precision;
+  double threshold;
+  int degree, most_levels;
+  int mode_count;
+} Method;
+
+/* The near-null space, for aggregation. With no vectors and no constant it is a constant in each component. */
+typedef struct {
+  PetscBool has_constant;
+  PetscInt count;
+  const Vec *vectors;
+} Modes;
+
+typedef struct Transfer Transfer;
+
+/* Arrays of two are for the matrix and for its transpose. */
+typedef struct {
+  Scope *scope;
+  Layout *layout;
+  int64_t entries;
+  Halo *halo[2];
+  Operator a[2];
+  double radius;
+  Transfer *transfer; /* NULL on the last level */
+  bool is_dense;      /* a last level that is too large for `inverse` is only smoothed */
+  Matrix inverse[2];
+  Field b, x, y;
+} Level;
+
+/* The way to the next level, which it owns. */
+struct Transfer {
+  Scope *scope;
+  Splitting splitting;
+  Aggregates aggregates;
+  Pattern half_product, product;
+  Halo *interpolation_halo, *restriction_halo;
+  Operator interpolation, restriction;
+  Level coarse;
+};
+
+typedef struct {
+  Level finest;
+  Scope *numbers; /* what each set-up makes anew */
+  Field scale;    /* the finest level's */
+  Method method;
+  int64_t pattern;
+  bool ready, has_transpose;
+  bool kept; /* whether the last set-up kept the finest level's coarsening */
+  PCFailedReason failure;
+  char message[256];
+} Hierarchy;
+
+static inline const Level *Coarser(const Level *level) { return level->transfer ? &level->transfer->coarse : NULL; }
+
+/* A hierarchy starts zeroed. With `reuse`, and the same pattern and method as last time, a set-up keeps the symbolic
+   work of each level that it still suits. A matrix that multigrid cannot take is no error: it leaves `ready` false and
+   sets `failure` and `message`, on all ranks. Collective. */
+PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Modes *modes, bool reuse);
+PetscErrorCode HierarchyReset(Hierarchy *h);
+
+/* output->z = one cycle on r. The transpose needs has_transpose to have been set before the set-up. `size` is roughly
+   sqrt(r.z), within some powers of ten; given 0, it is found with one more reduction. Collective. */
+PetscErrorCode HierarchyApply(const Hierarchy *h, bool transpose, const Field *r, double size, Output *output);
+
+PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer);

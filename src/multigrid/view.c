@@ -1,0 +1,51 @@
+/* The hierarchy as -ksp_view shows it. */
+#include "hierarchy.h"
+
+/* What the cycle keeps of a level on all ranks: its matrices, its transfers to the next, and its vectors. */
+static PetscErrorCode LevelBytes(const Hierarchy *h, const Level *level, double *bytes)
+{
+  const Team *team = level->layout->team;
+
+  PetscFunctionBegin;
+  *bytes = level->a[0].bytes + level->a[1].bytes;
+  if (level->transfer) *bytes += level->transfer->interpolation.bytes + level->transfer->restriction.bytes;
+  FOR_PARTS (team, p) {
+    *bytes += (3.0 * h->method.precision + (level == &h->finest ? sizeof(double) : 0)) * level->layout->count[p];
+    *bytes += (double)(sizeof(double) + sizeof(int)) *
+              (level->inverse[0].part[p].entries + level->inverse[1].part[p].entries);
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, bytes, 1, MPI_DOUBLE, MPI_SUM, team->comm));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
+{
+  const Method *method = &h->method;
+  const Level *last = &h->finest;
+  double rows = 0, entries = 0;
+  int depth = 0;
+
+  PetscFunctionBegin;
+  if (method->aggregate)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  coarsening: aggregation with %d modes, threshold %g\n",
+                                     method->mode_count, method->threshold));
+  else PetscCall(PetscViewerASCIIPrintf(viewer, "  coarsening: classical, threshold %g\n", method->threshold));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother: %s, degree %d\n",
+                                   method->degree == 1 ? "l1-Jacobi" : "Chebyshev on l1-Jacobi", method->degree));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  level        rows     nonzeros  parts  precision         bytes\n"));
+  for (const Level *level = &h->finest; level; level = Coarser(level), depth++) {
+    double bytes;
+    PetscCall(LevelBytes(h, level, &bytes));
+    PetscCall(PetscViewerASCIIPrintf(
+        viewer, "  %5d %11" PetscInt64_FMT " %12" PetscInt64_FMT " %6d  %9s %13" PetscInt64_FMT "\n", depth,
+        level->layout->size, level->entries, level->layout->holders,
+        method->precision == DOUBLE || level->is_dense ? "double" : "single", (int64_t)bytes));
+    rows += (double)level->layout->size, entries += (double)level->entries;
+    last = level;
+  }
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  last level: %s\n", last->is_dense ? "dense inverse" : "smoothed only"));
+  if (h->finest.entries)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  complexity: grid %.2f, operator %.2f\n",
+                                     rows / (double)h->finest.layout->size, entries / (double)h->finest.entries));
+  PetscFunctionReturn(0);
+}
