@@ -1,0 +1,46 @@
+#include "drift.h"
+#include <float.h>
+
+/* Each step rounds A p by about eps |A| |x|. With random signs on x, a product has that size. A matrix of finite
+   differences has only half the digits. */
+static PetscErrorCode EstimateRounding(System *s, double *rounding)
+{
+  const Field *weight;
+  PetscBool differences;
+  double sum[SUMS], unused;
+  Mat amat;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetOperators(s->ksp, &amat, NULL));
+  PetscCall(PetscObjectTypeCompare((PetscObject)amat, MATMFFD, &differences));
+  PetscCall(VectorRandomize(s->layout, DOUBLE, &s->x, &s->p));
+  PetscCall(SystemMultiply(s, &s->p, &s->z, &unused));
+  PetscCall(SystemInverseDiagonal(s, &s->p, &weight));
+  PetscCall(VectorScaledNorms(s->layout, weight, &s->z, NULL, sum));
+  *rounding = 16 * sqrt(1.0 + s->ksp->its) * (differences ? sqrt(DBL_EPSILON) : DBL_EPSILON) * sqrt(sum[1]);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MeasureDrift(System *s, double *drift)
+{
+  const Field *weight;
+  double sum[SUMS], rounding = 0;
+
+  PetscFunctionBegin;
+  PetscCall(SystemResidual(s, &s->w));
+  PetscCall(SystemInverseDiagonal(s, &s->p, &weight));
+  PetscCall(VectorScaledNorms(s->layout, weight, &s->r, &s->w, sum));
+  const double recurrence = sqrt(sum[1]), difference = sqrt(sum[3]);
+  *drift = 0;
+  if (difference <= recurrence) PetscFunctionReturn(0);
+
+  PetscCall(VectorScaledNorms(s->layout, weight, &s->b, NULL, sum));
+  const double b = sqrt(sum[1]), tolerance = PetscMax(recurrence, s->ksp->rtol * b);
+  if (difference <= tolerance) PetscFunctionReturn(0);
+
+  /* Rounding excuses no answer without a right digit, such as the huge x that an inconsistent system leads to. */
+  PetscCall(EstimateRounding(s, &rounding));
+  if (b > 0) rounding = PetscMin(rounding, 0.1 * b);
+  if (!(difference <= tolerance + rounding)) *drift = isnan(difference) ? (double)INFINITY : difference;
+  PetscFunctionReturn(0);
+}

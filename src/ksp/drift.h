@@ -1,0 +1,7 @@
+/* The check before a solver reports convergence: is its residual r still b - A x? */
+#pragma once
+#include "system.h"
+
+/* Sets *drift to the size of the difference, or to 0 if the tolerance and rounding explain it. Rows are scaled by the
+   diagonal, so that penalty rows hide nothing. Leaves b - A x in the system's w, and destroys p and z. Collective. */
+PetscErrorCode MeasureDrift(System *system, double *drift);

@@ -1,0 +1,261 @@
+#include "system.h"
+#include "parts/log.h"
+#include "pc/yokemg.h"
+#include <petsc/private/matimpl.h>
+
+static PetscErrorCode DropVectors(System *s)
+{
+  PetscFunctionBegin;
+  PetscCall(ScopeClose(&s->scope));
+  PetscCall(VecDestroy(&s->in));
+  PetscCall(VecDestroy(&s->out));
+  s->solve = NULL, s->layout = NULL;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode CreateVectors(System *s, PetscInt rows, int block)
+{
+  Layout *layout;
+
+  PetscFunctionBegin;
+  PetscCall(DropVectors(s));
+  PetscCall(ScopeCreate(s->team, &s->scope));
+  PetscCall(LayoutSplit(s->scope, rows, block, &layout));
+  const int *width = s->mirror ? s->mirror->matrix.halo->width : layout->count;
+  Field *plain[] = {&s->b, &s->r, &s->w, &s->z};
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(plain); k++)
+    *plain[k] = FieldCreate(s->scope, layout->count, sizeof(double));
+  s->x = FieldCreate(s->scope, width, sizeof(double));
+  s->p = FieldCreate(s->scope, width, sizeof(double));
+  PetscCall(TeamCheck(s->team));
+  s->layout = layout;
+  s->pattern = s->mirror ? s->mirror->pattern : 0;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SystemUpdate(System *s)
+{
+  Mat amat, pmat;
+  Entries entries;
+  PetscInt rows;
+  int block;
+
+  PetscFunctionBegin;
+  PetscCall(TeamJoin(PetscObjectComm((PetscObject)s->ksp), &s->team));
+  PetscCall(KSPGetOperators(s->ksp, &amat, &pmat));
+  PetscCall(MatGetLocalSize(amat, &rows, NULL));
+  PetscCall(MatNodeSize(pmat, &block)); /* Pmat's, so that the parts are the preconditioner's too */
+  PetscCall(MatEntries(amat, &entries));
+  if (entries == ENTRIES_STORED) {
+    PetscCall(MirrorUpdate(s->team, amat, block, &s->mirror));
+    PetscCall(MirrorPrepareProduct(s->mirror));
+  } else {
+    PetscCall(MirrorRelease(&s->mirror));
+  }
+  int fit = s->layout && s->layout->block == block && s->pattern == (s->mirror ? s->mirror->pattern : 0);
+  PetscInt missing = rows;
+  if (fit)
+    FOR_PARTS (s->team, p) missing -= s->layout->count[p];
+  fit = fit && !missing;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &fit, 1, MPI_INT, MPI_LAND, s->team->comm));
+  if (!fit) PetscCall(CreateVectors(s, rows, block));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode NeedHostVectors(System *s)
+{
+  PetscFunctionBegin;
+  if (!s->in) PetscCall(VecDuplicate(s->ksp->vec_sol, &s->in));
+  if (!s->out) PetscCall(VecDuplicate(s->ksp->vec_sol, &s->out));
+  PetscFunctionReturn(0);
+}
+
+/* PCJACOBI has many variants. Whichever it is, its weights are what it makes of a vector of ones. */
+static PetscErrorCode UploadWeights(System *s)
+{
+  PetscFunctionBegin;
+  PetscCall(NeedHostVectors(s));
+  PetscCall(VecSet(s->in, 1));
+  PetscCall(PCApply(s->ksp->pc, s->in, s->out));
+  s->weights = FieldCreate(s->solve, s->layout->count, sizeof(double));
+  PetscCall(FieldFromVec(s->layout, s->out, s->weights));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode UploadNullSpace(System *s, MatNullSpace space)
+{
+  PetscBool has_constant;
+  const Vec *vectors;
+
+  PetscFunctionBegin;
+  PetscCall(MatNullSpaceGetVecs(space, &has_constant, &s->null_count, &vectors));
+  s->null_constant = has_constant && s->layout->size;
+  PetscCall(HOST_ARRAY(s->solve, s->null_count, &s->null_vectors));
+  for (PetscInt k = 0; k < s->null_count; k++) {
+    s->null_vectors[k] = FieldCreate(s->solve, s->layout->count, sizeof(double));
+    PetscCall(FieldFromVec(s->layout, vectors[k], s->null_vectors[k]));
+  }
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ChoosePreconditioning(System *s)
+{
+  PetscBool jacobi, none;
+  MatNullSpace space;
+  Mat amat;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetOperators(s->ksp, &amat, NULL));
+  PetscCall(MatGetNullSpace(amat, &space));
+  PetscCall(PCYokeMGGetHierarchy(s->ksp->pc, &s->hierarchy));
+  PetscCall(PetscObjectTypeCompare((PetscObject)s->ksp->pc, PCJACOBI, &jacobi));
+  PetscCall(PetscObjectTypeCompare((PetscObject)s->ksp->pc, PCNONE, &none));
+  const bool known = jacobi || none || (s->hierarchy && LayoutsEqual(s->hierarchy->finest.layout, s->layout));
+  s->petsc_preconditions = !known || s->ksp->transpose_solve || (space && space->remove);
+  s->has_weights = jacobi && !s->petsc_preconditions;
+  s->null_constant = false, s->null_count = 0;
+  if (s->has_weights) PetscCall(UploadWeights(s));
+  if (space && !s->petsc_preconditions) PetscCall(UploadNullSpace(s, space));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SystemBeginSolve(System *s)
+{
+  KSP ksp = s->ksp;
+
+  PetscFunctionBegin;
+  /* If the values changed with no KSPSetOperators(), only PCApply() would refresh the PC, and it may never be called.
+   */
+  PetscCall(PCSetUp(ksp->pc));
+  PetscCall(SystemUpdate(s));
+  PetscCall(ScopeClose(&s->solve));
+  PetscCall(ScopeOpen(s->scope, &s->solve));
+  PetscCall(ChoosePreconditioning(s));
+  PetscCall(FieldFromVec(s->layout, ksp->vec_rhs, s->b));
+  if (ksp->guess_zero) PetscCall(VectorCombine(s->layout, DOUBLE, 0, NO_TERM, NO_TERM, &s->x));
+  else PetscCall(FieldFromVec(s->layout, ksp->vec_sol, s->x));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SystemReset(System *s)
+{
+  PetscFunctionBegin;
+  PetscCall(DropVectors(s));
+  PetscCall(MirrorRelease(&s->mirror));
+  PetscCall(TeamRelease(&s->team));
+  PetscFunctionReturn(0);
+}
+
+static bool PetscMultiplies(const System *s) { return !s->mirror || s->ksp->transpose_solve; }
+
+static PetscErrorCode MultiplyInPetsc(System *s, const Field *x, const Field *y)
+{
+  Mat amat;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetOperators(s->ksp, &amat, NULL));
+  PetscCall(NeedHostVectors(s));
+  PetscCall(FieldToVec(s->layout, *x, s->in));
+  PetscCall(KSP_MatMult(s->ksp, amat, s->in, s->out));
+  PetscCall(FieldFromVec(s->layout, s->out, *y));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SystemMultiply(System *s, const Field *x, const Field *y, double *dot)
+{
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  if (PetscMultiplies(s)) {
+    PetscCall(MultiplyInPetsc(s, x, y));
+    PetscCall(VectorDots(s->layout, DOUBLE, x, y, NULL, sum));
+    *dot = sum[1];
+  } else {
+    PetscCall(PetscLogEventBegin(events.mat_mult, 0, 0, 0, 0));
+    PetscCall(OperatorApplyDot(&s->mirror->exact, x, NO_TERM, y, dot));
+    PetscCall(PetscLogEventEnd(events.mat_mult, 0, 0, 0, 0));
+  }
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SystemResidual(System *s, const Field *residual)
+{
+  PetscFunctionBegin;
+  if (PetscMultiplies(s)) {
+    PetscCall(MultiplyInPetsc(s, &s->x, residual));
+    PetscCall(VectorCombine(s->layout, DOUBLE, 0, (Term){&s->b, 1}, (Term){residual, -1}, residual));
+  } else {
+    PetscCall(PetscLogEventBegin(events.mat_mult, 0, 0, 0, 0));
+    PetscCall(OperatorApply(&s->mirror->exact, (Term){&s->x, -1}, (Term){&s->b, 1}, NO_TERM, NO_TERM, residual));
+    TeamWait(s->team);
+    PetscCall(PetscLogEventEnd(events.mat_mult, 0, 0, 0, 0));
+  }
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode MeasureOutput(const System *s, Output *output)
+{
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  PetscCall(VectorDots(s->layout, DOUBLE, output->z, output->r, output->w, sum));
+  output->z_dot_z = sum[0], output->z_dot_r = sum[1], output->z_dot_w = sum[2], output->z_sum = sum[3];
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode RemoveNullSpace(const System *s, Output *output)
+{
+  const Term z = {output->z, 1};
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  if (s->null_constant)
+    PetscCall(VectorCombine(s->layout, DOUBLE, -output->z_sum / (double)s->layout->size, z, NO_TERM, z.field));
+  for (PetscInt k = 0; k < s->null_count; k++) {
+    PetscCall(VectorDots(s->layout, DOUBLE, z.field, &s->null_vectors[k], NULL, sum));
+    PetscCall(VectorCombine(s->layout, DOUBLE, 0, z, (Term){&s->null_vectors[k], -sum[1]}, z.field));
+  }
+  if (s->null_constant || s->null_count) PetscCall(MeasureOutput(s, output));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SystemPrecondition(System *s, double size, Output *output)
+{
+  PetscFunctionBegin;
+  if (s->petsc_preconditions) {
+    PetscCall(NeedHostVectors(s));
+    PetscCall(FieldToVec(s->layout, s->r, s->in));
+    PetscCall(KSP_PCApply(s->ksp, s->in, s->out));
+    PetscCall(FieldFromVec(s->layout, s->out, *output->z));
+    PetscCall(MeasureOutput(s, output));
+  } else if (s->hierarchy) {
+    PetscCall(HierarchyApply(s->hierarchy, false, &s->r, size, output));
+  } else {
+    PetscCall(VectorScaleOut(s->layout, s->has_weights ? &s->weights : NULL, false, DOUBLE, (Term){&s->r, 1}, output));
+  }
+  PetscCall(RemoveNullSpace(s, output));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SystemInverseDiagonal(System *s, const Field *spare, const Field **inverse)
+{
+  PetscScalar *entry;
+  Entries entries;
+  PetscInt rows;
+  Mat pmat;
+
+  PetscFunctionBegin;
+  *inverse = s->mirror ? &s->mirror->inverse_diagonal : NULL;
+  PetscCall(KSPGetOperators(s->ksp, NULL, &pmat));
+  PetscCall(MatEntries(pmat, &entries));
+  if (s->mirror || entries != ENTRIES_STORED) PetscFunctionReturn(0);
+  PetscCall(NeedHostVectors(s));
+  PetscCall(MatGetDiagonal(pmat, s->out));
+  PetscCall(VecGetLocalSize(s->out, &rows));
+  PetscCall(VecGetArray(s->out, &entry));
+  for (PetscInt i = 0; i < rows; i++) entry[i] = entry[i] != 0 ? 1 / entry[i] : 1;
+  PetscCall(VecRestoreArray(s->out, &entry));
+  PetscCall(FieldFromVec(s->layout, s->out, *spare));
+  *inverse = spare;
+  PetscFunctionReturn(0);
+}

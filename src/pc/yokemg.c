@@ -1,0 +1,197 @@
+/* PCYOKEMG: PETSc's contract for a preconditioner, around the hierarchy. */
+#include "yokemg_data.h"
+
+static Method ChooseMethod(const MultigridOptions *options, int block, const Modes *modes)
+{
+  const int declared = (int)modes->count + (modes->has_constant ? 1 : 0);
+  const bool is_system = block > 1 || declared;
+  const bool aggregate = options->coarsening == PC_YOKEMG_COARSENING_AUTO
+                             ? is_system
+                             : options->coarsening == PC_YOKEMG_COARSENING_AGGREGATION;
+  const Method defaults =
+      aggregate ? (Method){.threshold = 0.1, .degree = 2} : (Method){.threshold = 0.25, .degree = 1};
+  return (Method){.aggregate = aggregate,
+                  .precision = options->precision == PC_YOKEMG_PRECISION_DOUBLE ? DOUBLE : SINGLE,
+                  .threshold = options->threshold >= 0 ? options->threshold : defaults.threshold,
+                  .degree = options->degree > 0 ? (int)options->degree : defaults.degree,
+                  .most_levels = (int)options->most_levels,
+                  .mode_count = !aggregate ? 0
+                                : declared ? declared
+                                           : block};
+}
+
+static PetscErrorCode Build(PC pc, int block, MatNullSpace space)
+{
+  PC_YokeMG *mg = pc->data;
+  Modes modes = {.has_constant = PETSC_FALSE};
+
+  PetscFunctionBegin;
+  if (space) PetscCall(MatNullSpaceGetVecs(space, &modes.has_constant, &modes.count, &modes.vectors));
+  const Method method = ChooseMethod(&mg->options, block, &modes);
+  PetscCall(TeamJoin(PetscObjectComm((PetscObject)pc), &mg->team));
+  PetscCall(MirrorUpdate(mg->team, pc->pmat, block, &mg->mirror));
+  PetscCall(HierarchySetUp(&mg->hierarchy, mg->mirror, &method, &modes, mg->options.reuse));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode TryToSetUp(PC pc)
+{
+  MatNullSpace space;
+  Entries entries;
+  int block;
+
+  PetscFunctionBegin;
+  PetscCall(MatEntries(pc->pmat, &entries));
+  PetscCheck(entries != ENTRIES_HIDDEN, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
+             "yokemg needs the entries of Pmat, and one of type %s does not give them. Pass an assembled matrix as the "
+             "second one of KSPSetOperators()",
+             ((PetscObject)pc->pmat)->type_name);
+  PetscCall(MatNodeSize(pc->pmat, &block));
+  PetscCall(FindModes(pc->pmat, &((PC_YokeMG *)pc->data)->coordinates, &space));
+  const PetscErrorCode error = Build(pc, block, space);
+  PetscCall(MatNullSpaceDestroy(&space));
+  PetscCall(error);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PCSetUp_YokeMG(PC pc)
+{
+  PC_YokeMG *mg = pc->data;
+  Hierarchy *h = &mg->hierarchy;
+  MPI_Comm comm = PetscObjectComm((PetscObject)pc);
+
+  PetscFunctionBegin;
+  PetscCall(ScopeClose(&mg->scope));
+  const PetscErrorCode error = TryToSetUp(pc);
+  if (error) { /* or PETSc would take the old hierarchy for the new matrix's */
+    pc->setupcalled = 0;
+    PetscCall(HierarchyReset(h));
+  }
+  PetscCall(error);
+  mg->set_ups++, mg->kept += h->kept;
+  PetscCall(PCSetFailedReason(pc, h->failure));
+  if (!h->failure) PetscFunctionReturn(0);
+  PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, "yokemg failed: %s", h->message);
+  PetscCall(PetscFPrintf(comm, PETSC_STDERR, "yokemg failed: %s\n", h->message));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Apply(PC pc, bool transpose, Vec x, Vec y)
+{
+  PC_YokeMG *mg = pc->data;
+  Hierarchy *h = &mg->hierarchy;
+
+  PetscFunctionBegin;
+  if (transpose && !h->has_transpose) {
+    h->has_transpose = true;
+    PetscCall(PCSetUp_YokeMG(pc));
+  }
+  if (!h->ready) {
+    PetscCall(PCSetFailedReason(pc, h->failure));
+    PetscCall(VecSetInf(y));
+    PetscFunctionReturn(0);
+  }
+  if (!mg->scope) {
+    PetscCall(ScopeCreate(mg->team, &mg->scope));
+    mg->vector = FieldCreate(mg->scope, h->finest.layout->count, sizeof(double));
+    const PetscErrorCode error = TeamCheck(mg->team);
+    if (error) PetscCall(ScopeClose(&mg->scope));
+    PetscCall(error);
+  }
+  PetscCall(FieldFromVec(h->finest.layout, x, mg->vector));
+  PetscCall(HierarchyApply(h, transpose, &mg->vector, 0, &(Output){.z = &mg->vector}));
+  PetscCall(FieldToVec(h->finest.layout, mg->vector, y));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PCApply_YokeMG(PC pc, Vec x, Vec y) { return Apply(pc, false, x, y); }
+
+static PetscErrorCode PCApplyTranspose_YokeMG(PC pc, Vec x, Vec y) { return Apply(pc, true, x, y); }
+
+static PetscErrorCode PCSetCoordinates_YokeMG(PC pc, PetscInt dimension, PetscInt points, PetscReal position[])
+{
+  Coordinates *c = &((PC_YokeMG *)pc->data)->coordinates;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFree(c->position));
+  *c = (Coordinates){.dimension = dimension, .points = position ? points : 0};
+  PetscCall(PetscMalloc1((size_t)dimension * c->points, &c->position));
+  PetscCall(PetscArraycpy(c->position, position, (size_t)dimension * c->points));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PCView_YokeMG(PC pc, PetscViewer viewer)
+{
+  const PC_YokeMG *mg = pc->data;
+  PetscBool ascii;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  if (!ascii || !mg->team) PetscFunctionReturn(0);
+  PetscCall(TeamView(mg->team, viewer));
+  if (mg->hierarchy.ready) PetscCall(HierarchyView(&mg->hierarchy, viewer));
+  if (mg->hierarchy.failure) PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: %s\n", mg->hierarchy.message));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  set-ups: %d, of which %d kept the coarsening\n", mg->set_ups, mg->kept));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PCReset_YokeMG(PC pc)
+{
+  PC_YokeMG *mg = pc->data;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeClose(&mg->scope));
+  PetscCall(HierarchyReset(&mg->hierarchy));
+  PetscCall(MirrorRelease(&mg->mirror));
+  PetscCall(TeamRelease(&mg->team));
+  PetscCall(PetscFree(mg->coordinates.position));
+  *mg = (PC_YokeMG){.options = mg->options};
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PCDestroy_YokeMG(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(PCReset_YokeMG(pc));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCSetCoordinates_C", NULL));
+  PetscCall(PetscFree(pc->data));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCCreate_YokeMG(PC pc)
+{
+  PC_YokeMG *mg;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&mg));
+  mg->options = (MultigridOptions){
+      .threshold = PETSC_DECIDE, .degree = PETSC_DECIDE, .most_levels = MOST_LEVELS, .reuse = PETSC_TRUE};
+  pc->data = mg;
+  pc->ops->setup = PCSetUp_YokeMG;
+  pc->ops->apply = PCApply_YokeMG;
+  pc->ops->applytranspose = PCApplyTranspose_YokeMG;
+  pc->ops->setfromoptions = PCSetFromOptions_YokeMG;
+  pc->ops->view = PCView_YokeMG;
+  pc->ops->reset = PCReset_YokeMG;
+  pc->ops->destroy = PCDestroy_YokeMG;
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCSetCoordinates_C", PCSetCoordinates_YokeMG));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGGetData(PC pc, PC_YokeMG **mg)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
+  *mg = pc->ops->setup == PCSetUp_YokeMG ? pc->data : NULL;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGGetHierarchy(PC pc, const Hierarchy **hierarchy)
+{
+  PC_YokeMG *mg;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGGetData(pc, &mg));
+  *hierarchy = mg && mg->hierarchy.ready ? &mg->hierarchy : NULL;
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,30 @@
+/* What the files of PCYOKEMG share. */
+#pragma once
+#include "modes.h"
+#include "yokemg.h"
+#include <petsc/private/pcimpl.h>
+
+/* PETSC_DECIDE for the threshold or the degree leaves the choice to Yoke. */
+typedef struct {
+  PCYokeMGCoarsening coarsening;
+  PCYokeMGPrecision precision;
+  PetscReal threshold;
+  PetscInt degree, most_levels;
+  PetscBool reuse;
+} MultigridOptions;
+
+typedef struct {
+  MultigridOptions options;
+  Coordinates coordinates;
+  Team *team;
+  Mirror *mirror;
+  Hierarchy hierarchy;
+  Scope *scope; /* for `vector`, through which PCApply() passes; made at its first call */
+  Field vector;
+  int set_ups, kept;
+} PC_YokeMG;
+
+/* The PC's data, or NULL if it has another type. */
+PetscErrorCode PCYokeMGGetData(PC pc, PC_YokeMG **mg);
+
+PetscErrorCode PCSetFromOptions_YokeMG(PC pc, PetscOptionItems *PetscOptionsObject);

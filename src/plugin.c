@@ -1,0 +1,75 @@
+/* The library's entry: checks that it can serve this PETSc, and registers the types. */
+#include <yoke.h>
+
+#define NEEDS_REAL_DOUBLE "Yoke needs a PETSc with real double-precision scalars, and this one's are %s"
+
+#if defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE)
+
+PetscErrorCode YokeInitializePackage(void)
+{
+  SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_SUP, NEEDS_REAL_DOUBLE,
+          PetscDefined(USE_COMPLEX) ? "complex" : "of another precision");
+}
+
+#else
+
+#include "ksp/yokecg.h"
+#include "parts/log.h"
+#include "pc/yokemg.h"
+
+static bool initialized;
+
+/* The loader checks nothing, and PETSc's private structs change with its release and its configuration. These calls
+   reach the program's PETSc, which need not be the one that Yoke was built for. */
+static PetscErrorCode CheckPetsc(void)
+{
+  PetscScalar scalar[4] = {2, 2, 2, 2};
+  PetscInt major, minor;
+  size_t index;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsStringToScalar("1", scalar)); /* a complex one takes two places */
+  PetscCheck(scalar[0] == 1 && scalar[1] == 2, PETSC_COMM_WORLD, PETSC_ERR_SUP, NEEDS_REAL_DOUBLE,
+             scalar[0] == 1 ? "complex" : "of another kind");
+  PetscCall(PetscDataTypeGetSize(PETSC_INT, &index));
+  PetscCheck(index == sizeof(PetscInt), PETSC_COMM_WORLD, PETSC_ERR_SUP_SYS,
+             "Yoke was built for a PETSc with %d-bit indices, and this one's have %d bits", (int)sizeof(PetscInt) * 8,
+             (int)index * 8);
+  PetscCall(PetscGetVersionNumber(&major, &minor, NULL, NULL));
+  PetscCheck(major == PETSC_VERSION_MAJOR && minor == PETSC_VERSION_MINOR, PETSC_COMM_WORLD, PETSC_ERR_SUP_SYS,
+             "Yoke was built for PETSc %d.%d, and this is PETSc %d.%d", PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR,
+             (int)major, (int)minor);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Finalize(void)
+{
+  PetscFunctionBegin;
+  DevicesFinalize();
+  initialized = false;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode YokeInitializePackage(void)
+{
+  Settings settings;
+
+  PetscFunctionBegin;
+  if (initialized) PetscFunctionReturn(0);
+  PetscCall(CheckPetsc());
+  initialized = true;
+  PetscCall(PetscRegisterFinalize(Finalize));
+  PetscCall(LogInitialize());
+  PetscCall(SettingsInitialize());
+  PetscCall(KSPRegister(KSPYOKECG, KSPCreate_YokeCG));
+  PetscCall(PCRegister(PCYOKEMG, PCCreate_YokeMG));
+  PetscCall(SettingsGet(PETSC_COMM_WORLD, &settings)); /* lists the options for -help, and refuses bad ones early */
+  PetscFunctionReturn(0);
+}
+
+#endif
+
+/* PETSc takes this name from the file's, so the file must be called libyoke. */
+PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_yoke(void);
+
+PetscErrorCode PetscDLLibraryRegister_yoke(void) { return YokeInitializePackage(); }
