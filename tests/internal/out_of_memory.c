@@ -1,0 +1,100 @@
+/* Each allocation of a set-up and solve fails in turn, on the last rank alone. All ranks must get the error, the same
+   solver must then work, and nothing may leak. */
+/* ranks: 1 2 */
+#include "parts/team.h"
+#include "solves.h"
+#include <petsc/private/petscimpl.h>
+
+static MemoryTable plain, failing;
+static long until_failure, live;
+
+static bool Fails(Executor *executor)
+{
+  if (until_failure-- == 0) ExecutorFail(executor, FAILURE_MEMORY, "the test", "out of memory");
+  return executor->failure;
+}
+
+static void *Allocate(Executor *executor, size_t bytes)
+{
+  void *memory = Fails(executor) ? NULL : plain.allocate(executor, bytes);
+  live += memory != NULL;
+  return memory;
+}
+
+static void Release(Executor *executor, void *memory)
+{
+  live -= memory != NULL;
+  plain.release(executor, memory);
+}
+
+static void *AllocateShared(Executor *executor, size_t bytes)
+{
+  return Fails(executor) ? NULL : plain.allocate_shared(executor, bytes);
+}
+
+/* Set-up, solve, and the same again with new values. */
+static PetscErrorCode Work(KSP ksp, TestSystem *system, TestOutcome *outcome)
+{
+  PetscFunctionBeginUser;
+  PetscCall(TestSolve(ksp, system, outcome));
+  PetscCall(PetscObjectStateIncrease((PetscObject)system->A));
+  PetscCall(TestSolve(ksp, system, outcome));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode FailOnce(TestSystem *system, long allocation, const char options[], bool *failed)
+{
+  PetscMPIInt rank, ranks;
+  TestOutcome outcome;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
+  PetscCall(TestSolver(system->A, system->A, &ksp, TEST_YOKE "%s", options));
+  const long live_before = live;
+  until_failure = rank == ranks - 1 ? allocation : -1;
+  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  const PetscErrorCode error = Work(ksp, system, &outcome);
+  PetscCall(PetscPopErrorHandler());
+  int reached = until_failure < 0;
+  until_failure = -1;
+  PetscCallMPI(MPI_Bcast(&reached, 1, MPI_INT, ranks - 1, PETSC_COMM_WORLD));
+  EXPECT(error == (reached ? PETSC_ERR_MEM : 0), "allocation %ld: error %d", allocation, (int)error);
+  PetscCall(TestSolve(ksp, system, &outcome));
+  EXPECT_SOLVED(outcome, 40);
+  PetscCall(KSPDestroy(&ksp));
+  EXPECT(live == live_before, "allocation %ld: %ld blocks leaked", allocation, live - live_before);
+  *failed = reached;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode FailInTurn(const char options[])
+{
+  TestSystem system;
+  Team *team = NULL;
+  long allocation = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {11, 10}, .decades = 1}, &system));
+  PetscCall(TeamJoin(PetscObjectComm((PetscObject)system.A), &team));
+  const MemoryTable *original = team->executor[0]->memory;
+  failing = plain = *original;
+  failing.allocate = Allocate, failing.release = Release, failing.allocate_shared = AllocateShared;
+  team->executor[0]->memory = &failing;
+  for (bool failed = true; failed; allocation++) PetscCall(FailOnce(&system, allocation, options, &failed));
+  EXPECT(allocation > 50, "only %ld allocations were seen", allocation);
+  team->executor[0]->memory = original;
+  PetscCall(TeamRelease(&team));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode UnderClassicalCoarsening(void) { return FailInTurn(""); }
+
+static PetscErrorCode UnderAggregationAndPetscsCG(void)
+{
+  return FailInTurn("-pc_yokemg_coarsening aggregation -ksp_type cg");
+}
+
+TEST_MAIN(CASE(UnderClassicalCoarsening), CASE(UnderAggregationAndPetscsCG))

@@ -1,0 +1,187 @@
+/* Matrices and solvers on several parts to a rank, against PETSc's own arithmetic. */
+/* ranks: 1 2 */
+#include "parts/mirror.h"
+#include "parts/vector.h"
+#include "solves.h"
+
+static PetscErrorCode UseParts(int parts)
+{
+  const PetscInt gpus[MOST_PARTS] = {0};
+  PetscMPIInt ranks;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
+  SettingsSetCpuParts(parts);
+  PetscCall(YokeSetGPUs(parts * ranks, gpus));
+  PetscFunctionReturn(0);
+}
+
+/* y = m x */
+static PetscErrorCode Apply(Scope *scope, Matrix m, Precision precision, Vec x, Vec y)
+{
+  Operator op = {.halo = NULL};
+  Halo *halo = NULL;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatrixUseHalo(scope, &halo, &m));
+  OperatorStore(scope, &m, NULL, precision, &op);
+  const Field wide = FieldCreate(scope, m.rows->count, DOUBLE), ones = FieldCreate(scope, m.rows->count, DOUBLE);
+  const Field in = FieldCreate(scope, halo->width, precision), out = FieldCreate(scope, m.rows->count, precision);
+  PetscCall(FieldFromVec(m.rows, x, wide));
+  PetscCall(VectorCombine(m.rows, DOUBLE, 1, NO_TERM, NO_TERM, &ones));
+  PetscCall(VectorScaleIn(m.rows, &ones, (Term){&wide, 1}, precision, &in));
+  PetscCall(OperatorApply(&op, (Term){&in, 1}, NO_TERM, NO_TERM, NO_TERM, &out));
+  PetscCall(VectorScaleOut(m.rows, NULL, false, precision, (Term){&out, 1}, &(Output){.z = &wide}));
+  PetscCall(FieldToVec(m.rows, wide, y));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ExpectSame(Scope *scope, const Matrix *m, Mat due, const char what[], unsigned seed)
+{
+  int64_t entries;
+  PetscReal distance;
+  MatInfo info;
+  Vec x, y, reference;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatrixEntries(m, &entries));
+  PetscCall(MatGetInfo(due, MAT_GLOBAL_SUM, &info));
+  EXPECT(entries == (int64_t)info.nz_used, "seed %u: %s has %lld entries, not %g", seed, what, (long long)entries,
+         info.nz_used);
+  PetscCall(MatCreateVecs(due, &x, &y));
+  PetscCall(VecDuplicate(y, &reference));
+  PetscCall(TestFillWithNoise(seed, x));
+  PetscCall(MatMult(due, x, reference));
+  for (Precision precision = SINGLE; precision <= DOUBLE; precision += SINGLE) {
+    PetscCall(Apply(scope, *m, precision, x, y));
+    PetscCall(TestDistance(y, reference, &distance));
+    EXPECT(distance <= (precision == SINGLE ? 1e-4 : 1e-12), "seed %u: %s is off by %g", seed, what, distance);
+  }
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscCall(VecDestroy(&reference));
+  PetscFunctionReturn(0);
+}
+
+/* A random matrix less a third of its entries, so that not even its pattern is symmetric. */
+static PetscErrorCode UnsymmetricMatrix(unsigned seed, Mat *A)
+{
+  PetscInt first, end, size;
+  Mat full;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestRandomMatrix(seed, &full));
+  PetscCall(MatGetOwnershipRange(full, &first, &end));
+  PetscCall(MatGetSize(full, &size, NULL));
+  PetscCall(TestEmptyMatrix(end - first, size, size, A));
+  for (PetscInt i = first; i < end; i++) {
+    const PetscInt *column;
+    PetscInt length;
+    PetscCall(MatGetRow(full, i, &length, &column, NULL));
+    for (PetscInt e = 0; e < length; e++) {
+      const double noise = TestNoise(seed, i, column[e] + size);
+      if (noise < 0.67) PetscCall(MatSetValue(*A, i, column[e], noise - 0.3, INSERT_VALUES));
+    }
+    PetscCall(MatRestoreRow(full, i, &length, &column, NULL));
+  }
+  PetscCall(TestAssemble(*A));
+  PetscCall(MatDestroy(&full));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode CheckAlgebra(unsigned seed)
+{
+  Mirror *mirror = NULL;
+  Team *team = NULL;
+  Matrix transposed, product;
+  Mat A, due_transposed, due_product;
+  Scope *scope;
+
+  PetscFunctionBeginUser;
+  PetscCall(UnsymmetricMatrix(seed, &A));
+  PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
+  PetscCall(ScopeCreate(team, &scope));
+  Pattern pattern = {.scope = scope};
+  for (int round = 0; round < 2; round++) { /* the second has new values and the first's patterns */
+    PetscCall(MatScale(A, -1.5));
+    PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &due_transposed));
+    PetscCall(MatMatMult(A, due_transposed, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &due_product));
+    PetscCall(MirrorUpdate(team, A, 1, &mirror));
+    PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
+    PetscCall(MatrixProduct(scope, &mirror->matrix, NULL, &transposed, &pattern, &product));
+    PetscCall(ExpectSame(scope, &mirror->matrix, A, "the mirror", seed));
+    PetscCall(ExpectSame(scope, &transposed, due_transposed, "the transpose", seed));
+    PetscCall(ExpectSame(scope, &product, due_product, "the product", seed));
+    PetscCall(MatDestroy(&due_transposed));
+    PetscCall(MatDestroy(&due_product));
+  }
+  PetscCall(ScopeClose(&scope));
+  PetscCall(MirrorRelease(&mirror));
+  PetscCall(TeamRelease(&team));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ProductsAndTransposesArePetscs(void)
+{
+  PetscFunctionBeginUser;
+  for (unsigned seed = 1; seed <= 8; seed++) {
+    PetscCall(UseParts(1 + (int)seed % 4));
+    PetscCall(CheckAlgebra(seed));
+  }
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ExpectLikeOnePart(Mat A)
+{
+  TestOutcome one, several;
+  TestSystem system;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(UseParts(1));
+  PetscCall(TestSolveOnce(&system, &one, TEST_YOKE));
+  PetscCall(UseParts(4));
+  PetscCall(TestSolveOnce(&system, &several, TEST_YOKE));
+  EXPECT_SOLVED(several, one.iterations + 2);
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode MorePartsTakeNoMoreIterations(void)
+{
+  MatNullSpace modes;
+  Vec coordinates;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestDiffusion((TestGrid){.points = {30, 29, 28}, .decades = 2}, &A));
+  PetscCall(ExpectLikeOnePart(A));
+  PetscCall(TestElasticity(3, 7, &A, &coordinates));
+  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
+  PetscCall(MatSetNearNullSpace(A, modes));
+  PetscCall(ExpectLikeOnePart(A));
+  PetscCall(MatNullSpaceDestroy(&modes));
+  PetscCall(VecDestroy(&coordinates));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ScanRefusesTooManyEntries(void)
+{
+  const int counts[] = {INT_MAX / 2, INT_MAX / 2, INT_MAX / 2}, n[] = {3};
+  Team *team = NULL;
+  Scope *scope;
+  int total;
+
+  PetscFunctionBeginUser;
+  PetscCall(UseParts(1));
+  PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
+  PetscCall(ScopeCreate(team, &scope));
+  FieldScan(team, (Field){{PartCopy(scope, 0, counts, 3, sizeof(int))}}, team->rank ? (const int[]){1} : n, &total);
+  EXPECT_ERROR(TeamCheck(team), "at most 2147483646");
+  PetscCall(ScopeClose(&scope));
+  PetscCall(TeamRelease(&team));
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(MorePartsTakeNoMoreIterations), CASE(ScanRefusesTooManyEntries))

@@ -1,0 +1,277 @@
+/* Every kernel against the CPU's. Solvers run on a CPU executor with one thread, whose table has been replaced: each
+   kernel also runs on a copy of its memory on a second executor, the GPU or a CPU with three threads. Both must then
+   hold the same bits, except that sums and the sliced product may round differently. */
+#include "gpu.h"
+#include "parts/matrix.h"
+#include "parts/mirror.h"
+#include "solves.h"
+#include <float.h>
+#include <stdlib.h>
+
+enum { MOST_BLOCKS = 4096, MOST_WORDS = 48, PARTS = 3 };
+
+typedef struct {
+  char *memory;
+  size_t bytes;
+} Block;
+
+static struct {
+  Executor plain, *other;
+  MemoryTable memory;
+  Block block[MOST_BLOCKS];
+  int blocks;
+  long runs[KERNEL_COUNT];
+} twin;
+
+#define KERNEL_NAME(name) #name,
+#define ARGUMENT_BYTES(name) sizeof(name##Args),
+#define IS_SUMMING(name) [KERNEL_##name] = true,
+static const char *const names[] = {ALL_KERNELS(KERNEL_NAME)};
+static const size_t argument_bytes[] = {ALL_KERNELS(ARGUMENT_BYTES)};
+static const bool is_summing[KERNEL_COUNT] = {SUMMING_KERNELS(IS_SUMMING)};
+
+/* New memory is filled with NaN, so that a read of what nothing wrote spoils the solve. */
+static void *Allocate(Executor *executor, size_t bytes)
+{
+  char *memory = twin.plain.memory->allocate(executor, bytes);
+  if (!memory || twin.blocks == MOST_BLOCKS) abort();
+  memset(memory, 0xFF, bytes);
+  twin.block[twin.blocks++] = (Block){memory, bytes};
+  return memory;
+}
+
+static void Release(Executor *executor, void *memory)
+{
+  for (int b = 0; b < twin.blocks; b++)
+    if (twin.block[b].memory == memory) twin.block[b] = twin.block[--twin.blocks];
+  twin.plain.memory->release(executor, memory);
+}
+
+/* The blocks that a kernel's arguments point into, and their copies on the other executor. */
+typedef struct {
+  int count;
+  Block block[MOST_WORDS];
+  char *room[MOST_WORDS], *copy[MOST_WORDS];
+} Copies;
+
+/* A flag or two, with stale padding behind them, can look like a pointer. So a copy's address has the same two low
+   bytes as the original's. */
+static void Redirect(uintptr_t *word, Copies *copies)
+{
+  const uintptr_t low = 0xFFFF;
+  for (int b = 0; b < twin.blocks; b++) {
+    const Block block = twin.block[b];
+    const uintptr_t offset = *word - (uintptr_t)block.memory;
+    if (offset >= block.bytes) continue;
+    int c = 0;
+    while (c < copies->count && copies->block[c].memory != block.memory) c++;
+    if (c == copies->count) {
+      copies->block[copies->count++] = block;
+      copies->room[c] = twin.other->memory->allocate(twin.other, block.bytes + low);
+      copies->copy[c] = copies->room[c] + (((uintptr_t)block.memory - (uintptr_t)copies->room[c]) & low);
+      twin.other->memory->upload(twin.other, copies->copy[c], block.memory, block.bytes);
+    }
+    *word = (uintptr_t)copies->copy[c] + offset;
+    return;
+  }
+}
+
+static double Largest(const void *x, int64_t n, Precision precision)
+{
+  double largest = 0;
+  for (int64_t i = 0; x && i < n; i++) largest = fmax(largest, fabs(Load(x, i, precision)));
+  return largest;
+}
+
+static double ProductRounding(const SlicedProductArgs *k)
+{
+  const Sliced *m = &k->m;
+  int steps = 0;
+  for (int s = 0; s < m->slices; s++) steps = PetscMax(steps, m->step_start[s + 1] - m->step_start[s]);
+  const double product =
+      steps * Largest(m->value, (int64_t)SLICE * m->steps, m->precision) * Largest(k->x, m->columns, m->precision);
+  const double terms = fabs(k->a) * Largest(k->u, m->rows, m->precision) +
+                       fabs(k->b) * Largest(k->v, m->rows, m->precision) +
+                       fabs(k->c) * Largest(k->w, m->rows, m->precision);
+  return 8 * (m->precision == SINGLE ? FLT_EPSILON : DBL_EPSILON) * (fabs(k->alpha) * product + terms);
+}
+
+static void CompareBlock(KernelId id, Block block, const char *copy, const SlicedProductArgs *product, double rounding)
+{
+  char *theirs = malloc(block.bytes);
+  size_t inexact = 0;
+  if (!theirs) abort();
+  twin.other->memory->download(twin.other, theirs, copy, block.bytes);
+  if (product && product->y == block.memory) {
+    const Precision precision = product->m.precision;
+    int wrong = 0;
+    for (int i = 0; i < product->m.rows; i++)
+      wrong += !(fabs(Load(theirs, i, precision) - Load(block.memory, i, precision)) <= rounding);
+    EXPECT(!wrong, "SlicedProduct differs in %d of %d rows", wrong, product->m.rows);
+    inexact = (size_t)product->m.rows * precision;
+  }
+  EXPECT(!memcmp(theirs + inexact, block.memory + inexact, block.bytes - inexact), "%s differs in a block of %zu bytes",
+         names[id], block.bytes);
+  free(theirs);
+}
+
+static void RunBoth(KernelId id, Executor *executor, int n, const void *arguments)
+{
+  const SlicedProductArgs *product = id == KERNEL_SlicedProduct ? arguments : NULL;
+  const double rounding = product ? ProductRounding(product) : 0;
+  uintptr_t word[MOST_WORDS] = {0};
+  Copies copies = {.count = 0};
+
+  memcpy(word, arguments, argument_bytes[id]);
+  for (int w = 0; w < MOST_WORDS; w++) Redirect(&word[w], &copies);
+  twin.other->kernel[id](twin.other, n, word);
+  twin.other->memory->wait(twin.other);
+  twin.plain.kernel[id](executor, n, arguments);
+  EXPECT(!twin.other->failure, "%s failed: %s", names[id], twin.other->message);
+  for (int c = 0; c < copies.count; c++) {
+    CompareBlock(id, copies.block[c], copies.copy[c], product, rounding);
+    twin.other->memory->release(twin.other, copies.room[c]);
+  }
+  const double tolerance = product && product->m.precision == SINGLE ? 1e-5 : 1e-10;
+  for (int s = 0; s < (is_summing[id] ? SUMS : product && product->dot); s++) {
+    const double ours = executor->sums[s], theirs = twin.other->sums[s];
+    EXPECT(fabs(ours - theirs) <= tolerance * (1 + fabs(ours)), "sum %d of %s is %.17g, not %.17g", s, names[id],
+           theirs, ours);
+  }
+  twin.runs[id]++;
+}
+
+#define DEFINE_TWIN(name)                                                                                              \
+  _Static_assert(sizeof(name##Args) <= MOST_WORDS * sizeof(uintptr_t), "MOST_WORDS is too small");                     \
+  static void Twin##name(Executor *executor, int n, const void *arguments)                                             \
+  {                                                                                                                    \
+    RunBoth(KERNEL_##name, executor, n, arguments);                                                                    \
+  }
+ALL_KERNELS(DEFINE_TWIN)
+
+/* Solvers made while this team is held join it. */
+static PetscErrorCode MakeTwins(MPI_Comm comm, int parts, Team **team)
+{
+#define TWIN_NAME(name) Twin##name,
+  static Kernel *const kernels[] = {ALL_KERNELS(TWIN_NAME)};
+
+  PetscFunctionBeginUser;
+  SettingsSetCpuParts(parts);
+  PetscCall(TeamJoin(comm, team));
+  twin.plain = *(*team)->executor[0];
+  twin.memory = *twin.plain.memory;
+  twin.memory.allocate = twin.memory.allocate_shared = Allocate;
+  twin.memory.release = twin.memory.release_shared = Release;
+  FOR_PARTS (*team, p) {
+    (*team)->executor[p]->memory = &twin.memory;
+    memcpy((*team)->executor[p]->kernel, kernels, sizeof kernels);
+  }
+  PetscFunctionReturn(0);
+}
+
+/* Two solves, with a new set-up between them. */
+static PetscErrorCode SolveTwice(Mat A, const char options[])
+{
+  TestSystem system;
+  TestOutcome outcome;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(TestSolver(A, A, &ksp, TEST_YOKE "%s", options));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  EXPECT_SOLVED(outcome, 60);
+  PetscCall(MatScale(A, -3));
+  PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, 1));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Solve(int parts)
+{
+  MatNullSpace modes;
+  Vec coordinates;
+  Team *team = NULL;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestDiffusion((TestGrid){.points = {25, 21, 19}, .decades = 1}, &A));
+  PetscCall(MakeTwins(PetscObjectComm((PetscObject)A), parts, &team));
+  PetscCall(SolveTwice(A, ""));
+  PetscCall(TestRandomMatrix(5, &A));
+  PetscCall(SolveTwice(A, "-pc_yokemg_precision double -pc_yokemg_coarsening aggregation"));
+  PetscCall(TestElasticity(3, 5, &A, &coordinates));
+  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
+  PetscCall(MatSetNearNullSpace(A, modes));
+  PetscCall(SolveTwice(A, ""));
+  PetscCall(MatNullSpaceDestroy(&modes));
+  PetscCall(VecDestroy(&coordinates));
+  PetscCall(TeamRelease(&team));
+  PetscFunctionReturn(0);
+}
+
+/* Mostly rows of `usual` entries, and a few that outgrow one table after another. */
+static PetscErrorCode UnevenMatrix(PetscInt usual, Mat *A)
+{
+  enum { ROWS = 9001, LONGEST = 2500 };
+
+  PetscFunctionBeginUser;
+  PetscCall(TestEmptyMatrix(ROWS, ROWS, LONGEST, A));
+  for (PetscInt i = 0; i < ROWS; i++) {
+    const PetscInt length = i % 3000 == 7 ? LONGEST : i % 500 == 3 ? 8 * usual : i % 11 ? usual : 0;
+    for (PetscInt k = 0; k < length; k++) {
+      const PetscInt reach = length == usual ? 4 * usual : ROWS,
+                     j = (i + (PetscInt)(reach * TestNoise(1, i, k))) % ROWS;
+      PetscCall(MatSetValue(*A, i, j, TestNoise(2, i, k) - 0.5, INSERT_VALUES));
+    }
+  }
+  PetscCall(TestAssemble(*A));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode MultiplyUnevenRows(PetscInt usual)
+{
+  Mirror *mirror = NULL;
+  Team *team = NULL;
+  Matrix transposed, square;
+  Scope *scope;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(UnevenMatrix(usual, &A));
+  PetscCall(MakeTwins(PetscObjectComm((PetscObject)A), 2, &team));
+  PetscCall(MirrorUpdate(team, A, 1, &mirror));
+  PetscCall(ScopeCreate(team, &scope));
+  PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
+  PetscCall(MatrixProduct(scope, &mirror->matrix, NULL, &transposed, &(Pattern){.scope = scope}, &square));
+  const int n = square.part[0].entries / SUMS;
+  RUN(team, 0, StreamRead, n, .x = square.part[0].value, .n = n);
+  PetscCall(ScopeClose(&scope));
+  PetscCall(MirrorRelease(&mirror));
+  PetscCall(TeamRelease(&team));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode EveryKernelAgrees(void)
+{
+  char why[256] = "out of memory";
+  YokeDevice device;
+
+  PetscFunctionBeginUser;
+  PetscCall(YokeGetDeviceInUse(PETSC_COMM_WORLD, &device, NULL, 0));
+  twin.other = device == YOKE_DEVICE_GPU ? GpuExecutorOpen(0, 2, why, sizeof why) : CpuExecutorOpen(3);
+  REQUIRE(twin.other, "no second executor: %s", why);
+  PetscCall(PetscOptionsInsertString(NULL, "-yoke_device cpu -yoke_threads 1"));
+  PetscCall(Solve(1));
+  PetscCall(Solve(PARTS));
+  for (PetscInt usual = 3; usual < 40; usual *= 2) PetscCall(MultiplyUnevenRows(usual));
+  for (int k = 0; k < KERNEL_COUNT; k++) EXPECT(twin.runs[k] > 0, "%s never ran", names[k]);
+  EXPECT(twin.blocks == 0, "%d blocks were never released", twin.blocks);
+  twin.other->memory->close(twin.other);
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(EveryKernelAgrees))
