@@ -1,0 +1,173 @@
+/* A solver's life: later set-ups, repeated runs, neighbours and memory.
+   ranks: 1 3 */
+#include "solves.h"
+
+#define PLAIN .points = {16, 15, 14}, .decades = 1
+
+static const char *const coarsenings[] = {"classical", "aggregation"};
+
+static bool SameLevels(const TestLevels *a, const TestLevels *b) { return !memcmp(a, b, sizeof *a); }
+
+/* A level that kept its old numbers would be off by the factor of 1,000. */
+static PetscErrorCode CheckNewValues(Mat A, const char options[])
+{
+  TestSystem system;
+  TestOutcome fresh, outcome;
+  TestLevels before, after;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(TestSolver(A, A, &ksp, TEST_YOKE "-pc_yokemg_coarsening %s", options));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  PetscCall(TestGetLevels(ksp, &before));
+  EXPECT(before.count > 1, "%s, on one level", outcome.text);
+  for (unsigned round = 0; round < 3; round++) {
+    PetscCall(MatGetDiagonal(A, system.b));
+    PetscCall(TestFillWithNoise(round, system.x));
+    PetscCall(VecPointwiseMult(system.x, system.x, system.b));
+    PetscCall(VecScale(system.x, 0.02 * round));
+    PetscCall(MatDiagonalSet(A, system.x, ADD_VALUES));
+    PetscCall(MatScale(A, 1000));
+    PetscCall(TestSystemRefresh(&system));
+    PetscCall(TestSolveOnce(&system, &fresh, TEST_YOKE "-pc_yokemg_coarsening %s", options));
+    PetscCall(TestSolve(ksp, &system, &outcome));
+    EXPECT_SOLVED(outcome, fresh.iterations + 2);
+    PetscCall(TestGetLevels(ksp, &after));
+    EXPECT(SameLevels(&before, &after), "%s, and the levels changed size in round %u", outcome.text, round);
+  }
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode KeepsItsLevelsForNewValues(void)
+{
+  Mat A;
+  Vec coordinates;
+  MatNullSpace modes;
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 2; k++) {
+    PetscCall(TestDiffusion((TestGrid){PLAIN, .idle_rank = k}, &A));
+    PetscCall(CheckNewValues(A, coarsenings[k]));
+  }
+  PetscCall(TestElasticity(3, 6, &A, &coordinates));
+  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
+  PetscCall(MatSetNearNullSpace(A, modes));
+  PetscCall(CheckNewValues(A, "auto"));
+  PetscCall(MatNullSpaceDestroy(&modes));
+  PetscCall(VecDestroy(&coordinates));
+  PetscFunctionReturn(0);
+}
+
+/* Every level's numbers are recomputed: after other values in between, the first ones give the first cycle again. */
+static PetscErrorCode ForgetsOldValues(void)
+{
+  TestSystem system;
+  TestOutcome outcome;
+  Mat values[2];
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  for (unsigned k = 0; k < 2; k++) PetscCall(TestDiffusion((TestGrid){PLAIN, .seed = k}, &values[k]));
+  PetscCall(MatAXPY(values[1], 20, values[0], SAME_NONZERO_PATTERN)); /* or it would rightly coarsen anew */
+  for (int k = 0; k < 2; k++) {
+    PetscCall(TestSystemOnGrid((TestGrid){PLAIN}, &system));
+    PetscCall(TestSolver(system.A, system.A, &ksp, "-ksp_type preonly -pc_type yokemg -pc_yokemg_coarsening %s",
+                         coarsenings[k]));
+    PetscCall(KSPSolve(ksp, system.b, system.solution));
+    PetscCall(MatCopy(values[1], system.A, SAME_NONZERO_PATTERN));
+    PetscCall(TestSolve(ksp, &system, &outcome));
+    EXPECT(outcome.error > 1e-2, "new values hardly changed the cycle: %s", outcome.text);
+    PetscCall(MatCopy(values[0], system.A, SAME_NONZERO_PATTERN));
+    PetscCall(TestSolve(ksp, &system, &outcome));
+    EXPECT(outcome.error <= 1e-4, "the first cycle did not come back: %s", outcome.text);
+    PetscCall(KSPDestroy(&ksp));
+    PetscCall(TestSystemDestroy(&system));
+  }
+  for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&values[k]));
+  PetscFunctionReturn(0);
+}
+
+/* Each solver first runs alone. Then all are alive at once, take turns and leave one by one, and no bit may differ. */
+static PetscErrorCode GivesTheSameBitsAloneAndInCompany(void)
+{
+  enum { SOLVERS = 4 };
+  static const char *const options[SOLVERS] = {TEST_YOKE, TEST_YOKE "-pc_yokemg_coarsening aggregation",
+                                               "-ksp_type yokecg -pc_type jacobi", "-ksp_type cg -pc_type yokemg"};
+  TestSystem systems[SOLVERS];
+  TestOutcome outcome;
+  KSP solvers[SOLVERS];
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < SOLVERS; k++) {
+    PetscCall(TestSystemOnGrid((TestGrid){.points = {13 + k, 15, 14}, .decades = 1, .seed = k}, &systems[k]));
+    PetscCall(TestSolveOnce(&systems[k], &outcome, "%s", options[k]));
+    EXPECT_SOLVED(outcome, 200);
+    PetscCall(VecCopy(systems[k].x, systems[k].solution));
+  }
+  for (int k = 0; k < SOLVERS; k++) {
+    PetscCall(TestSolver(systems[k].A, systems[k].A, &solvers[k], "%s", options[k]));
+    PetscCall(KSPSetUp(solvers[k]));
+  }
+  for (int leaving = 0; leaving < SOLVERS; leaving++) {
+    for (int k = leaving; k < SOLVERS; k++) {
+      PetscCall(TestSolve(solvers[k], &systems[k], &outcome));
+      EXPECT(outcome.error == 0, "against its first answer, %s", outcome.text);
+    }
+    PetscCall(KSPDestroy(&solvers[leaving]));
+    PetscCall(TestSystemDestroy(&systems[leaving]));
+  }
+  PetscFunctionReturn(0);
+}
+
+typedef struct {
+  PetscLogDouble gpu, cpu;
+} Peak;
+
+/* Two set-ups and two solves, by a solver of its own unless one is given. */
+static PetscErrorCode PeakOfARound(TestSystem *system, KSP kept, int kind, Peak *peak)
+{
+  TestOutcome outcome;
+  KSP ksp = kept;
+
+  PetscFunctionBeginUser;
+  PetscCall(YokeResetUsage());
+  if (!kept) PetscCall(TestSolver(system->A, system->A, &ksp, TEST_YOKE "-pc_yokemg_coarsening %s", coarsenings[kind]));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatScale(system->A, k ? 0.5 : 2));
+    PetscCall(TestSystemRefresh(system));
+    PetscCall(TestSolve(ksp, system, &outcome));
+    EXPECT_SOLVED(outcome, 40);
+  }
+  if (!kept) PetscCall(KSPDestroy(&ksp));
+  PetscCall(YokeGetUsage(&peak->gpu, &peak->cpu, NULL));
+  PetscFunctionReturn(0);
+}
+
+/* The rounds are alike, so one byte that stays behind raises the peak. The first may fill caches. */
+static PetscErrorCode HoldsNoMoreMemoryEachRound(void)
+{
+  TestSystem system;
+  Peak second, last;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemOnGrid((TestGrid){TEST_CUBE}, &system));
+  for (int kind = 0; kind < 3; kind++) {
+    KSP kept = NULL;
+
+    if (kind == 2) PetscCall(TestSolver(system.A, system.A, &kept, TEST_YOKE));
+    for (int round = 0; round < 2; round++) PetscCall(PeakOfARound(&system, kept, kind, &second));
+    for (int round = 0; round < 10; round++) PetscCall(PeakOfARound(&system, kept, kind, &last));
+    EXPECT(second.gpu + second.cpu > 0, "no memory was counted");
+    EXPECT(last.gpu <= second.gpu && last.cpu <= second.cpu, "kind %d grew by %g bytes on the GPU and %g on the CPU",
+           kind, last.gpu - second.gpu, last.cpu - second.cpu);
+    PetscCall(KSPDestroy(&kept));
+  }
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(KeepsItsLevelsForNewValues), CASE(ForgetsOldValues), CASE(GivesTheSameBitsAloneAndInCompany),
+          CASE(HoldsNoMoreMemoryEachRound))

@@ -1,0 +1,175 @@
+/* yokemg is a fixed linear operator, which PETSc's own solvers can use, alone or nested.
+   ranks: 1 3 */
+#include "solves.h"
+
+static const char *const coarsenings[] = {"classical", "aggregation"};
+static const struct {
+  const char *name;
+  PetscReal rounding;
+} precisions[] = {{"single", 2e-5}, {"double", 1e-12}};
+
+/* GMRES and BiCGStab precondition b once and never look at b - Ax again, so a cycle in float bounds their accuracy. */
+static PetscErrorCode WorksUnderPetscsSolvers(void)
+{
+  static const struct {
+    const char *type;
+    int iterations;
+    bool unsymmetric_too, bounded_by_float;
+  } solvers[] = {{"cg", 20, false, false}, {"gmres", 20, true, true}, {"fgmres", 20, true, false},
+                 {"bcgs", 15, true, true}, {"bicg", 25, true, false}, {"richardson", 50, true, false}};
+  TestSystem system;
+  TestOutcome outcome;
+
+  PetscFunctionBeginUser;
+  for (int windy = 0; windy < 2; windy++) {
+    PetscCall(TestSystemOnGrid((TestGrid){TEST_CUBE, .wind = 5 * windy, .idle_rank = windy}, &system));
+    for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(solvers); k++) {
+      if (windy && !solvers[k].unsymmetric_too) continue;
+      PetscCall(TestSolveOnce(&system, &outcome, "-ksp_type %s -pc_type yokemg", solvers[k].type));
+      if (solvers[k].bounded_by_float) {
+        EXPECT(outcome.reason > 0 && outcome.error <= 1e-5 && outcome.iterations <= solvers[k].iterations, "%s",
+               outcome.text);
+        PetscCall(TestSolveOnce(&system, &outcome, "-ksp_type %s -pc_type yokemg -pc_yokemg_precision double",
+                                solvers[k].type));
+      }
+      EXPECT_SOLVED(outcome, solvers[k].iterations);
+    }
+    PetscCall(TestSystemDestroy(&system));
+  }
+  PetscFunctionReturn(0);
+}
+
+/* In the energy norm. Jacobi would leave nearly all of a smooth error. */
+static PetscErrorCode OneCycleRemovesMostOfTheError(void)
+{
+  TestSystem system;
+  TestOutcome outcome;
+  PetscScalar before, after;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {50, 50}}, &system));
+  PetscCall(VecSet(system.b, 1));
+  PetscCall(TestSolveOnce(&system, &outcome, "-ksp_type cg -pc_type jacobi"));
+  PetscCall(VecCopy(system.x, system.solution));
+  PetscCall(VecDot(system.solution, system.b, &before));
+  PetscCall(TestSolveOnce(&system, &outcome, "-ksp_type preonly -pc_type yokemg"));
+  PetscCall(VecAXPY(system.x, -1, system.solution));
+  PetscCall(MatMult(system.A, system.x, system.b));
+  PetscCall(VecDot(system.x, system.b, &after));
+  EXPECT(after <= 0.5 * before, "%s; the error's energy went from %g to %g", outcome.text, before, after);
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+/* Checks that M (2u - 3v) = 2 Mu - 3 Mv and v.(Mu) = u.(M'v), where M' is M itself if the matrix is symmetric. */
+static PetscErrorCode CheckAlgebra(KSP ksp, bool symmetric, PetscReal rounding)
+{
+  enum { U, V, MU, MV, WORK, COUNT };
+  PC pc;
+  Vec *w;
+  PetscScalar forward, backward, uu, vv;
+  PetscReal distance;
+  const char *options;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscObjectGetName((PetscObject)ksp, &options));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(KSPCreateVecs(ksp, COUNT, &w, 0, NULL));
+  for (int k = 0; k < COUNT; k++) PetscCall(TestFillWithNoise(k, w[k])); /* outputs must be overwritten */
+  PetscCall(VecShift(w[U], -0.5));
+  PetscCall(PCApply(pc, w[U], w[MU]));
+  PetscCall(PCApply(pc, w[V], w[MV]));
+  PetscCall(PCApplyTranspose(pc, w[V], w[WORK]));
+  PetscCall(VecDot(w[U], w[MU], &uu));
+  PetscCall(VecDot(w[V], w[MV], &vv));
+  PetscCall(VecDot(w[V], w[MU], &forward));
+  PetscCall(VecDot(w[U], w[WORK], &backward));
+  EXPECT(uu > 0 && vv > 0, "[%s] is not positive: %g, %g", options, uu, vv);
+  EXPECT(PetscAbsScalar(forward - backward) <= rounding * PetscSqrtReal(uu * vv),
+         "[%s] gives %.15e one way and %.15e transposed", options, forward, backward);
+  PetscCall(TestDistance(w[WORK], w[MV], &distance));
+  EXPECT(symmetric ? distance <= rounding : distance > 1e-2, "[%s] is %.1e from its transpose", options, distance);
+
+  PetscCall(VecAXPBY(w[U], -3, 2, w[V]));
+  PetscCall(VecAXPBY(w[MU], -3, 2, w[MV]));
+  PetscCall(PCApply(pc, w[U], w[WORK]));
+  PetscCall(TestDistance(w[WORK], w[MU], &distance));
+  EXPECT(distance <= rounding, "[%s] is %.1e from linear", options, distance);
+  PetscCall(VecDestroyVecs(COUNT, &w));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode CheckEveryVariant(Mat A, bool symmetric)
+{
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 4; k++) {
+    PetscCall(TestSolver(A, A, &ksp, "-pc_type yokemg -pc_yokemg_coarsening %s -pc_yokemg_precision %s",
+                         coarsenings[k / 2], precisions[k % 2].name));
+    PetscCall(CheckAlgebra(ksp, symmetric, precisions[k % 2].rounding));
+    PetscCall(KSPDestroy(&ksp));
+  }
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode IsLinearAndSymmetric(void)
+{
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestDiffusion((TestGrid){.points = {16, 15, 14}, .decades = 1}, &A));
+  PetscCall(CheckEveryVariant(A, true));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode TransposesWhenUnsymmetric(void)
+{
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestDiffusion((TestGrid){.points = {16, 15, 14}, .decades = 1, .wind = 5}, &A));
+  PetscCall(CheckEveryVariant(A, false));
+  PetscFunctionReturn(0);
+}
+
+/* Each is held to the same nest with exact inner solves. */
+static PetscErrorCode WorksInsideOtherPreconditioners(void)
+{
+  static const struct {
+    const char *outer, *inner;
+  } nests[] = {
+      {"bjacobi", "sub"}, {"asm -pc_asm_type basic -pc_asm_local_blocks 2", "sub"}, {"fieldsplit", "fieldsplit"}};
+  TestSystem system;
+  TestOutcome exact, outcome;
+  Mat A;
+  Vec coordinates;
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 3; k++) {
+    const bool fields = k == 2;
+
+    if (fields) {
+      PetscCall(TestElasticity(2, 14, &A, &coordinates));
+      PetscCall(VecDestroy(&coordinates));
+    } else {
+      PetscCall(TestDiffusion((TestGrid){.points = {16, 15, 14}, .idle_rank = k == 0}, &A));
+    }
+    PetscCall(TestSystemCreate(A, &system));
+    PetscCall(TestSolveOnce(&system, &exact, "-ksp_type gcr -ksp_gcr_restart 200 -pc_type %s -%s_pc_type %s",
+                            nests[k].outer, nests[k].inner, fields ? "redundant" : "lu"));
+    PetscCall(TestSolveOnce(&system, &outcome, "-ksp_type gcr -ksp_gcr_restart 200 -pc_type %s -%s_pc_type yokemg",
+                            nests[k].outer, nests[k].inner));
+    EXPECT_SOLVED(outcome, 2 * exact.iterations + 20);
+    PetscCall(TestSolveOnce(&system, &outcome,
+                            "-ksp_type gcr -ksp_gcr_restart 200 -pc_type %s -%s_pc_type yokemg -%s_ksp_type yokecg",
+                            nests[k].outer, nests[k].inner, nests[k].inner));
+    EXPECT_SOLVED(outcome, exact.iterations + 5);
+    PetscCall(TestSystemDestroy(&system));
+  }
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(WorksUnderPetscsSolvers), CASE(OneCycleRemovesMostOfTheError), CASE(IsLinearAndSymmetric),
+          CASE(TransposesWhenUnsymmetric), CASE(WorksInsideOtherPreconditioners))
