@@ -117,14 +117,15 @@ static PetscErrorCode FirstResidual(State *k)
 {
   KSP ksp = k->ksp;
   System *s = k->s;
+  PCFailedReason failure;
   double sum[SUMS];
 
   PetscFunctionBegin;
   if (ksp->guess_zero) PetscCall(VectorCombine(s->layout, DOUBLE, 0, (Term){&s->b, 1}, NO_TERM, &s->r));
   else PetscCall(SystemResidual(s, &s->r));
   /* A PC's set-up may have failed on some ranks only. The first reduction tells the others. */
-  if (ksp->reason == KSP_DIVERGED_PC_FAILED)
-    PetscCall(VectorCombine(s->layout, DOUBLE, INFINITY, NO_TERM, NO_TERM, &s->r));
+  PetscCall(PCGetFailedReason(ksp->pc, &failure));
+  if (ksp->reason == KSP_DIVERGED_PC_FAILED && failure) PetscCall(VectorCombine(s->layout, DOUBLE, INFINITY, NO_TERM, NO_TERM, &s->r));
   ksp->reason = KSP_CONVERGED_ITERATING;
   if (ksp->normtype != KSP_NORM_UNPRECONDITIONED) PetscFunctionReturn(0);
   PetscCall(VectorDots(s->layout, DOUBLE, &s->r, NULL, NULL, sum));
