@@ -1,0 +1,34 @@
+/* The cost model. An iteration is a list of phases between barriers. A phase lasts as long as its slowest device, and
+   the iteration as long as all its phases (Huismann et al., 2017). */
+#pragma once
+#include <stdbool.h>
+
+enum { MOST_DEVICES = 9 };
+
+typedef enum {
+  MODEL_BARRIERS,
+  MODEL_CLASSIC /* as long as the device with the most work in all, as if none ever waited for another */
+} Model;
+
+/* Times in seconds. A device with a share s > 0 of the rows takes latency + s * whole. */
+typedef struct {
+  double latency[MOST_DEVICES], whole[MOST_DEVICES];
+  double link;    /* what the exchange adds, if more than one device has rows */
+  double barrier; /* what the barrier adds in any case */
+} Phase;
+
+typedef struct {
+  Model model;
+  int devices, count;
+  const Phase *phase;
+  double most[MOST_DEVICES];   /* the largest share that fits the device's memory */
+  bool optional[MOST_DEVICES]; /* whether the device may be left out, which saves its latencies */
+  /* On a coarse level, rows that leave their fine rows' device cross the link in each transfer. That takes `moving`
+     for all the rows, and the shares that move none are `staying`. */
+  double moving, staying[MOST_DEVICES];
+} Iteration;
+
+double ModelTime(const Iteration *iteration, const double share[]);
+
+/* The shares, adding up to 1, for which the iteration is shortest. Returns false if no shares fit. */
+bool ModelOptimize(const Iteration *iteration, double share[]);

@@ -1,0 +1,97 @@
+#include "partition.h"
+#include "model.h"
+#include <math.h>
+#include <metis.h>
+#include <stdlib.h>
+
+void Apportion(int64_t items, int count, const double share[], int64_t amount[])
+{
+  double total = 0, so_far = 0;
+  int64_t given = 0;
+  for (int k = 0; k < count; k++) total += share[k];
+  for (int k = 0; k < count; k++) {
+    so_far += share[k];
+    amount[k] = (total > 0 ? llround((double)items * (so_far / total)) : items) - given;
+    given += amount[k];
+  }
+}
+
+/* Nanoseconds. Multigrid fetches each ghost's row through the host several times in its set-up; a simple
+   preconditioner takes many iterations instead. */
+bool PartitionPays(double rows, double entries, double ghosts, bool multigrid)
+{
+  const double partition_per_entry = 100, exchange_per_ghost = 4, fetch_per_entry = 600;
+  const double good_cut = 4 * pow(rows, 2.0 / 3), exchanges = multigrid ? 150 : 1000;
+  const double per_ghost = exchanges * exchange_per_ghost + (multigrid ? fetch_per_entry * entries / fmax(rows, 1) : 0);
+  return (ghosts - good_cut) * per_ghost > partition_per_entry * entries;
+}
+
+/* Lists each edge from both of its ends, once. `mark` has a place for each vertex. */
+static void Symmetrize(int vertices, const int start[], const int neighbour[], idx_t first[], idx_t adjacent[],
+                       idx_t mark[])
+{
+  for (int i = 0; i < vertices; i++)
+    for (int e = start[i]; e < start[i + 1]; e++) first[i + 1]++, first[neighbour[e] + 1]++;
+  for (int i = 0; i < vertices; i++) first[i + 1] += mark[i] = first[i];
+  for (int i = 0; i < vertices; i++)
+    for (int e = start[i]; e < start[i + 1]; e++)
+      adjacent[mark[i]++] = neighbour[e], adjacent[mark[neighbour[e]]++] = i;
+  for (int i = 0; i < vertices; i++) mark[i] = -1;
+  idx_t kept = 0, e = 0;
+  for (int i = 0; i < vertices; i++) {
+    for (mark[i] = i; e < first[i + 1]; e++)
+      if (mark[adjacent[e]] != i) mark[adjacent[e]] = i, adjacent[kept++] = adjacent[e];
+    first[i + 1] = kept;
+  }
+}
+
+bool PartitionGraph(int vertices, const int start[], const int neighbour[], int count, const double share[],
+                    uint8_t piece[])
+{
+  real_t target[MOST_DEVICES];
+  uint8_t label[MOST_DEVICES] = {0};
+  idx_t parts = 0, size = vertices, constraints = 1, cut, options[METIS_NOPTIONS];
+  double total = 0;
+  for (int k = 0; k < count; k++) total += share[k];
+  for (int k = 0; k < count; k++)
+    if (share[k] > 0) target[parts] = (real_t)(share[k] / total), label[parts++] = (uint8_t)k;
+  if (parts < 2 || vertices < parts || 2 * (int64_t)start[vertices] > IDX_MAX) return false;
+
+  idx_t *first = calloc(vertices + (size_t)1, sizeof *first), *part = malloc(vertices * sizeof *part);
+  idx_t *adjacent = calloc(2 * (size_t)start[vertices] + 1, sizeof *adjacent);
+  bool done = first && part && adjacent && METIS_SetDefaultOptions(options) == METIS_OK;
+  if (done) {
+    Symmetrize(vertices, start, neighbour, first, adjacent, part);
+    done = METIS_PartGraphRecursive(&size, &constraints, first, adjacent, NULL, NULL, NULL, &parts, target, NULL,
+                                    options, &cut, part) == METIS_OK;
+  }
+  for (int i = 0; done && i < vertices; i++) piece[i] = label[part[i]];
+  free(first), free(part), free(adjacent);
+  return done;
+}
+
+/* How much less traffic there would be if rank a alone went over to b's device, not counting that between the two. */
+static double Gain(int n, const double traffic[], const int device[], int a, int b)
+{
+  double gain = 0;
+  for (int other = 0; other < n; other++) {
+    if (other == a || other == b) continue;
+    const double between = traffic[a * n + other] + traffic[other * n + a];
+    gain += device[other] == device[b] ? between : device[other] == device[a] ? -between : 0;
+  }
+  return gain;
+}
+
+void GroupNeighbours(int n, const double traffic[], const bool fixed[], int device[])
+{
+  for (bool swapped = true; swapped;) {
+    swapped = false;
+    for (int a = 0; a < n; a++)
+      for (int b = 0; b < a; b++) {
+        if (fixed[a] || fixed[b] || device[a] == device[b]) continue;
+        if (Gain(n, traffic, device, a, b) + Gain(n, traffic, device, b, a) < 0.5) continue;
+        const int was = device[a];
+        device[a] = device[b], device[b] = was, swapped = true;
+      }
+  }
+}
