@@ -15,7 +15,7 @@ include config/petsc.mk
 
 YOKE_CFLAGS = -std=c11 -fopenmp -fno-math-errno -ffp-contract=off $(WARNINGS) -Iinclude -Isrc $(PETSC_CFLAGS)
 # LAPACK is the one that PETSc itself is linked to.
-LIBS = -fopenmp -Wl,--as-needed,--copy-dt-needed-entries $(PETSC_LIBS) -lm
+LIBS = -fopenmp -Wl,--as-needed,--copy-dt-needed-entries $(PETSC_LIBS) -lmetis -lm
 
 # Against a PETSc whose scalars are not real doubles the library holds only the entry that says so.
 ifeq ($(PETSC_REAL_DOUBLE),no)

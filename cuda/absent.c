@@ -7,9 +7,15 @@ int GpuCount(char *why, size_t size)
   return 0;
 }
 
-Executor *GpuExecutorOpen(int device, int threads, char *why, size_t size)
+bool GpuIdentify(int device, GpuIdentity *identity)
 {
-  (void)device, (void)threads;
+  (void)device, (void)identity;
+  return false;
+}
+
+Executor *GpuExecutorOpen(const GpuRequest *request, char *why, size_t size)
+{
+  (void)request;
   (void)GpuCount(why, size);
   return NULL;
 }

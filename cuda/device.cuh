@@ -20,6 +20,8 @@ constexpr size_t SLOT_BYTES = size_t(2) << 20;
 struct Gpu : Executor {
   int device;
   cudaStream_t stream;
+  void *green_context; // that of the stream, if it has only some multiprocessors
+  cudaEvent_t mark;
   cudaMemPool_t pool;
   double *partial_sums;
   char *ring;
@@ -45,16 +47,17 @@ template <typename T> class Temporary
 {
 public:
   Temporary(Gpu *gpu, size_t count)
-      : gpu_(gpu), data_(static_cast<T *>(gpu->memory->allocate(gpu, (count + 1) * sizeof(T))))
+      : gpu_(gpu), bytes_((count + 1) * sizeof(T)), data_(static_cast<T *>(ExecutorAllocate(gpu, bytes_)))
   {
   }
   Temporary(const Temporary &) = delete;
   Temporary &operator=(const Temporary &) = delete;
-  ~Temporary() { gpu_->memory->release(gpu_, data_); }
+  ~Temporary() { ExecutorRelease(gpu_, data_, bytes_); }
   T *get() const { return data_; }
 
 private:
   Gpu *gpu_;
+  size_t bytes_;
   T *data_;
 };
 
@@ -83,6 +86,10 @@ template <int COUNT> __device__ inline void AddOverBlock(const double *sum, doub
 void FinishSums(Gpu *gpu, int blocks);
 
 void FillRowKernels(Gpu *gpu);
+// Creates a stream whose kernels run on at least `sms` multiprocessors. Returns how many, or 0 after a failure.
+int OpenNarrowStream(Gpu *gpu, int sms);
+void CloseGreenContext(Gpu *gpu);
+
 bool OpenRing(Gpu *gpu);
 void CloseRing(Gpu *gpu);
 void GpuUpload(Executor *executor, void *to, const void *from, size_t bytes);

@@ -45,6 +45,47 @@ void Wait(Executor *executor)
   CUDA(gpu, cudaStreamSynchronize(gpu->stream));
 }
 
+void Mark(Executor *executor)
+{
+  Gpu *gpu = Enter(executor);
+  CUDA(gpu, cudaEventRecord(gpu->mark, gpu->stream));
+}
+
+void WaitForMark(Executor *executor)
+{
+  Gpu *gpu = Enter(executor);
+  CUDA(gpu, cudaEventSynchronize(gpu->mark));
+}
+
+void Copy(Executor *executor, void *to, const void *from, size_t bytes)
+{
+  Gpu *gpu = Enter(executor);
+  if (!gpu->failure) CUDA(gpu, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu->stream));
+}
+
+// Memory that cannot be pinned is only slower to copy, so a refusal is no failure.
+void Pin(Executor *executor, void *memory, size_t bytes)
+{
+  Enter(executor);
+  if (cudaHostRegister(memory, bytes, cudaHostRegisterPortable) != cudaSuccess) (void)cudaGetLastError();
+}
+
+void Unpin(Executor *executor, void *memory)
+{
+  Enter(executor);
+  if (cudaHostUnregister(memory) != cudaSuccess) (void)cudaGetLastError();
+}
+
+int64_t Available(Executor *executor)
+{
+  Gpu *gpu = Enter(executor);
+  size_t unclaimed = 0, total = 0;
+  uint64_t reserved = 0;
+  CUDA(gpu, cudaMemGetInfo(&unclaimed, &total));
+  CUDA(gpu, cudaMemPoolGetAttribute(gpu->pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
+  return static_cast<int64_t>(unclaimed + reserved) - gpu->held;
+}
+
 // With unified addressing, kernels reach pinned memory through the host's pointer.
 void *AllocateShared(Executor *executor, size_t bytes)
 {
@@ -69,25 +110,36 @@ void Close(Executor *executor)
     Release(gpu, gpu->partial_sums);
     ReleaseShared(gpu, gpu->sums);
     CloseRing(gpu);
+    if (gpu->mark) CUDA(gpu, cudaEventDestroy(gpu->mark));
     CUDA(gpu, cudaStreamDestroy(gpu->stream));
   }
+  CloseGreenContext(gpu);
   if (gpu->pool) CUDA(gpu, cudaMemPoolDestroy(gpu->pool));
   delete gpu;
 }
 
-bool Open(Gpu *gpu)
+bool Open(Gpu *gpu, int sms)
 {
   cudaDeviceProp properties{};
   if (!CUDA(gpu, cudaSetDevice(gpu->device)) || !CUDA(gpu, cudaGetDeviceProperties(&properties, gpu->device)))
     return false;
-  (void)snprintf(gpu->name, sizeof gpu->name, "GPU %d, %.100s", gpu->device, properties.name);
-  if (!CUDA(gpu, cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking))) return false;
+  const int used = snprintf(gpu->name, sizeof gpu->name, "GPU %d, %.100s", gpu->device, properties.name);
+  if (sms && sms < properties.multiProcessorCount)
+    (void)snprintf(gpu->name + used, sizeof gpu->name - used, ", %d of %d SMs", OpenNarrowStream(gpu, sms),
+                   properties.multiProcessorCount);
+  else CUDA(gpu, cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking));
+  if (gpu->failure || !CUDA(gpu, cudaEventCreateWithFlags(&gpu->mark, cudaEventDisableTiming))) return false;
 
   // The pool keeps what is freed, so that set-up's many temporaries cost no calls into the driver.
   cudaMemPoolProps pool{};
   pool.allocType = cudaMemAllocationTypePinned;
   pool.location.type = cudaMemLocationTypeDevice;
   pool.location.id = gpu->device;
+#if CUDART_VERSION >= 12020
+  // The pool grows in large pieces. Only a limit of many of them can hold for those too.
+  constexpr int64_t PIECE = int64_t(32) << 20;
+  if (gpu->limit >= 16 * PIECE) pool.maxSize = gpu->limit / PIECE * PIECE;
+#endif
   uint64_t keep = UINT64_MAX;
   if (!CUDA(gpu, cudaMemPoolCreate(&gpu->pool, &pool))) return false;
   if (!CUDA(gpu, cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keep))) return false;
@@ -112,10 +164,19 @@ int GpuCount(char *why, size_t size)
   return 0;
 }
 
-Executor *GpuExecutorOpen(int device, int threads, char *why, size_t size)
+bool GpuIdentify(int device, GpuIdentity *identity)
 {
-  static const MemoryTable memory = {Allocate, Release,        Zero,          GpuUpload, GpuDownload,
-                                     Wait,     AllocateShared, ReleaseShared, Close};
+  cudaDeviceProp properties{};
+  if (cudaGetDeviceProperties(&properties, device) != cudaSuccess) return false;
+  std::copy_n(properties.uuid.bytes, sizeof identity->uuid, identity->uuid);
+  return true;
+}
+
+Executor *GpuExecutorOpen(const GpuRequest *request, char *why, size_t size)
+{
+  static const MemoryTable memory = {Allocate, Release,   Zero,           GpuUpload,     GpuDownload,
+                                     Wait,     Mark,      WaitForMark,    Copy,          Pin,
+                                     Unpin,    Available, AllocateShared, ReleaseShared, Close};
   Gpu *gpu = new (std::nothrow) Gpu();
   if (!gpu) {
     (void)snprintf(why, size, "the host is out of memory");
@@ -123,12 +184,13 @@ Executor *GpuExecutorOpen(int device, int threads, char *why, size_t size)
   }
   gpu->memory = &memory;
   gpu->is_gpu = true;
-  gpu->device = device;
-  gpu->threads = std::min(threads, MOST_FEEDERS);
+  gpu->device = request->device;
+  gpu->limit = request->memory;
+  gpu->threads = std::min(request->threads, MOST_FEEDERS);
   FillRowKernels(gpu);
 #define TABLE_ENTRY(name) gpu->kernel[KERNEL_##name] = Gpu##name;
   TUNED_KERNELS(TABLE_ENTRY)
-  if (Open(gpu)) return gpu;
+  if (Open(gpu, request->sms)) return gpu;
   (void)snprintf(why, size, "%s", gpu->message);
   Close(gpu);
   return nullptr;

@@ -22,8 +22,9 @@ struct Cursor {
   int row, next, end;
   __device__ Cursor(const Csr &a, int slice) : row(slice * SLICE + Lane()), next(0), end(0)
   {
-    if (row < a.rows) next = a.start[row], end = a.start[row + 1];
+    if (row < a.rows) end = a.start[row + 1], next = SkipGhosts(&a, a.start[row], end);
   }
+  __device__ void Step(const Csr &a) { next = SkipGhosts(&a, next + 1, end); }
   __device__ int Distance(const Csr &a) const { return next < end ? __ldg(a.column + next) - row : INT_MAX; }
 };
 
@@ -32,13 +33,13 @@ __global__ void __launch_bounds__(BLOCK) ShapeKernel(const SliceShapeArgs k)
   const int slice = static_cast<int>(ThreadIndex() / WARP);
   if (slice >= k.m.slices) return;
   Cursor c(k.a, slice);
-  const int longest = -WarpMin(c.next - c.end), first = slice * SLICE;
+  const int longest = -WarpMin(-OwnedLength(&k.a, c.next, c.end)), first = slice * SLICE;
   int band = INT_MAX;
   for (int steps = 0; steps <= BandLimit(longest); steps++) {
     const int mine = c.Distance(k.a), distance = WarpMin(mine);
     if (distance == INT_MAX) band = steps;
     if (distance == INT_MAX || first + distance < 0 || int64_t(first) + distance + SLICE > k.a.owned) break;
-    c.next += mine == distance;
+    if (mine == distance) c.Step(k.a);
   }
   if (Lane() == 0) k.m.index_start[slice] = longest, k.m.step_start[slice] = band;
 }
@@ -50,13 +51,14 @@ __global__ void __launch_bounds__(BLOCK) FillKernel(const SliceFillArgs k)
   Cursor c(k.a, slice);
   const int64_t first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step;
   const bool banded = IsBanded(&k.m, slice);
-  const double left = c.row < k.a.rows ? LeftScale(&k, c.row) : 0;
+  const double left = c.row < k.a.rows ? LeftScale(&k.scales, c.row) : 0;
   int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
   for (int64_t step = 0; step < steps; step++) {
     const int mine = c.Distance(k.a), distance = banded ? WarpMin(mine) : mine;
     const bool present = mine == distance && mine != INT_MAX;
     const int column = present ? c.row + mine : 0;
-    const double value = present ? left * __ldg(k.a.value + c.next++) * RightScale(&k, column) : 0;
+    const double value = present ? left * __ldg(k.a.value + c.next) * RightScale(&k.scales, column) : 0;
+    if (present) c.Step(k.a);
     if (!banded) index[SLICE * step + Lane()] = column;
     else if (Lane() == 0) index[step] = distance;
     Store(k.m.value, SLICE * (first_step + step) + Lane(), k.m.precision, value);
@@ -65,13 +67,14 @@ __global__ void __launch_bounds__(BLOCK) FillKernel(const SliceFillArgs k)
 
 // A lane's sum over every `stride`th step. BATCH steps' loads are issued together, since short rows would otherwise
 // leave too few bytes in flight. The matrix is read once, so it streams past the caches and leaves them to x.
-template <typename Real, bool BANDED>
-__device__ Real SumSteps(const Real *value, const int *index, const Real *x, int first, int steps, int stride)
+template <typename Value, typename Real, bool BANDED>
+__device__ Real SumSteps(const Value *value, const int *index, const Real *x, int first, int steps, int stride)
 {
   constexpr int BATCH = 8;
   Real sum = 0;
   for (int step = first; step < steps; step += BATCH * stride) {
-    Real v[BATCH], operand[BATCH];
+    Value v[BATCH];
+    Real operand[BATCH];
     int j[BATCH];
 #pragma unroll
     for (int b = 0; b < BATCH; b++) {
@@ -82,13 +85,13 @@ __device__ Real SumSteps(const Real *value, const int *index, const Real *x, int
 #pragma unroll
     for (int b = 0; b < BATCH; b++) operand[b] = step + b * stride < steps ? __ldg(x + j[b]) : 0;
 #pragma unroll
-    for (int b = 0; b < BATCH; b++) sum = fma(v[b], operand[b], sum);
+    for (int b = 0; b < BATCH; b++) sum = fma(Real(v[b]), operand[b], sum);
   }
   return sum;
 }
 
 // With TOGETHER, all the warps of a block share the steps of one slice: small levels have few rows, but long ones.
-template <typename Real, bool TOGETHER>
+template <typename Value, typename Real, bool TOGETHER>
 __global__ void __launch_bounds__(TOGETHER ? 2 * BLOCK : BLOCK)
     ProductKernel(const SlicedProductArgs k, double *partial)
 {
@@ -107,10 +110,10 @@ __global__ void __launch_bounds__(TOGETHER ? 2 * BLOCK : BLOCK)
     const Real u = writes && k.u ? static_cast<const Real *>(k.u)[row] : 0;
     const Real v = writes && k.v ? static_cast<const Real *>(k.v)[row] : 0;
     const Real w = writes && k.w ? static_cast<const Real *>(k.w)[row] : 0;
-    const Real *value = static_cast<const Real *>(m.value) + int64_t(SLICE) * first_step + Lane();
+    const Value *value = static_cast<const Value *>(m.value) + int64_t(SLICE) * first_step + Lane();
     const int *index = m.index + int64_t(SLICE) * first_index;
-    Real sum = indices < steps ? SumSteps<Real, true>(value, index, x + row, share, steps, stride)
-                               : SumSteps<Real, false>(value, index + Lane(), x, share, steps, stride);
+    Real sum = indices < steps ? SumSteps<Value, Real, true>(value, index, x + row, share, steps, stride)
+                               : SumSteps<Value, Real, false>(value, index + Lane(), x, share, steps, stride);
     if constexpr (TOGETHER) {
       __shared__ Real of_warp[2 * BLOCK / WARP][WARP];
       of_warp[warp][Lane()] = sum;
@@ -126,7 +129,7 @@ __global__ void __launch_bounds__(TOGETHER ? 2 * BLOCK : BLOCK)
   if (k.dot) AddOverBlock<1>(&dot, partial + size_t(blockIdx.x) * SUMS);
 }
 
-template <typename Real> void LaunchProduct(Gpu *gpu, const SlicedProductArgs &k)
+template <typename Value, typename Real> void LaunchProduct(Gpu *gpu, const SlicedProductArgs &k)
 {
   constexpr int ENOUGH_WARPS = 1 << 14, LEAST_STEPS = 6;
   int warps = 1;
@@ -135,8 +138,8 @@ template <typename Real> void LaunchProduct(Gpu *gpu, const SlicedProductArgs &k
     warps *= 2;
   const int needed = warps > 1 ? k.m.slices : Blocks(k.m.slices, BLOCK / WARP);
   const int blocks = k.dot ? std::min(needed, MOST_SUMMING_BLOCKS) : needed;
-  if (warps > 1) ProductKernel<Real, true><<<blocks, warps * WARP, 0, gpu->stream>>>(k, gpu->partial_sums);
-  else ProductKernel<Real, false><<<blocks, BLOCK, 0, gpu->stream>>>(k, gpu->partial_sums);
+  if (warps > 1) ProductKernel<Value, Real, true><<<blocks, warps * WARP, 0, gpu->stream>>>(k, gpu->partial_sums);
+  else ProductKernel<Value, Real, false><<<blocks, BLOCK, 0, gpu->stream>>>(k, gpu->partial_sums);
   if (LAUNCHED(gpu, "SlicedProduct") && k.dot) FinishSums(gpu, blocks);
 }
 
@@ -159,6 +162,7 @@ void GpuSliceFill(Executor *executor, int n, const void *arguments)
 void GpuSlicedProduct(Executor *executor, int /* n */, const void *arguments)
 {
   const SlicedProductArgs &k = *static_cast<const SlicedProductArgs *>(arguments);
-  if (k.m.precision == SINGLE) LaunchProduct<float>(Enter(executor), k);
-  else LaunchProduct<double>(Enter(executor), k);
+  if (k.precision == SINGLE) LaunchProduct<float, float>(Enter(executor), k);
+  else if (k.m.precision == SINGLE) LaunchProduct<float, double>(Enter(executor), k);
+  else LaunchProduct<double, double>(Enter(executor), k);
 }

@@ -13,10 +13,16 @@ PETSC_EXTERN PetscErrorCode YokeInitializePackage(void);
    calls. A -yoke_ option overrides its call. */
 
 typedef enum { YOKE_DEVICE_AUTO, YOKE_DEVICE_GPU, YOKE_DEVICE_CPU } YokeDevice;
+typedef enum { YOKE_PARTITION_AUTO, YOKE_PARTITION_CONTIGUOUS, YOKE_PARTITION_METIS } YokePartition;
+typedef enum { YOKE_HIDING_AUTO, YOKE_HIDING_ALWAYS, YOKE_HIDING_NEVER } YokeHiding;
 
 PETSC_EXTERN PetscErrorCode YokeSetDevice(YokeDevice device);
 PETSC_EXTERN PetscErrorCode YokeSetGPUs(PetscInt count, const PetscInt gpus[]);
 PETSC_EXTERN PetscErrorCode YokeSetThreads(PetscInt threads);
+PETSC_EXTERN PetscErrorCode YokeSetGPUMultiprocessors(PetscInt count);
+PETSC_EXTERN PetscErrorCode YokeSetGPUMemory(PetscInt64 bytes);
+PETSC_EXTERN PetscErrorCode YokeSetPartition(YokePartition partition);
+PETSC_EXTERN PetscErrorCode YokeSetHiding(YokeHiding hiding);
 PETSC_EXTERN PetscErrorCode YokeSetKernelLogging(PetscBool on);
 
 /* What a solver set up now on comm would run on, in words and as YOKE_DEVICE_GPU or YOKE_DEVICE_CPU. Collective. */
@@ -30,6 +36,21 @@ PETSC_EXTERN PetscErrorCode YokeMeasureBandwidth(MPI_Comm comm, YokeDevice devic
 PETSC_EXTERN PetscErrorCode YokeGetUsage(PetscLogDouble *gpu_peak, PetscLogDouble *cpu_peak,
                                          PetscLogDouble *bytes_moved);
 PETSC_EXTERN PetscErrorCode YokeResetUsage(void);
+
+/* KSPYOKECG. The setters do nothing to a KSP of another type. */
+
+typedef enum { KSP_YOKECG_MODEL_BARRIERS, KSP_YOKECG_MODEL_CLASSIC } KSPYokeCGModel;
+
+/* The fraction of the rows that the CPU takes, or PETSC_DECIDE for the model's choice. */
+PETSC_EXTERN PetscErrorCode KSPYokeCGSetCPUShare(KSP ksp, PetscReal share);
+PETSC_EXTERN PetscErrorCode KSPYokeCGSetModel(KSP ksp, KSPYokeCGModel model);
+
+/* After a set-up: the fraction that the CPU has, and the bytes that one product with Amat sends between parts. Either
+   output may be NULL. Collective. */
+PETSC_EXTERN PetscErrorCode KSPYokeCGGetSplit(KSP ksp, PetscReal *cpu_share, PetscInt64 *halo_bytes);
+
+/* The seconds that an iteration of the last solve was predicted to take, and took; 0 for what is not known. */
+PETSC_EXTERN PetscErrorCode KSPYokeCGGetIterationTime(KSP ksp, PetscLogDouble *predicted, PetscLogDouble *measured);
 
 /* PCYOKEMG. The setters do nothing to a PC of another type. */
 

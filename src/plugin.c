@@ -45,6 +45,7 @@ static PetscErrorCode CheckPetsc(void)
 static PetscErrorCode Finalize(void)
 {
   PetscFunctionBegin;
+  PetscCall(TeamsFinalize());
   DevicesFinalize();
   initialized = false;
   PetscFunctionReturn(0);
@@ -61,6 +62,7 @@ PetscErrorCode YokeInitializePackage(void)
   PetscCall(PetscRegisterFinalize(Finalize));
   PetscCall(LogInitialize());
   PetscCall(SettingsInitialize());
+  PetscCall(TeamsInitialize());
   PetscCall(KSPRegister(KSPYOKECG, KSPCreate_YokeCG));
   PetscCall(PCRegister(PCYOKEMG, PCCreate_YokeMG));
   PetscCall(SettingsGet(PETSC_COMM_WORLD, &settings)); /* lists the options for -help, and refuses bad ones early */

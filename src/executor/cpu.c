@@ -60,7 +60,18 @@ static void Download(Executor *executor, void *to, const void *from, size_t byte
   Copy(executor, to, executor->failure ? NULL : from, bytes);
 }
 
+/* Work is done by the time its call returns, and all memory is alike. */
 static void Wait(Executor *executor) { (void)executor; }
+
+static void Pin(Executor *executor, void *memory, size_t bytes) { (void)executor, (void)memory, (void)bytes; }
+
+static void Unpin(Executor *executor, void *memory) { (void)executor, (void)memory; }
+
+static int64_t Available(Executor *executor)
+{
+  (void)executor;
+  return INT64_MAX;
+}
 
 static void Close(Executor *executor)
 {
@@ -125,7 +136,21 @@ SUMMING_KERNELS(DEFINE_SUMMING_KERNEL)
 
 Executor *CpuExecutorOpen(int threads)
 {
-  static const MemoryTable memory = {Allocate, Release, Zero, Upload, Download, Wait, Allocate, Release, Close};
+  static const MemoryTable memory = {.allocate = Allocate,
+                                     .release = Release,
+                                     .zero = Zero,
+                                     .upload = Upload,
+                                     .download = Download,
+                                     .wait = Wait,
+                                     .mark = Wait,
+                                     .wait_for_mark = Wait,
+                                     .copy = Upload,
+                                     .pin = Pin,
+                                     .unpin = Unpin,
+                                     .available = Available,
+                                     .allocate_shared = Allocate,
+                                     .release_shared = Release,
+                                     .close = Close};
   CpuExecutor *cpu = malloc(sizeof *cpu);
   if (!cpu) return NULL;
 #define TABLE_ENTRY(name) Cpu##name,

@@ -1,5 +1,5 @@
-/* One slice of SlicedProduct, returning its share of x.y. cpu_sliced.c includes this once for each precision, with
-   Real and MultiplySlice defined. */
+/* One slice of SlicedProduct, returning its share of x.y. cpu_sliced.c includes this once for each pair of precisions,
+   with Value (the matrix's type), Real (the vectors') and MultiplySlice defined. */
 
 static double MultiplySlice(const SlicedProductArgs *k, int slice)
 {
@@ -7,7 +7,8 @@ static double MultiplySlice(const SlicedProductArgs *k, int slice)
   const int first = slice * SLICE, rows = m->rows - first < SLICE ? m->rows - first : SLICE;
   const int steps = m->step_start[slice + 1] - m->step_start[slice];
   const int *index = m->index + (int64_t)SLICE * m->index_start[slice];
-  const Real *value = (const Real *)m->value + (int64_t)SLICE * m->step_start[slice], *x = k->x;
+  const Value *value = (const Value *)m->value + (int64_t)SLICE * m->step_start[slice];
+  const Real *x = k->x;
   Real sum[SLICE] = {0};
 
   if (IsBanded(m, slice)) {
@@ -40,5 +41,6 @@ static double MultiplySlice(const SlicedProductArgs *k, int slice)
   return dot;
 }
 
+#undef Value
 #undef Real
 #undef MultiplySlice

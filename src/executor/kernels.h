@@ -5,6 +5,7 @@
    for a tuned kernel. No kernel's result depends on the number of threads or on their timing. */
 #pragma once
 #include "kernels/aggregation.h"
+#include "kernels/border.h"
 #include "kernels/classical.h"
 #include "kernels/csr.h"
 #include "kernels/level.h"
@@ -14,9 +15,9 @@
 /* clang-format off */
 #define ROW_KERNELS(X) \
   X(Combine) X(Randomize) X(Rescale) X(Pack) X(Unpack) \
-  X(JoinBlocks) X(InvertDiagonal) X(MarkGhosts) X(ListMarked) X(RenumberColumns) X(MarkForeign) X(LocalizeColumns) \
+  X(InvertDiagonal) X(MarkGhosts) X(ListMarked) X(RenumberColumns) X(MarkForeign) X(LocalizeColumns) \
   X(MergedLength) X(MergeRows) X(PickedLength) X(PickRows) \
-  X(SliceWidth) \
+  X(SliceWidth) X(BorderLength) X(BorderRows) X(BorderFill) X(BorderProduct) \
   X(CoarseMagnitude) X(SmootherScale) X(DenseSolve) \
   X(RowThreshold) X(MarkStrong) X(SelectCoarse) X(CoarseFlag) X(CoarseNumber) X(DirectLength) X(DirectWeights) \
   X(ChooseLargest) X(TruncateWeights) \
@@ -24,7 +25,7 @@
   X(SmoothTentative) X(ComponentModes)
 
 #define SUMMING_KERNELS(X) \
-  X(Dots) X(ScaledNorms) X(Advance) X(ScaleOut) X(StreamRead) \
+  X(Dots) X(ScaledNorms) X(Advance) X(ScaleOut) X(StreamRead) X(BorderProductDot) \
   X(InspectRows) X(SettleFine) X(CountStaleRows) X(SettleRoots) X(CountStaleNodes)
 
 #define TUNED_KERNELS(X) \

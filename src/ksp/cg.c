@@ -10,6 +10,7 @@ typedef struct {
   System *s;
   bool has_direction, has_z; /* whether p and w are of this recurrence, and whether z belongs to r */
   double r_dot_r, p_dot_w, last_z_dot_r, last_drift;
+  double aside; /* seconds spent on other things than iterations */
   Output z;
 } State;
 
@@ -84,10 +85,12 @@ static PetscErrorCode Report(State *k)
   }
   const double norm = sqrt(square);
   KSPCheckNorm(ksp, norm);
+  const double begin = MPI_Wtime();
   ksp->rnorm = norm;
   PetscCall(KSPLogResidualHistory(ksp, norm));
   PetscCall(KSPMonitor(ksp, ksp->its, norm));
   PetscCall(ksp->converged(ksp, ksp->its, norm, &ksp->reason, ksp->cnvP));
+  k->aside += MPI_Wtime() - begin;
   PetscFunctionReturn(0);
 }
 
@@ -95,10 +98,12 @@ static PetscErrorCode Report(State *k)
    residual, for as long as that helps. */
 static PetscErrorCode Verify(State *k, int *restarts)
 {
+  const double begin = MPI_Wtime();
   double drift;
 
   PetscFunctionBegin;
   PetscCall(MeasureDrift(k->s, &drift));
+  k->aside += MPI_Wtime() - begin;
   if (drift == 0) PetscFunctionReturn(0);
   if (*restarts == MOST_RESTARTS || !(drift < k->last_drift / 2)) {
     PetscCall(Diverge(k->ksp, KSP_DIVERGED_BREAKDOWN, "the recurrence keeps drifting from b - Ax"));
@@ -125,7 +130,8 @@ static PetscErrorCode FirstResidual(State *k)
   else PetscCall(SystemResidual(s, &s->r));
   /* A PC's set-up may have failed on some ranks only. The first reduction tells the others. */
   PetscCall(PCGetFailedReason(ksp->pc, &failure));
-  if (ksp->reason == KSP_DIVERGED_PC_FAILED && failure) PetscCall(VectorCombine(s->layout, DOUBLE, INFINITY, NO_TERM, NO_TERM, &s->r));
+  if (ksp->reason == KSP_DIVERGED_PC_FAILED && failure)
+    PetscCall(VectorCombine(s->layout, DOUBLE, INFINITY, NO_TERM, NO_TERM, &s->r));
   ksp->reason = KSP_CONVERGED_ITERATING;
   if (ksp->normtype != KSP_NORM_UNPRECONDITIONED) PetscFunctionReturn(0);
   PetscCall(VectorDots(s->layout, DOUBLE, &s->r, NULL, NULL, sum));
@@ -142,11 +148,30 @@ PetscErrorCode RunConjugateGradients(KSP_YokeCG *cg)
   ksp->its = cg->lanczos.size = cg->restarts = 0;
   PetscCall(FirstResidual(&k));
   PetscCall(Report(&k));
+  const double begin = MPI_Wtime() - k.aside;
   while (!ksp->reason && ksp->its < ksp->max_it) {
     PetscCall(Step(&k, &cg->lanczos));
     if (!ksp->reason) PetscCall(Report(&k));
     if (ksp->reason > 0 && ksp->reason != KSP_CONVERGED_ITS) PetscCall(Verify(&k, &cg->restarts));
   }
   if (!ksp->reason) ksp->reason = KSP_DIVERGED_ITS;
+  PetscCall(BalancerNoteSolve(&cg->balancer, k.s, MPI_Wtime() - k.aside - begin));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode RehearseIteration(void *system)
+{
+  System *s = system;
+  double unused;
+
+  PetscFunctionBegin;
+  RecordName(s->team, "preconditioner", -1);
+  PetscCall(SystemPrecondition(s, 1, &(Output){.z = &s->z, .r = &s->r, .w = &s->w}));
+  RecordName(s->team, "direction", -1);
+  PetscCall(VectorCombine(s->layout, DOUBLE, 0, (Term){&s->z, 1}, (Term){&s->p, 0.5}, &s->p));
+  RecordName(s->team, "product", -1);
+  PetscCall(SystemMultiply(s, &s->p, &s->w, &unused));
+  RecordName(s->team, "update", -1);
+  PetscCall(VectorAdvance(s->layout, 0, &s->p, &s->w, &s->x, &s->r, &unused));
   PetscFunctionReturn(0);
 }

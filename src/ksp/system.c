@@ -1,5 +1,6 @@
 #include "system.h"
 #include "parts/log.h"
+#include "parts/recording.h"
 #include "pc/yokemg.h"
 #include <petsc/private/matimpl.h>
 
@@ -13,16 +14,15 @@ static PetscErrorCode DropVectors(System *s)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode CreateVectors(System *s, PetscInt rows, int block)
+static PetscErrorCode CreateVectors(System *s)
 {
-  Layout *layout;
+  const Layout *layout = s->placement->layout;
+  const int *width = s->mirror ? s->mirror->matrix.halo->width : layout->count;
+  Field *plain[] = {&s->b, &s->r, &s->w, &s->z};
 
   PetscFunctionBegin;
   PetscCall(DropVectors(s));
   PetscCall(ScopeCreate(s->team, &s->scope));
-  PetscCall(LayoutSplit(s->scope, rows, block, &layout));
-  const int *width = s->mirror ? s->mirror->matrix.halo->width : layout->count;
-  Field *plain[] = {&s->b, &s->r, &s->w, &s->z};
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(plain); k++)
     *plain[k] = FieldCreate(s->scope, layout->count, sizeof(double));
   s->x = FieldCreate(s->scope, width, sizeof(double));
@@ -33,32 +33,29 @@ static PetscErrorCode CreateVectors(System *s, PetscInt rows, int block)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode SystemUpdate(System *s)
+PetscErrorCode SystemUpload(System *s)
 {
-  Mat amat, pmat;
   Entries entries;
-  PetscInt rows;
-  int block;
+  Mat amat;
 
   PetscFunctionBegin;
-  PetscCall(TeamJoin(PetscObjectComm((PetscObject)s->ksp), &s->team));
-  PetscCall(KSPGetOperators(s->ksp, &amat, &pmat));
-  PetscCall(MatGetLocalSize(amat, &rows, NULL));
-  PetscCall(MatNodeSize(pmat, &block)); /* Pmat's, so that the parts are the preconditioner's too */
+  PetscCall(KSPGetOperators(s->ksp, &amat, NULL));
   PetscCall(MatEntries(amat, &entries));
   if (entries == ENTRIES_STORED) {
-    PetscCall(MirrorUpdate(s->team, amat, block, &s->mirror));
+    PetscCall(MirrorUpdate(s->placement, amat, &s->mirror));
     PetscCall(MirrorPrepareProduct(s->mirror));
   } else {
     PetscCall(MirrorRelease(&s->mirror));
   }
-  int fit = s->layout && s->layout->block == block && s->pattern == (s->mirror ? s->mirror->pattern : 0);
-  PetscInt missing = rows;
-  if (fit)
-    FOR_PARTS (s->team, p) missing -= s->layout->count[p];
-  fit = fit && !missing;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &fit, 1, MPI_INT, MPI_LAND, s->team->comm));
-  if (!fit) PetscCall(CreateVectors(s, rows, block));
+  if (!s->layout || s->pattern != (s->mirror ? s->mirror->pattern : 0)) PetscCall(CreateVectors(s));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SystemUnload(System *s)
+{
+  PetscFunctionBegin;
+  PetscCall(DropVectors(s));
+  PetscCall(MirrorRelease(&s->mirror));
   PetscFunctionReturn(0);
 }
 
@@ -78,7 +75,7 @@ static PetscErrorCode UploadWeights(System *s)
   PetscCall(VecSet(s->in, 1));
   PetscCall(PCApply(s->ksp->pc, s->in, s->out));
   s->weights = FieldCreate(s->solve, s->layout->count, sizeof(double));
-  PetscCall(FieldFromVec(s->layout, s->out, s->weights));
+  PetscCall(FieldFromVec(s->placement, s->out, s->weights));
   PetscFunctionReturn(0);
 }
 
@@ -93,7 +90,7 @@ static PetscErrorCode UploadNullSpace(System *s, MatNullSpace space)
   PetscCall(HOST_ARRAY(s->solve, s->null_count, &s->null_vectors));
   for (PetscInt k = 0; k < s->null_count; k++) {
     s->null_vectors[k] = FieldCreate(s->solve, s->layout->count, sizeof(double));
-    PetscCall(FieldFromVec(s->layout, vectors[k], s->null_vectors[k]));
+    PetscCall(FieldFromVec(s->placement, vectors[k], s->null_vectors[k]));
   }
   PetscFunctionReturn(0);
 }
@@ -110,7 +107,7 @@ static PetscErrorCode ChoosePreconditioning(System *s)
   PetscCall(PCYokeMGGetHierarchy(s->ksp->pc, &s->hierarchy));
   PetscCall(PetscObjectTypeCompare((PetscObject)s->ksp->pc, PCJACOBI, &jacobi));
   PetscCall(PetscObjectTypeCompare((PetscObject)s->ksp->pc, PCNONE, &none));
-  const bool known = jacobi || none || (s->hierarchy && LayoutsEqual(s->hierarchy->finest.layout, s->layout));
+  const bool known = jacobi || none || (s->hierarchy && s->hierarchy->placement == s->placement);
   s->petsc_preconditions = !known || s->ksp->transpose_solve || (space && space->remove);
   s->has_weights = jacobi && !s->petsc_preconditions;
   s->null_constant = false, s->null_count = 0;
@@ -121,32 +118,42 @@ static PetscErrorCode ChoosePreconditioning(System *s)
 
 PetscErrorCode SystemBeginSolve(System *s)
 {
-  KSP ksp = s->ksp;
-
   PetscFunctionBegin;
-  /* If the values changed with no KSPSetOperators(), only PCApply() would refresh the PC, and it may never be called.
-   */
-  PetscCall(PCSetUp(ksp->pc));
-  PetscCall(SystemUpdate(s));
   PetscCall(ScopeClose(&s->solve));
   PetscCall(ScopeOpen(s->scope, &s->solve));
   PetscCall(ChoosePreconditioning(s));
-  PetscCall(FieldFromVec(s->layout, ksp->vec_rhs, s->b));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SystemLoadVectors(System *s)
+{
+  KSP ksp = s->ksp;
+
+  PetscFunctionBegin;
+  PetscCall(FieldFromVec(s->placement, ksp->vec_rhs, s->b));
   if (ksp->guess_zero) PetscCall(VectorCombine(s->layout, DOUBLE, 0, NO_TERM, NO_TERM, &s->x));
-  else PetscCall(FieldFromVec(s->layout, ksp->vec_sol, s->x));
+  else PetscCall(FieldFromVec(s->placement, ksp->vec_sol, s->x));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SystemRandomize(System *s)
+{
+  const Field *read[] = {&s->x, &s->r, &s->p, &s->w};
+
+  PetscFunctionBegin;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(read); k++)
+    PetscCall(VectorRandomize(s->layout, DOUBLE, NULL, read[k]));
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode SystemReset(System *s)
 {
   PetscFunctionBegin;
-  PetscCall(DropVectors(s));
-  PetscCall(MirrorRelease(&s->mirror));
+  PetscCall(SystemUnload(s));
+  PetscCall(PlacementHold(NULL, &s->placement));
   PetscCall(TeamRelease(&s->team));
   PetscFunctionReturn(0);
 }
-
-static bool PetscMultiplies(const System *s) { return !s->mirror || s->ksp->transpose_solve; }
 
 static PetscErrorCode MultiplyInPetsc(System *s, const Field *x, const Field *y)
 {
@@ -155,9 +162,9 @@ static PetscErrorCode MultiplyInPetsc(System *s, const Field *x, const Field *y)
   PetscFunctionBegin;
   PetscCall(KSPGetOperators(s->ksp, &amat, NULL));
   PetscCall(NeedHostVectors(s));
-  PetscCall(FieldToVec(s->layout, *x, s->in));
+  PetscCall(FieldToVec(s->placement, *x, s->in));
   PetscCall(KSP_MatMult(s->ksp, amat, s->in, s->out));
-  PetscCall(FieldFromVec(s->layout, s->out, *y));
+  PetscCall(FieldFromVec(s->placement, s->out, *y));
   PetscFunctionReturn(0);
 }
 
@@ -166,7 +173,7 @@ PetscErrorCode SystemMultiply(System *s, const Field *x, const Field *y, double 
   double sum[SUMS];
 
   PetscFunctionBegin;
-  if (PetscMultiplies(s)) {
+  if (SystemMultipliesInPetsc(s)) {
     PetscCall(MultiplyInPetsc(s, x, y));
     PetscCall(VectorDots(s->layout, DOUBLE, x, y, NULL, sum));
     *dot = sum[1];
@@ -181,12 +188,13 @@ PetscErrorCode SystemMultiply(System *s, const Field *x, const Field *y, double 
 PetscErrorCode SystemResidual(System *s, const Field *residual)
 {
   PetscFunctionBegin;
-  if (PetscMultiplies(s)) {
+  if (SystemMultipliesInPetsc(s)) {
     PetscCall(MultiplyInPetsc(s, &s->x, residual));
     PetscCall(VectorCombine(s->layout, DOUBLE, 0, (Term){&s->b, 1}, (Term){residual, -1}, residual));
   } else {
     PetscCall(PetscLogEventBegin(events.mat_mult, 0, 0, 0, 0));
-    PetscCall(OperatorApply(&s->mirror->exact, (Term){&s->x, -1}, (Term){&s->b, 1}, NO_TERM, NO_TERM, residual));
+    PetscCall(
+        OperatorApply(&s->mirror->exact, DOUBLE, (Term){&s->x, -1}, (Term){&s->b, 1}, NO_TERM, NO_TERM, residual));
     TeamWait(s->team);
     PetscCall(PetscLogEventEnd(events.mat_mult, 0, 0, 0, 0));
   }
@@ -209,6 +217,7 @@ static PetscErrorCode RemoveNullSpace(const System *s, Output *output)
   double sum[SUMS];
 
   PetscFunctionBegin;
+  if (s->null_constant || s->null_count) RecordName(s->team, "null space", -1);
   if (s->null_constant)
     PetscCall(VectorCombine(s->layout, DOUBLE, -output->z_sum / (double)s->layout->size, z, NO_TERM, z.field));
   for (PetscInt k = 0; k < s->null_count; k++) {
@@ -224,12 +233,12 @@ PetscErrorCode SystemPrecondition(System *s, double size, Output *output)
   PetscFunctionBegin;
   if (s->petsc_preconditions) {
     PetscCall(NeedHostVectors(s));
-    PetscCall(FieldToVec(s->layout, s->r, s->in));
+    PetscCall(FieldToVec(s->placement, s->r, s->in));
     PetscCall(KSP_PCApply(s->ksp, s->in, s->out));
-    PetscCall(FieldFromVec(s->layout, s->out, *output->z));
+    PetscCall(FieldFromVec(s->placement, s->out, *output->z));
     PetscCall(MeasureOutput(s, output));
   } else if (s->hierarchy) {
-    PetscCall(HierarchyApply(s->hierarchy, false, &s->r, size, output));
+    PetscCall(HierarchyApply(s->hierarchy, s->hierarchy->method.precision, false, &s->r, size, output));
   } else {
     PetscCall(VectorScaleOut(s->layout, s->has_weights ? &s->weights : NULL, false, DOUBLE, (Term){&s->r, 1}, output));
   }
@@ -255,7 +264,7 @@ PetscErrorCode SystemInverseDiagonal(System *s, const Field *spare, const Field 
   PetscCall(VecGetArray(s->out, &entry));
   for (PetscInt i = 0; i < rows; i++) entry[i] = entry[i] != 0 ? 1 / entry[i] : 1;
   PetscCall(VecRestoreArray(s->out, &entry));
-  PetscCall(FieldFromVec(s->layout, s->out, *spare));
+  PetscCall(FieldFromVec(s->placement, s->out, *spare));
   *inverse = spare;
   PetscFunctionReturn(0);
 }

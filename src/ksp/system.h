@@ -7,8 +7,9 @@
 typedef struct {
   KSP ksp;
   Team *team;
+  Placement *placement;
   Scope *scope;
-  Layout *layout;
+  const Layout *layout;   /* the placement's, once there are vectors */
   Mirror *mirror;         /* of Amat; NULL if PETSc multiplies */
   int64_t pattern;        /* the mirror's, when the vectors were made */
   Field b, x, r, p, w, z; /* p and x have room for Amat's ghosts */
@@ -24,12 +25,19 @@ typedef struct {
   Vec in, out; /* on the host, made when first needed */
 } System;
 
-/* Uploads Amat if it has changed, and makes the vectors. Collective, as are all of these. */
-PetscErrorCode SystemUpdate(System *system);
+/* Uploads Amat to the system's placement if it has changed, and makes the vectors. Collective, as are all of these. */
+PetscErrorCode SystemUpload(System *system);
 
-/* Does that, sets the PC up, and uploads b, x and what the preconditioning needs. */
+/* Frees what that made. */
+PetscErrorCode SystemUnload(System *system);
+
+/* Once the PC is set up: uploads what the preconditioning needs. */
 PetscErrorCode SystemBeginSolve(System *system);
+PetscErrorCode SystemLoadVectors(System *system); /* b and x */
+PetscErrorCode SystemRandomize(System *system);   /* the vectors that an iteration reads, for a rehearsal */
 PetscErrorCode SystemReset(System *system);
+
+static inline bool SystemMultipliesInPetsc(const System *s) { return !s->mirror || s->ksp->transpose_solve; }
 
 /* y = A x, and x.y. */
 PetscErrorCode SystemMultiply(System *system, const Field *x, const Field *y, double *dot);

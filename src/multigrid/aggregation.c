@@ -90,7 +90,7 @@ static PetscErrorCode Join(const Graph *graph, Field before, Field after)
 static PetscErrorCode Aggregate(Scope *work, const Stage *fine, Aggregates *g)
 {
   const int modes = fine->mode_count;
-  Layout *roots, *collapsed;
+  Layout *roots, *placed;
   Indices foreign;
   Graph graph;
   Field flag;
@@ -104,9 +104,9 @@ static PetscErrorCode Aggregate(Scope *work, const Stage *fine, Aggregates *g)
   PetscCall(Join(&graph, number, nearest));
   PetscCall(Join(&graph, nearest, number));
 
-  PetscCall(LayoutCollapse(work, roots, LEAST_ROWS / modes, &collapsed));
-  PetscCall(LayoutReblock(g->scope, collapsed, modes, &g->coarse));
-  PetscCall(LocalizeIndices(g->scope, collapsed, graph.nodes->count, number, &g->aggregate, &foreign));
+  PetscCall(LayOutLevel(work, &fine->costs, roots, modes, &placed));
+  PetscCall(LayoutReblock(g->scope, placed, modes, &g->coarse));
+  PetscCall(LocalizeIndices(g->scope, placed, graph.nodes->count, number, &g->aggregate, &foreign));
   FOR_PARTS (work->team, p) {
     if ((int64_t)foreign.count[p] * modes >= INT_MAX - g->coarse->count[p])
       FailOnLimit(work->team, p), foreign.count[p] = 0;

@@ -45,8 +45,9 @@ static PetscErrorCode SplitPoints(Scope *work, const Stage *fine, Field threshol
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode NumberCoarsePoints(Scope *work, const Matrix *a, Splitting *s)
+static PetscErrorCode NumberCoarsePoints(Scope *work, const Stage *fine, Splitting *s)
 {
+  const Matrix *a = &fine->a;
   const Field flag = FieldCreate(work, a->rows->count, sizeof(int)),
               number = FieldCreate(work, a->halo->width, sizeof(int64_t));
 
@@ -54,9 +55,9 @@ static PetscErrorCode NumberCoarsePoints(Scope *work, const Matrix *a, Splitting
   FOR_PARTS (work->team, p)
     RUN(work->team, p, CoarseFlag, a->part[p].rows, .a = a->part[p], .state = s->state.at[p], .strong = s->strong.at[p],
         .flag = flag.at[p]);
-  PetscCall(NumberFlagged(s->scope, a->halo, flag, number, &s->uncollapsed));
-  PetscCall(LocalizeIndices(s->scope, s->uncollapsed, a->halo->width, number, &s->column, &s->listed));
-  PetscCall(LayoutCollapse(s->scope, s->uncollapsed, LEAST_ROWS, &s->coarse));
+  PetscCall(NumberFlagged(s->scope, a->halo, flag, number, &s->natural));
+  PetscCall(LocalizeIndices(s->scope, s->natural, a->halo->width, number, &s->column, &s->listed));
+  PetscCall(LayOutLevel(s->scope, &fine->costs, s->natural, 1, &s->coarse));
   s->direct.scope = s->wide.scope = s->interpolation.scope = s->scope;
   PetscFunctionReturn(0);
 }
@@ -78,7 +79,7 @@ static PetscErrorCode InterpolateDirectly(Scope *work, const Stage *fine, Splitt
 
   PetscFunctionBegin;
   *kept = FieldCreate(work, a->halo->width, sizeof(double));
-  MatrixBegin(a->rows, s->uncollapsed, &s->direct, direct);
+  MatrixBegin(a->rows, s->natural, &s->direct, direct);
   FOR_PARTS (team, p) {
     k[p] = (DirectWeightsArgs){.a = a->part[p],
                                .direct = direct->part[p],
@@ -94,7 +95,7 @@ static PetscErrorCode InterpolateDirectly(Scope *work, const Stage *fine, Splitt
     k[p].direct = direct->part[p];
     TeamRun(team, p, KERNEL_DirectWeights, a->part[p].rows, &k[p]);
   }
-  const Numbering numbering = NumberingOf(s->uncollapsed, s->listed);
+  const Numbering numbering = NumberingOf(s->natural, s->listed);
   PetscCall(MatrixRelabel(work, &numbering, direct));
   PetscCall(HaloExchange(a->halo, *kept, sizeof(double)));
   PetscFunctionReturn(0);
@@ -118,7 +119,7 @@ static PetscErrorCode Truncate(const Stage *fine, const Matrix *wide, Field kept
     RUN(team, p, TruncateWeights, a->part[p].rows, .a = a->part[p], .wide = wide->part[p],
         .interpolation = interpolation->part[p], .diagonal = fine->diagonal.at[p], .kept = kept.at[p],
         .strong = s->strong.at[p], .state = s->state.at[p], .keep = s->keep.at[p], .coarse = s->column.at[p]);
-  const Numbering numbering = NumberingOf(s->uncollapsed, wide->ghosts);
+  const Numbering numbering = NumberingOf(s->natural, wide->ghosts);
   PetscCall(MatrixRelabel(fine->scope, &numbering, interpolation));
   PetscFunctionReturn(0);
 }
@@ -139,7 +140,7 @@ PetscErrorCode InterpolateClassically(const Stage *fine, Splitting *s, Matrix *i
     *outcome = TooManyStale(stale[0], rows) ? STALE : COARSENED;
   } else {
     PetscCall(SplitPoints(work, fine, threshold, s));
-    PetscCall(NumberCoarsePoints(work, &fine->a, s));
+    PetscCall(NumberCoarsePoints(work, fine, s));
     *outcome = TooLittleCoarser(s->coarse->size, rows) ? STALLED : COARSENED;
   }
   PetscCall(ScopeClose(&work));

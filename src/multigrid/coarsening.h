@@ -1,7 +1,7 @@
 /* The two ways to find a level's interpolation. Each keeps what depends only on the pattern and on which entries are
    strong, so that a later set-up with new values need not find it again. */
 #pragma once
-#include "parts/matrix.h"
+#include "level_shares.h"
 
 /* What set-up knows of a level while it works on it. */
 typedef struct {
@@ -13,10 +13,8 @@ typedef struct {
   int longest;      /* longer rows are left to the smoother */
   double threshold; /* for strength */
   double radius;    /* bounds the spectrum of the scaled matrix */
+  LevelCosts costs;
 } Stage;
-
-/* A level is gathered onto fewer parts when they would have fewer rows than this. */
-enum { LEAST_ROWS = 1000 };
 
 /* What a coarsening made of a level. */
 typedef enum {
@@ -33,7 +31,7 @@ static inline bool TooLittleCoarser(int64_t coarse, int64_t fine) { return !coar
 /* Both of these start zeroed but for their scope, and `coarse` is set once they hold anything. */
 typedef struct {
   Scope *scope;
-  Layout *coarse, *uncollapsed;
+  Layout *coarse, *natural;
   Field strong, state, keep, column;
   Indices listed; /* the coarse points that `column` numbers as ghosts */
   Pattern direct, wide, interpolation;

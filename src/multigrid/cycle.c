@@ -1,6 +1,23 @@
 /* The V-cycle. */
 #include "hierarchy.h"
 #include "parts/log.h"
+#include "parts/recording.h"
+
+/* What is the same on all levels of one cycle. */
+typedef struct {
+  Team *team;
+  Precision vectors;
+  int degree;
+  bool transpose;
+} Cycling;
+
+static void Enter(const Cycling *c, int depth) { RecordName(c->team, "level", depth); }
+
+/* y = M x + u */
+static PetscErrorCode Multiply(const Cycling *c, const Operator *m, Term x, Term u, const Field *y)
+{
+  return OperatorApply(m, c->vectors, x, u, NO_TERM, NO_TERM, y);
+}
 
 /* Of a level's two work vectors, one that does not hold x. */
 static const Field *Spare(const Level *level, Term x) { return x.field == &level->x ? &level->y : &level->x; }
@@ -15,25 +32,28 @@ static double Weight(const Level *level, int degree, int k)
 }
 
 /* An iterate is a vector times a factor. So the first step from zero, a multiple of b, costs nothing. */
-static PetscErrorCode Smooth(const Level *level, const Operator *a, int degree, Term *x)
+static PetscErrorCode Smooth(const Cycling *c, const Level *level, Term *x)
 {
   Term previous = NO_TERM;
 
   PetscFunctionBegin;
-  for (int k = 0; k < degree; k++) {
-    const double momentum = Momentum(k), weight = Weight(level, degree, k);
+  for (int k = 0; k < c->degree; k++) {
+    const double momentum = Momentum(k), weight = Weight(level, c->degree, k);
     const Term b = {&level->b, weight}, next = x->field ? (Term){Spare(level, *x), 1} : b;
     if (x->field)
-      PetscCall(OperatorApply(a, (Term){x->field, -weight * x->factor}, (Term){x->field, (1 + momentum) * x->factor},
+      PetscCall(OperatorApply(&level->a[c->transpose], c->vectors, (Term){x->field, -weight * x->factor},
+                              (Term){x->field, (1 + momentum) * x->factor},
                               (Term){previous.field, -momentum * previous.factor}, b, next.field));
     previous = *x, *x = next;
   }
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode SolveDensely(const Level *level, const Matrix *inverse, Precision precision, Term *x)
+static PetscErrorCode SolveDensely(const Cycling *c, const Level *level, Term *x)
 {
-  Team *team = level->layout->team;
+  const Matrix *inverse = &level->inverse[c->transpose];
+  const Precision precision = c->vectors;
+  Team *team = c->team;
 
   PetscFunctionBegin;
   PetscCall(HaloExchange(inverse->halo, level->b, precision));
@@ -47,35 +67,37 @@ static PetscErrorCode SolveDensely(const Level *level, const Matrix *inverse, Pr
 }
 
 /* Solves A x = level->b, roughly. */
-static PetscErrorCode Cycle(const Level *level, const Method *method, bool transpose, Term *x)
+static PetscErrorCode Cycle(const Cycling *c, const Level *level, int depth, Term *x)
 {
-  const Operator *a = &level->a[transpose];
   const Transfer *transfer = level->transfer;
 
   PetscFunctionBegin;
   if (level->is_dense) {
-    PetscCall(SolveDensely(level, &level->inverse[transpose], method->precision, x));
+    PetscCall(SolveDensely(c, level, x));
     PetscFunctionReturn(0);
   }
   *x = NO_TERM;
-  PetscCall(Smooth(level, a, method->degree, x));
+  PetscCall(Smooth(c, level, x));
   if (transfer) {
     const Field *residual = Spare(level, *x), *corrected = residual;
     Term correction;
-    PetscCall(OperatorApply(a, (Term){x->field, -x->factor}, (Term){&level->b, 1}, NO_TERM, NO_TERM, residual));
-    PetscCall(
-        OperatorApply(&transfer->restriction, (Term){residual, 1}, NO_TERM, NO_TERM, NO_TERM, &transfer->coarse.b));
-    PetscCall(Cycle(&transfer->coarse, method, transpose, &correction));
-    PetscCall(OperatorApply(&transfer->interpolation, correction, *x, NO_TERM, NO_TERM, corrected));
+    PetscCall(Multiply(c, &level->a[c->transpose], (Term){x->field, -x->factor}, (Term){&level->b, 1}, residual));
+    Enter(c, depth + 1);
+    PetscCall(Multiply(c, &transfer->restriction, (Term){residual, 1}, NO_TERM, &transfer->coarse.b));
+    PetscCall(Cycle(c, &transfer->coarse, depth + 1, &correction));
+    Enter(c, depth);
+    PetscCall(Multiply(c, &transfer->interpolation, correction, *x, corrected));
     *x = (Term){corrected, 1};
   }
-  PetscCall(Smooth(level, a, method->degree, x));
+  PetscCall(Smooth(c, level, x));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode HierarchyApply(const Hierarchy *h, bool transpose, const Field *r, double size, Output *output)
+PetscErrorCode HierarchyApply(const Hierarchy *h, Precision vectors, bool transpose, const Field *r, double size,
+                              Output *output)
 {
   const Level *finest = &h->finest;
+  const Cycling c = {finest->layout->team, vectors, h->method.degree, transpose};
   double norms[SUMS];
   Term x;
 
@@ -87,10 +109,11 @@ PetscErrorCode HierarchyApply(const Hierarchy *h, bool transpose, const Field *r
   }
   /* A power of two brings the right-hand side into float's range, and changes no digit of the result. */
   const int exponent = isnormal(size) ? ilogb(size) : 0;
-  PetscCall(VectorScaleIn(finest->layout, &h->scale, (Term){r, ldexp(1, -exponent)}, h->method.precision, &finest->b));
-  PetscCall(Cycle(finest, &h->method, transpose, &x));
+  Enter(&c, 0);
+  PetscCall(VectorScaleIn(finest->layout, &h->scale, (Term){r, ldexp(1, -exponent)}, vectors, &finest->b));
+  PetscCall(Cycle(&c, finest, 0, &x));
   x.factor = ldexp(x.factor, exponent);
-  PetscCall(VectorScaleOut(finest->layout, &h->scale, true, h->method.precision, x, output));
+  PetscCall(VectorScaleOut(finest->layout, &h->scale, true, vectors, x, output));
   PetscCall(PetscLogEventEnd(events.cycle, 0, 0, 0, 0));
   PetscFunctionReturn(0);
 }

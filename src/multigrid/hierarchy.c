@@ -3,20 +3,21 @@
 #include "parts/log.h"
 #include "spectrum.h"
 
-static PetscErrorCode FirstBrokenRow(Scope *scope, const Stage *stage, int64_t *row)
+/* In the program's numbering. */
+static PetscErrorCode FirstBrokenRow(const Placement *placement, const Stage *stage, int64_t *row)
 {
-  const Layout *layout = stage->a.rows;
+  MPI_Comm comm = placement->team->comm;
+  int64_t end = placement->rows;
+  double *root;
 
   PetscFunctionBegin;
-  *row = layout->size;
-  FOR_PARTS (scope->team, p) {
-    double *root;
-    PetscCall(HOST_ARRAY(scope, layout->count[p], &root));
-    Download(scope->team, p, root, stage->root.at[p], layout->count[p] * sizeof *root);
-    for (int i = 0; i < layout->count[p]; i++)
-      if (root[i] < 0) *row = PetscMin(*row, layout->first[p] + i);
-  }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, row, 1, MPI_INT64_T, MPI_MIN, scope->team->comm));
+  PetscCallMPI(MPI_Scan(MPI_IN_PLACE, &end, 1, MPI_INT64_T, MPI_SUM, comm));
+  PetscCall(HOST_ARRAY(stage->scope, placement->rows, &root));
+  PetscCall(FieldToArray(placement, stage->root, root));
+  *row = placement->layout->size;
+  for (int i = placement->rows - 1; i >= 0; i--)
+    if (root[i] < 0) *row = end - placement->rows + i;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, row, 1, MPI_INT64_T, MPI_MIN, comm));
   PetscFunctionReturn(0);
 }
 
@@ -46,7 +47,7 @@ static PetscErrorCode Inspect(Hierarchy *h, Level *level, Stage *stage)
                             finest ? "the" : "a coarse level's", faults[0]));
   } else if (faults[1] > 0) {
     int64_t row;
-    PetscCall(FirstBrokenRow(stage->scope, stage, &row));
+    PetscCall(FirstBrokenRow(h->placement, stage, &row));
     h->failure = PC_FACTOR_NUMERIC_ZEROPIVOT;
     PetscCall(PetscSNPrintf(h->message, sizeof h->message,
                             "row %" PetscInt64_FMT
@@ -94,6 +95,11 @@ static PetscErrorCode StoreLevel(const Hierarchy *h, Level *level, Stage *stage)
   if (h->method.aggregate && !level->is_dense)
     PetscCall(EstimateRadius(stage->scope, level->layout, &level->a[0], &level->radius));
   stage->radius = level->radius;
+  stage->costs = (LevelCosts){.model = h->placement->split.wish.model,
+                              .products = 2 * h->method.degree + 1,
+                              .usual_length = h->method.aggregate ? 600 : 100};
+  if (h->placement->split.modelled && !level->is_dense && !level->transfer)
+    PetscCall(TimeLevel(stage->scope, level->layout, &level->a[0], level->entries, &stage->costs));
   PetscFunctionReturn(0);
 }
 
@@ -177,7 +183,7 @@ static PetscErrorCode Coarsen(Hierarchy *h, Level *level, const Stage *fine, Sta
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode UploadModes(const Modes *modes, Stage *stage)
+static PetscErrorCode UploadModes(const Placement *placement, const Modes *modes, Stage *stage)
 {
   Team *team = stage->scope->team;
   const Layout *layout = stage->a.rows;
@@ -190,7 +196,7 @@ static PetscErrorCode UploadModes(const Modes *modes, Stage *stage)
       RUN(team, p, ComponentModes, layout->count[p], .modes = all.at[p], .rows = layout->count[p],
           .block = layout->block);
   for (PetscInt m = 0; m < modes->count; m++) {
-    PetscCall(FieldFromVec(layout, modes->vectors[m], one));
+    PetscCall(FieldFromVec(placement, modes->vectors[m], one));
     FOR_PARTS (team, p) one.at[p] = (double *)one.at[p] + layout->count[p];
   }
   if (modes->has_constant) PetscCall(VectorCombine(layout, DOUBLE, 1, NO_TERM, NO_TERM, &one));
@@ -198,7 +204,7 @@ static PetscErrorCode UploadModes(const Modes *modes, Stage *stage)
 }
 
 /* Each vector has room for the ghosts of whatever reads it. */
-static void CreateVectors(Hierarchy *h)
+static void CreateVectors(Hierarchy *h, Precision precision)
 {
   const Halo *from_above = NULL;
   for (Level *level = &h->finest; level; level = level->transfer ? &level->transfer->coarse : NULL) {
@@ -208,9 +214,9 @@ static void CreateVectors(Hierarchy *h)
     int width[MOST_PARTS] = {0};
     for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(readers); k++)
       FOR_PARTS (h->numbers->team, p) width[p] = PetscMax(width[p], readers[k] ? readers[k]->width[p] : 0);
-    level->b = FieldCreate(h->numbers, width, h->method.precision);
-    level->x = FieldCreate(h->numbers, width, h->method.precision);
-    level->y = FieldCreate(h->numbers, width, h->method.precision);
+    level->b = FieldCreate(h->numbers, width, precision);
+    level->x = FieldCreate(h->numbers, width, precision);
+    level->y = FieldCreate(h->numbers, width, precision);
     from_above = level->transfer ? level->transfer->interpolation_halo : NULL;
   }
 }
@@ -225,7 +231,7 @@ static PetscErrorCode BuildLevels(Hierarchy *h, const Mirror *mirror, const Mode
   fine.a.rows = fine.a.columns = level->layout;
   PetscCall(ScopeOpen(h->numbers, &fine.scope));
   fine.magnitude = FieldCreate(fine.scope, level->layout->count, sizeof(double));
-  if (h->method.aggregate) PetscCall(UploadModes(modes, &fine));
+  if (h->method.aggregate) PetscCall(UploadModes(h->placement, modes, &fine));
   PetscCall(Inspect(h, level, &fine));
   h->scale = fine.scale;
   for (int depth = 1; !h->failure; depth++) {
@@ -240,8 +246,8 @@ static PetscErrorCode BuildLevels(Hierarchy *h, const Mirror *mirror, const Mode
     level = &level->transfer->coarse;
   }
   PetscCall(ScopeClose(&fine.scope));
-  if (!h->failure) CreateVectors(h);
-  PetscCall(TeamCheck(mirror->team));
+  if (!h->failure) CreateVectors(h, h->room = h->method.precision);
+  PetscCall(TeamCheck(h->placement->team));
   PetscFunctionReturn(0);
 }
 
@@ -256,10 +262,11 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *
   PetscFunctionBegin;
   if (!reuse || !h->ready || h->pattern != mirror->pattern || !SameMethod(&h->method, method)) {
     PetscCall(HierarchyReset(h));
-    PetscCall(ScopeCreate(mirror->team, &h->finest.scope));
-    PetscCall(LayoutReblock(h->finest.scope, mirror->matrix.rows, mirror->block, &h->finest.layout));
+    PetscCall(ScopeCreate(mirror->placement->team, &h->finest.scope));
+    PetscCall(LayoutReblock(h->finest.scope, mirror->matrix.rows, mirror->matrix.rows->block, &h->finest.layout));
   }
   h->ready = h->kept = false;
+  h->placement = mirror->placement;
   h->method = *method;
   h->pattern = mirror->pattern;
   PetscCall(ScopeClose(&h->numbers));
@@ -270,6 +277,17 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *
   if (error) PetscCall(HierarchyReset(h));
   PetscCall(error);
   h->ready = !h->failure;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HierarchyWiden(Hierarchy *h)
+{
+  PetscFunctionBegin;
+  if (h->room == DOUBLE) PetscFunctionReturn(0);
+  h->ready = false;
+  CreateVectors(h, DOUBLE);
+  PetscCall(TeamCheck(h->placement->team));
+  h->ready = true, h->room = DOUBLE;
   PetscFunctionReturn(0);
 }
 

@@ -53,9 +53,11 @@ struct Transfer {
 };
 
 typedef struct {
+  const Placement *placement; /* the mirror's */
   Level finest;
   Scope *numbers; /* what each set-up makes anew */
   Field scale;    /* the finest level's */
+  Precision room; /* for which the levels' vectors are large enough */
   Method method;
   int64_t pattern;
   bool ready, has_transpose;
@@ -72,8 +74,13 @@ static inline const Level *Coarser(const Level *level) { return level->transfer 
 PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Modes *modes, bool reuse);
 PetscErrorCode HierarchyReset(Hierarchy *h);
 
-/* output->z = one cycle on r. The transpose needs has_transpose to have been set before the set-up. `size` is roughly
-   sqrt(r.z), within some powers of ten; given 0, it is found with one more reduction. Collective. */
-PetscErrorCode HierarchyApply(const Hierarchy *h, bool transpose, const Field *r, double size, Output *output);
+/* Makes room for cycles on vectors of doubles, until the next set-up. Collective. */
+PetscErrorCode HierarchyWiden(Hierarchy *h);
+
+/* output->z = one cycle on r. On vectors of floats it is linear only to their rounding, which a flexible method bears.
+   The transpose needs has_transpose to have been set before the set-up. `size` is roughly sqrt(r.z), within some powers
+   of ten; given 0, it is found with one more reduction. Collective. */
+PetscErrorCode HierarchyApply(const Hierarchy *h, Precision vectors, bool transpose, const Field *r, double size,
+                              Output *output);
 
 PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer);

@@ -22,6 +22,8 @@ PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
 {
   const Method *method = &h->method;
   const Level *last = &h->finest;
+  const int cpu = last->layout->team->device_count - 1;
+  const bool split = cpu && h->placement->split.share[cpu] > 0;
   double rows = 0, entries = 0;
   int depth = 0;
 
@@ -32,14 +34,18 @@ PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
   else PetscCall(PetscViewerASCIIPrintf(viewer, "  coarsening: classical, threshold %g\n", method->threshold));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother: %s, degree %d\n",
                                    method->degree == 1 ? "l1-Jacobi" : "Chebyshev on l1-Jacobi", method->degree));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  level        rows     nonzeros  parts  precision         bytes\n"));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  level        rows     nonzeros  parts  precision         bytes%s\n",
+                                   split ? "   on CPUs" : ""));
   for (const Level *level = &h->finest; level; level = Coarser(level), depth++) {
-    double bytes;
+    double bytes = 0, share[MOST_DEVICES];
+    char on_cpus[32] = "";
     PetscCall(LevelBytes(h, level, &bytes));
+    LayoutShares(level->layout, share);
+    if (split) PetscCall(PetscSNPrintf(on_cpus, sizeof on_cpus, " %8.1f%%", 100 * share[cpu]));
     PetscCall(PetscViewerASCIIPrintf(
-        viewer, "  %5d %11" PetscInt64_FMT " %12" PetscInt64_FMT " %6d  %9s %13" PetscInt64_FMT "\n", depth,
+        viewer, "  %5d %11" PetscInt64_FMT " %12" PetscInt64_FMT " %6d  %9s %13" PetscInt64_FMT "%s\n", depth,
         level->layout->size, level->entries, level->layout->holders,
-        method->precision == DOUBLE || level->is_dense ? "double" : "single", (int64_t)bytes));
+        method->precision == DOUBLE || level->is_dense ? "double" : "single", (int64_t)bytes, on_cpus));
     rows += (double)level->layout->size, entries += (double)level->entries;
     last = level;
   }

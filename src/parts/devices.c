@@ -1,5 +1,6 @@
 #include "devices.h"
 #include "gpu.h"
+#include "log.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,86 +8,176 @@
 typedef struct OpenGpu {
   struct OpenGpu *next;
   Executor *executor;
-  int device, instance, threads;
+  GpuRequest request;
+  int instance;
 } OpenGpu;
 
 static OpenGpu *open_gpus;
 
-static Executor *FindGpu(int device, int instance, int threads, char *why, size_t size)
+/* What a rank would use, and after the opening what came of it. */
+typedef struct {
+  int count, device[MOST_PARTS], instance[MOST_PARTS], on_card[MOST_PARTS];
+  GpuIdentity first;
+  char text[256]; /* the first one's name, or why there is none */
+} Claim;
+
+static Executor *FindGpu(GpuRequest request, int instance, char *why, size_t size)
 {
   for (const OpenGpu *gpu = open_gpus; gpu; gpu = gpu->next)
-    if (gpu->device == device && gpu->instance == instance && gpu->threads == threads) return gpu->executor;
+    if (gpu->request.device == request.device && gpu->instance == instance && gpu->request.threads == request.threads &&
+        gpu->request.sms == request.sms && gpu->request.memory == request.memory)
+      return gpu->executor;
   OpenGpu *gpu = malloc(sizeof *gpu);
-  (void)snprintf(why, size, "the host is out of memory");
-  Executor *executor = gpu ? GpuExecutorOpen(device, threads, why, size) : NULL;
+  Executor *executor = gpu ? GpuExecutorOpen(&request, why, size) : NULL;
   if (!executor) {
     free(gpu);
     return NULL;
   }
-  *gpu = (OpenGpu){open_gpus, executor, device, instance, threads};
+  *gpu = (OpenGpu){open_gpus, executor, request, instance};
   open_gpus = gpu;
   return executor;
 }
 
-/* The node's ranks take the listed GPUs in turn. With no list, each takes one of those present. */
-static int OpenGpus(const Settings *s, Executor *executor[], char *why, size_t size)
+/* Neighbouring ranks mostly own neighbouring rows, so each GPU goes to a run of ranks. A rank takes several only if
+   they were listed. */
+static Claim ClaimGpus(const Settings *s)
 {
-  const int present = GpuCount(why, size), listed = s->gpu_count;
-  int device[MOST_PARTS], count = 0;
-  if (!present) return 0;
-  for (int g = 0; g < listed; g++) {
+  Claim claim = {.count = 0};
+  const int present = s->stand_ins                   ? s->stand_ins
+                      : s->device == YOKE_DEVICE_CPU ? 0
+                                                     : GpuCount(claim.text, sizeof claim.text);
+  const bool listed = s->gpu_count && !s->stand_ins;
+  const int all = listed ? s->gpu_count : present, first = s->node_rank * all / s->node_ranks;
+  const int end = listed || s->stand_ins ? PetscMax(first + 1, (s->node_rank + 1) * all / s->node_ranks) : first + 1;
+  if (!present) return claim;
+  for (int g = 0; listed && g < all; g++) {
     if (s->gpus[g] < present) continue;
-    (void)snprintf(why, size, "-yoke_gpus names GPU %d, but the last one here is %d", s->gpus[g], present - 1);
-    return 0;
+    (void)snprintf(claim.text, sizeof claim.text, "-yoke_gpus names GPU %d, but the last one here is %d", s->gpus[g],
+                   present - 1);
+    return claim;
   }
-  if (!listed) device[count++] = s->node_rank % present;
-  else
-    for (int g = s->node_rank % listed; g < listed; g += s->node_ranks) device[count++] = s->gpus[g];
-  for (int p = 0; p < count; p++) {
-    int instance = 0;
-    for (int q = 0; q < p; q++) instance += device[q] == device[p];
-    executor[p] = FindGpu(device[p], instance, s->threads, why, size);
-    if (!executor[p]) return 0;
+  if (end - first >= MOST_PARTS) {
+    (void)snprintf(claim.text, sizeof claim.text, "one rank drives at most %d GPUs", MOST_PARTS - 1);
+    return claim;
   }
-  return count;
-}
-
-static int OpenCpus(const Settings *s, Executor *executor[], char *why, size_t size)
-{
-  for (int p = 0; p < s->cpu_parts; p++) {
-    executor[p] = CpuExecutorOpen(s->threads);
-    if (executor[p]) continue;
-    DevicesClose(p, executor);
-    (void)snprintf(why, size, "the host is out of memory");
-    return 0;
+  for (int g = first; g < end; g++, claim.count++) {
+    claim.device[claim.count] = listed ? s->gpus[g] : g;
+    claim.on_card[claim.count] = !listed;
+    for (int other = 0; listed && other < all; other++) {
+      claim.instance[claim.count] += other < g && s->gpus[other] == s->gpus[g];
+      claim.on_card[claim.count] += s->gpus[other] == s->gpus[g];
+    }
   }
-  return s->cpu_parts;
+  if (s->stand_ins || !GpuIdentify(claim.device[0], &claim.first)) memcpy(claim.first.uuid, claim.device, sizeof(int));
+  return claim;
 }
 
-static void Append(char description[DESCRIPTION_SIZE], const char before[], const char text[], const char after[])
+static Executor *OpenAccelerator(const Settings *s, Claim *claim, int p)
 {
-  const size_t used = strlen(description);
-  (void)snprintf(description + used, DESCRIPTION_SIZE - used, "%s%s%s", before, text, after);
+  const int64_t memory = s->gpu_memory ? PetscMax(1, s->gpu_memory / claim->on_card[p]) : 0;
+  (void)snprintf(claim->text, sizeof claim->text, "the host is out of memory");
+  if (!s->stand_ins)
+    return FindGpu((GpuRequest){claim->device[p], s->threads, s->gpu_sms, memory}, claim->instance[p], claim->text,
+                   sizeof claim->text);
+  Executor *executor = CpuExecutorOpen(s->threads);
+  if (!executor) return NULL;
+  executor->limit = memory;
+  (void)snprintf(executor->name, sizeof executor->name, "CPU in place of GPU %d", claim->device[p]);
+  return executor;
 }
 
-void DevicesOpen(const Settings *settings, int *count, Executor *executor[], char description[DESCRIPTION_SIZE])
+static void CloseCpus(Devices *d)
 {
-  char why[256] = "";
-  *count = settings->device == YOKE_DEVICE_CPU ? 0 : OpenGpus(settings, executor, why, sizeof why);
-  const bool missed_gpu = !*count && settings->device != YOKE_DEVICE_CPU;
-  if (!*count && settings->device != YOKE_DEVICE_GPU) *count = OpenCpus(settings, executor, why, sizeof why);
-
-  description[0] = '\0';
-  for (int p = 0; p < *count; p++) Append(description, p ? "; " : "", executor[p]->name, "");
-  if (!*count)
-    Append(description, settings->device == YOKE_DEVICE_GPU ? "-yoke_device gpu finds no usable GPU: " : "", why, "");
-  else if (missed_gpu) Append(description, " (no GPU: ", why, ")");
+  for (int p = 0; p < MOST_PARTS; p++) {
+    if (d->executor[p] && !d->executor[p]->is_gpu) d->executor[p]->memory->close(d->executor[p]);
+    d->executor[p] = NULL;
+  }
+  d->accelerators = 0;
 }
 
-void DevicesClose(int count, Executor *executor[])
+static void OpenAccelerators(const Settings *s, Claim *claim, Devices *d)
 {
-  for (int p = 0; p < count; p++)
-    if (!executor[p]->is_gpu) executor[p]->memory->close(executor[p]);
+  for (int p = 0; p < claim->count; p++) {
+    d->on_card[p] = claim->on_card[p];
+    d->executor[p] = OpenAccelerator(s, claim, p);
+    if (!d->executor[p]) claim->count = 0, CloseCpus(d);
+  }
+  d->accelerators = claim->count;
+  if (claim->count) (void)snprintf(claim->text, sizeof claim->text, "%s", d->executor[0]->name);
+}
+
+/* Leaves in `claim` what came of the leader's. */
+static PetscErrorCode ShareOut(const Settings *s, Claim *claim, Devices *d)
+{
+  PetscMPIInt rank, ranks;
+  Claim *all;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(d->node, &rank));
+  PetscCallMPI(MPI_Comm_size(d->node, &ranks));
+  PetscCall(PetscMalloc1(ranks, &all));
+  PetscCallMPI(MPI_Allgather(claim, sizeof *claim, MPI_BYTE, all, sizeof *claim, MPI_BYTE, d->node));
+  d->leader = rank;
+  for (int r = rank - 1; r >= 0 && claim->count == 1; r--)
+    if (all[r].count == 1 && all[r].instance[0] == claim->instance[0] &&
+        !memcmp(&all[r].first, &claim->first, sizeof claim->first))
+      d->leader = r;
+  if (d->leader == rank) OpenAccelerators(s, claim, d);
+  PetscCallMPI(MPI_Allgather(claim, sizeof *claim, MPI_BYTE, all, sizeof *claim, MPI_BYTE, d->node));
+  *claim = all[d->leader];
+  PetscCall(PetscFree(all));
+
+  int shared = claim->count && d->leader != rank;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &shared, 1, MPI_INT, MPI_LOR, d->node));
+  if (!shared) {
+    PetscCallMPI(MPI_Comm_free(&d->node));
+    PetscCallMPI(MPI_Comm_dup(MPI_COMM_SELF, &d->node));
+  }
+  d->leader = !claim->count ? -1 : shared ? d->leader : 0;
+  PetscFunctionReturn(0);
+}
+
+static void Append(Devices *d, const char before[], const char text[], const char after[])
+{
+  const size_t used = strlen(d->description);
+  (void)snprintf(d->description + used, DESCRIPTION_SIZE - used, "%s%s%s", before, text, after);
+}
+
+PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
+{
+  Claim claim = ClaimGpus(settings);
+
+  PetscFunctionBegin;
+  *d = (Devices){.accelerators = 0};
+  PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &d->node));
+  PetscCall(ShareOut(settings, &claim, d));
+  d->uses_gpu = claim.count && !settings->stand_ins;
+  if (!claim.count && settings->device == YOKE_DEVICE_GPU) {
+    Append(d, "-yoke_device gpu finds no usable GPU: ", claim.text, "");
+    PetscFunctionReturn(0);
+  }
+  Executor *cpu = d->executor[d->accelerators] = CpuExecutorOpen(settings->threads);
+  if (!cpu) {
+    CloseCpus(d);
+    Append(d, "the host is out of memory", "", "");
+    PetscFunctionReturn(0);
+  }
+  d->on_card[d->accelerators] = 1;
+  for (int p = 0; p <= d->accelerators; p++) d->executor[p]->tally = LogTally(d->executor[p]->is_gpu);
+
+  if (claim.count) Append(d, "", claim.text, "; ");
+  for (int p = 1; p < d->accelerators; p++) Append(d, "", d->executor[p]->name, "; ");
+  Append(d, "", cpu->name, "");
+  if (!claim.count && settings->device == YOKE_DEVICE_AUTO) Append(d, " (no GPU: ", claim.text, ")");
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode DevicesClose(Devices *d)
+{
+  PetscFunctionBegin;
+  CloseCpus(d);
+  PetscCallMPI(MPI_Comm_free(&d->node));
+  PetscFunctionReturn(0);
 }
 
 void DevicesFinalize(void)

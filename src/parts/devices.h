@@ -1,14 +1,25 @@
-/* Turns the settings into this rank's executors. */
+/* Turns the settings into this rank's executors. A node's ranks share out its GPUs. Where several come to one card, the
+   first opens it, and the others hand it their rows. */
 #pragma once
 #include "executor/executor.h"
 #include "settings.h"
 
-enum { DESCRIPTION_SIZE = 512 };
+enum { DESCRIPTION_SIZE = 1024 };
 
-/* Opens one executor for each of this rank's parts, and describes them. If it can open none, *count is 0 and the
-   description says why. */
-void DevicesOpen(const Settings *settings, int *count, Executor *executor[], char description[DESCRIPTION_SIZE]);
+/* An accelerator is a GPU, or a CPU executor that stands in for one. */
+typedef struct {
+  int accelerators;               /* that this rank has opened */
+  Executor *executor[MOST_PARTS]; /* those, and then the CPU; the first is NULL after a failure */
+  int on_card[MOST_PARTS];        /* how many parts divide each one's card between them */
+  MPI_Comm node;                  /* this node's ranks if any of them share a card, or else this rank alone */
+  int leader;                     /* the rank in `node` whose accelerators this one uses, or -1 */
+  bool uses_gpu;
+  char description[DESCRIPTION_SIZE]; /* or the reason for the failure */
+} Devices;
+
+/* Collective. */
+PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *devices);
 
 /* A GPU stays open until DevicesFinalize(), because its context, pinned buffers and pool are slow to make. */
-void DevicesClose(int count, Executor *executor[]);
+PetscErrorCode DevicesClose(Devices *devices);
 void DevicesFinalize(void);

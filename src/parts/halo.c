@@ -1,5 +1,8 @@
 #include "halo.h"
 #include "log.h"
+#include "recording.h"
+
+enum { TRIALS = 6 };
 
 PetscErrorCode RoutesToOwners(Scope *scope, const Layout *layout, const Indices *indices, Routes *routes)
 {
@@ -34,6 +37,7 @@ PetscErrorCode HaloCreate(Scope *scope, const Layout *layout, const Indices *gho
 
   PetscFunctionBegin;
   PetscCall(HOST_ARRAY(scope, 1, &halo));
+  PetscCall(HOST_ARRAY(scope, 1, &halo->hiding));
   halo->team = team;
   PetscCall(RoutesToOwners(scope, layout, ghosts, &halo->in));
   PetscCall(RoutesInvert(scope, &halo->in, &halo->out));
@@ -47,6 +51,8 @@ PetscErrorCode HaloCreate(Scope *scope, const Layout *layout, const Indices *gho
     PetscCall(HOST_ARRAY(work, count, &sent));
     for (int i = 0; i < count; i++) sent[i] = (int)(((const int64_t *)requested.at[p])[i] - layout->first[p]);
     halo->sent.at[p] = PartCopy(scope, p, sent, count, sizeof *sent);
+    halo->ghosts += ghosts->count[p];
+    halo->busy |= count || ghosts->count[p];
     halo->owned[p] = layout->count[p];
     halo->width[p] = layout->count[p] + ghosts->count[p];
     Reserve(team->executor[p], &team->outbox[p], count);
@@ -54,32 +60,84 @@ PetscErrorCode HaloCreate(Scope *scope, const Layout *layout, const Indices *gho
   }
   PetscCall(ScopeClose(&work));
   PetscCall(TeamCheck(team));
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &halo->ghosts, 1, MPI_INT64_T, MPI_SUM, team->comm);
   *created = halo;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HaloPack(const Halo *halo, Field x, int bytes)
+{
+  Team *team = halo->team;
+
+  PetscFunctionBegin;
+  for (int p = 0; halo->busy && p < team->count; p++) {
+    RUN(team, p, Pack, RouteTotal(team, &halo->out, p), .buffer = team->outbox[p].memory, .x = x.at[p],
+        .index = halo->sent.at[p], .bytes = bytes);
+    team->executor[p]->memory->mark(team->executor[p]);
+  }
+  if (halo->ghosts) PetscCall(RecordBarrier(team, BARRIER_EXCHANGE));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HaloSend(const Halo *halo, int bytes)
+{
+  Team *team = halo->team;
+  Field outbox = {{NULL}}, inbox = {{NULL}};
+
+  PetscFunctionBegin;
+  if (!halo->busy) PetscFunctionReturn(0);
+  PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
+  FOR_PARTS (team, p) {
+    outbox.at[p] = team->outbox[p].memory, inbox.at[p] = team->inbox[p].memory;
+    team->executor[p]->memory->wait_for_mark(team->executor[p]); /* by then the last exchange has left the inbox too */
+  }
+  PetscCall(DeliverBegin(team, &halo->out, outbox, &halo->in, inbox, bytes));
+  PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HaloUnpack(const Halo *halo, Field x, int bytes)
+{
+  Team *team = halo->team;
+
+  PetscFunctionBegin;
+  if (!halo->busy) PetscFunctionReturn(0);
+  PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
+  PetscCall(DeliverEnd(team));
+  RecordArrival(team);
+  FOR_PARTS (team, p)
+    RUN(team, p, Unpack, RouteTotal(team, &halo->in, p), .x = x.at[p], .buffer = team->inbox[p].memory,
+        .owned = halo->owned[p], .bytes = bytes);
+  PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode HaloExchange(const Halo *halo, Field x, int bytes)
 {
-  Team *team = halo->team;
-  Field outbox = {{NULL}}, inbox = {{NULL}};
-  bool any = false;
-
   PetscFunctionBegin;
-  FOR_PARTS (team, p) any |= RouteTotal(team, &halo->out, p) || RouteTotal(team, &halo->in, p);
-  if (!any) PetscFunctionReturn(0);
-  PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
-  FOR_PARTS (team, p) {
-    outbox.at[p] = team->outbox[p].memory, inbox.at[p] = team->inbox[p].memory;
-    RUN(team, p, Pack, RouteTotal(team, &halo->out, p), .buffer = outbox.at[p], .x = x.at[p], .index = halo->sent.at[p],
-        .bytes = bytes);
-  }
-  TeamWait(team); /* also for the last exchange to have emptied the inboxes */
-  PetscCall(Deliver(team, &halo->out, outbox, &halo->in, inbox, bytes));
-  FOR_PARTS (team, p)
-    RUN(team, p, Unpack, RouteTotal(team, &halo->in, p), .x = x.at[p], .buffer = inbox.at[p], .owned = halo->owned[p],
-        .bytes = bytes);
-  PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
+  PetscCall(HaloPack(halo, x, bytes));
+  PetscCall(HaloSend(halo, bytes));
+  PetscCall(HaloUnpack(halo, x, bytes));
   PetscFunctionReturn(0);
+}
+
+bool HaloIsOnTrial(const Halo *halo)
+{
+  return halo->busy && halo->team->settings.hiding == YOKE_HIDING_AUTO && halo->hiding->trials < TRIALS;
+}
+
+bool HaloIsHidden(const Halo *halo)
+{
+  const Hiding *hiding = halo->hiding;
+  if (halo->team->settings.hiding != YOKE_HIDING_AUTO) return halo->team->settings.hiding == YOKE_HIDING_ALWAYS;
+  return HaloIsOnTrial(halo) ? hiding->trials % 2 == 0 : hiding->seconds[1] <= hiding->seconds[0];
+}
+
+void HaloNoteTrial(const Halo *halo, double seconds)
+{
+  double *best = &halo->hiding->seconds[HaloIsHidden(halo)];
+  if (*best == 0 || seconds < *best) *best = seconds;
+  halo->hiding->trials++;
 }
 
 PetscErrorCode HaloExtend(Scope *scope, const Halo *halo, Field x, Field *extended)

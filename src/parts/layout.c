@@ -1,5 +1,5 @@
 #include "layout.h"
-#include "log.h"
+#include "balance/partition.h"
 #include <string.h>
 
 static PetscErrorCode Allocate(Scope *scope, int block, Layout **layout)
@@ -32,33 +32,46 @@ static PetscErrorCode Complete(Layout *layout)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Gather(Scope *scope, const int64_t count[], int block, Layout **layout)
+PetscErrorCode LayoutCreate(Scope *scope, const int64_t count[], int block, Layout **layout)
 {
   const Team *team = scope->team;
 
   PetscFunctionBegin;
   PetscCall(Allocate(scope, block, layout));
   int64_t *start = (*layout)->start;
-  PetscCallMPI(MPI_Allgatherv(count, team->count, MPI_INT64_T, start + 1, team->count_of, team->first_of, MPI_INT64_T,
-                              team->comm));
+  COLLECT(MPI_Iallgatherv, count, team->count, MPI_INT64_T, start + 1, team->count_of, team->first_of, MPI_INT64_T,
+          team->comm);
   for (int q = 0; q < team->total; q++) start[q + 1] += start[q];
   PetscCall(Complete(*layout));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode LayoutCreate(Scope *scope, const int count[], int block, Layout **layout)
+void LayoutShares(const Layout *layout, double share[])
 {
-  int64_t wide[MOST_PARTS];
-  FOR_PARTS (scope->team, p) wide[p] = count[p];
-  return Gather(scope, wide, block, layout);
+  const Team *team = layout->team;
+  for (int d = 0; d < team->device_count; d++) share[d] = 0;
+  for (int q = 0; q < team->total && layout->size; q++)
+    share[DeviceOfPart(team, q)] += (double)(layout->start[q + 1] - layout->start[q]) / (double)layout->size;
 }
 
-PetscErrorCode LayoutSplit(Scope *scope, PetscInt rows, int block, Layout **layout)
+PetscErrorCode LayoutReshare(Scope *scope, const Layout *from, const double share[], Layout **layout)
 {
-  const int64_t nodes = rows / block, parts = scope->team->count;
-  int64_t count[MOST_PARTS];
-  FOR_PARTS (scope->team, p) count[p] = block * (nodes / parts + (p < nodes % parts));
-  return Gather(scope, count, block, layout);
+  const Team *team = scope->team;
+  double before[MOST_DEVICES], *weight;
+
+  PetscFunctionBegin;
+  PetscCall(Allocate(scope, from->block, layout));
+  PetscCall(HOST_ARRAY(scope, team->total, &weight));
+  int64_t *start = (*layout)->start;
+  LayoutShares(from, before);
+  for (int q = 0; q < team->total; q++) {
+    const int d = DeviceOfPart(team, q);
+    weight[q] = before[d] > 0 ? (double)(from->start[q + 1] - from->start[q]) * share[d] / before[d] : 0;
+  }
+  Apportion(from->size / from->block, team->total, weight, start + 1);
+  for (int q = 0; q < team->total; q++) start[q + 1] = start[q] + start[q + 1] * from->block;
+  PetscCall(Complete(*layout));
+  PetscFunctionReturn(0);
 }
 
 PetscErrorCode LayoutReblock(Scope *scope, const Layout *from, int block, Layout **layout)
@@ -92,34 +105,4 @@ PetscErrorCode LayoutCollapse(Scope *scope, const Layout *from, int least, Layou
 bool LayoutsEqual(const Layout *a, const Layout *b)
 {
   return a->team == b->team && !memcmp(a->start, b->start, (a->team->total + (size_t)1) * sizeof *a->start);
-}
-
-PetscErrorCode FieldFromVec(const Layout *layout, Vec from, Field to)
-{
-  const PetscScalar *entry;
-
-  PetscFunctionBegin;
-  PetscCall(PetscLogEventBegin(events.upload, 0, 0, 0, 0));
-  PetscCall(VecGetArrayRead(from, &entry));
-  FOR_PARTS (layout->team, p)
-    Upload(layout->team, p, to.at[p], entry + (layout->first[p] - layout->first[0]), layout->count[p] * sizeof *entry);
-  PetscCall(VecRestoreArrayRead(from, &entry));
-  PetscCall(PetscLogEventEnd(events.upload, 0, 0, 0, 0));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode FieldToVec(const Layout *layout, Field from, Vec to)
-{
-  PetscScalar *entry;
-
-  PetscFunctionBegin;
-  PetscCall(PetscLogEventBegin(events.download, 0, 0, 0, 0));
-  PetscCall(VecGetArrayWrite(to, &entry));
-  FOR_PARTS (layout->team, p)
-    Download(layout->team, p, entry + (layout->first[p] - layout->first[0]), from.at[p],
-             layout->count[p] * sizeof *entry);
-  PetscCall(VecRestoreArrayWrite(to, &entry));
-  PetscCall(PetscLogEventEnd(events.download, 0, 0, 0, 0));
-  PetscCall(TeamCheck(layout->team));
-  PetscFunctionReturn(0);
 }

@@ -1,4 +1,4 @@
-/* Which part owns which rows, and the way between PETSc's vectors and the parts. */
+/* Which part owns which rows. */
 #pragma once
 #include "scope.h"
 
@@ -12,10 +12,10 @@ typedef struct {
 } Layout;
 
 /* From the rows of each of this rank's parts. Collective. */
-PetscErrorCode LayoutCreate(Scope *scope, const int count[], int block, Layout **layout);
+PetscErrorCode LayoutCreate(Scope *scope, const int64_t count[], int block, Layout **layout);
 
-/* Shares this rank's rows out among its parts. Collective. */
-PetscErrorCode LayoutSplit(Scope *scope, PetscInt rows, int block, Layout **layout);
+/* The same rows, with each device's parts scaled so that it has the given share. */
+PetscErrorCode LayoutReshare(Scope *scope, const Layout *from, const double share[], Layout **layout);
 
 /* The same nodes on the same parts, with another number of rows in each. */
 PetscErrorCode LayoutReblock(Scope *scope, const Layout *from, int block, Layout **layout);
@@ -25,6 +25,5 @@ PetscErrorCode LayoutCollapse(Scope *scope, const Layout *from, int least, Layou
 
 bool LayoutsEqual(const Layout *a, const Layout *b);
 
-/* For a layout from LayoutSplit(), and a field of doubles. */
-PetscErrorCode FieldFromVec(const Layout *layout, Vec from, Field to);
-PetscErrorCode FieldToVec(const Layout *layout, Field from, Vec to);
+/* The share of the rows that each of the team's devices has. */
+void LayoutShares(const Layout *layout, double share[]);

@@ -2,7 +2,7 @@
 
 Events events;
 
-static int64_t held[2], peak[2]; /* on the CPU, on GPUs */
+static Tally tallies[2]; /* on the CPU, on GPUs */
 static double moved;
 
 PetscErrorCode LogInitialize(void)
@@ -24,12 +24,7 @@ PetscErrorCode LogInitialize(void)
   PetscFunctionReturn(0);
 }
 
-void LogHeld(const Executor *executor, int64_t bytes)
-{
-  const int kind = executor->is_gpu;
-  held[kind] += bytes;
-  peak[kind] = PetscMax(peak[kind], held[kind]);
-}
+Tally *LogTally(bool of_gpus) { return &tallies[of_gpus]; }
 
 PetscErrorCode LogWork(double flops, double bytes_moved)
 {
@@ -40,8 +35,8 @@ PetscErrorCode LogWork(double flops, double bytes_moved)
 PetscErrorCode YokeGetUsage(PetscLogDouble *gpu_peak, PetscLogDouble *cpu_peak, PetscLogDouble *bytes_moved)
 {
   PetscFunctionBegin;
-  if (gpu_peak) *gpu_peak = (double)peak[1];
-  if (cpu_peak) *cpu_peak = (double)peak[0];
+  if (gpu_peak) *gpu_peak = (double)tallies[1].peak;
+  if (cpu_peak) *cpu_peak = (double)tallies[0].peak;
   if (bytes_moved) *bytes_moved = moved;
   PetscFunctionReturn(0);
 }
@@ -49,6 +44,6 @@ PetscErrorCode YokeGetUsage(PetscLogDouble *gpu_peak, PetscLogDouble *cpu_peak, 
 PetscErrorCode YokeResetUsage(void)
 {
   PetscFunctionBegin;
-  peak[0] = held[0], peak[1] = held[1], moved = 0;
+  tallies[0].peak = tallies[0].held, tallies[1].peak = tallies[1].held, moved = 0;
   PetscFunctionReturn(0);
 }

@@ -11,5 +11,5 @@ extern Events events;
 
 PetscErrorCode LogInitialize(void);
 
-void LogHeld(const Executor *executor, int64_t bytes); /* negative when they are released */
+Tally *LogTally(bool of_gpus);
 PetscErrorCode LogWork(double flops, double bytes_moved);

@@ -24,7 +24,7 @@ PetscErrorCode RoutesInvert(Scope *scope, const Routes *out, Routes *in)
     count[rank] = mine * team->count_of[rank], first[rank] = mine * team->first_of[rank];
   for (int q = 0; q < team->total; q++)
     FOR_PARTS (team, p) sent[q * mine + p] = Amount(out, p, q);
-  PetscCallMPI(MPI_Alltoallv(sent, count, first, MPI_INT, received, count, first, MPI_INT, team->comm));
+  COLLECT(MPI_Ialltoallv, sent, count, first, MPI_INT, received, count, first, MPI_INT, team->comm);
   PetscCall(RoutesCreate(scope, in));
   FOR_PARTS (team, p) {
     int64_t total = 0;
@@ -46,17 +46,17 @@ static char *Address(Field boxes, const Routes *routes, int p, int q, int bytes)
 }
 
 /* Messages between two ranks share a tag, so both post them in one order: by sending part, then by receiving part. */
-PetscErrorCode Deliver(Team *team, const Routes *out, Field outbox, const Routes *in, Field inbox, int bytes)
+PetscErrorCode DeliverBegin(Team *team, const Routes *out, Field outbox, const Routes *in, Field inbox, int bytes)
 {
   MPI_Datatype type = bytes == 8 ? MPI_UINT64_T : bytes == 4 ? MPI_UINT32_T : MPI_UINT8_T;
-  int posted = 0;
 
   PetscFunctionBegin;
+  team->posted = 0;
   for (int q = 0; q < team->total; q++)
     FOR_PARTS (team, p) {
       if (team->rank_of[q] == team->rank || !Amount(in, p, q)) continue;
       PetscCallMPI(MPI_Irecv(Address(inbox, in, p, q, bytes), Amount(in, p, q), type, team->rank_of[q], team->tag,
-                             team->comm, &team->requests[posted++]));
+                             team->comm, &team->requests[team->posted++]));
     }
   FOR_PARTS (team, p)
     for (int q = 0; q < team->total; q++) {
@@ -66,9 +66,18 @@ PetscErrorCode Deliver(Team *team, const Routes *out, Field outbox, const Routes
         memcpy(Address(inbox, in, q - team->first, team->first + p, bytes), message, (size_t)Amount(out, p, q) * bytes);
       else
         PetscCallMPI(MPI_Isend(message, Amount(out, p, q), type, team->rank_of[q], team->tag, team->comm,
-                               &team->requests[posted++]));
+                               &team->requests[team->posted++]));
     }
-  PetscCallMPI(MPI_Waitall(posted, team->requests, MPI_STATUSES_IGNORE));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode DeliverEnd(Team *team) { return Await(team->posted, team->requests); }
+
+PetscErrorCode Deliver(Team *team, const Routes *out, Field outbox, const Routes *in, Field inbox, int bytes)
+{
+  PetscFunctionBegin;
+  PetscCall(DeliverBegin(team, out, outbox, in, inbox, bytes));
+  PetscCall(DeliverEnd(team));
   PetscFunctionReturn(0);
 }
 

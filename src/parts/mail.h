@@ -14,7 +14,10 @@ PetscErrorCode RoutesInvert(Scope *scope, const Routes *out, Routes *in);
 
 static inline int RouteTotal(const Team *team, const Routes *routes, int p) { return routes->offset[p][team->total]; }
 
-/* Items have 1, 4 or 8 bytes. Only the parts that have mail for each other take part. */
+/* Items have 1, 4 or 8 bytes. Only the parts that have mail for each other take part. A team has one delivery under way
+   at a time; team->posted is 0 if it needs no MPI. */
+PetscErrorCode DeliverBegin(Team *team, const Routes *out, Field outbox, const Routes *in, Field inbox, int bytes);
+PetscErrorCode DeliverEnd(Team *team);
 PetscErrorCode Deliver(Team *team, const Routes *out, Field outbox, const Routes *in, Field inbox, int bytes);
 
 /* A buffer on the host for each part's mail. */

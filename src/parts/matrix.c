@@ -160,7 +160,7 @@ PetscErrorCode MatrixEntries(const Matrix *m, int64_t *entries)
   PetscFunctionBegin;
   *entries = 0;
   FOR_PARTS (m->rows->team, p) *entries += m->part[p].entries;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, entries, 1, MPI_INT64_T, MPI_SUM, m->rows->team->comm));
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, entries, 1, MPI_INT64_T, MPI_SUM, m->rows->team->comm);
   PetscFunctionReturn(0);
 }
 

@@ -1,5 +1,32 @@
 #include "operator.h"
 #include "log.h"
+#include "recording.h"
+
+static void LayOutBorders(Scope *scope, const Matrix *m, Precision precision, Operator *op)
+{
+  Team *team = scope->team;
+  FOR_PARTS (team, p) {
+    const Csr *a = &m->part[p];
+    Executor *executor = team->executor[p];
+    Border *b = &op->border[p];
+    if (a->columns == a->owned) continue;
+    const size_t bytes = 2 * (a->rows + (size_t)1) * sizeof(int);
+    int *length = ExecutorAllocate(executor, bytes), *flag = length + a->rows + 1;
+    RUN(team, p, BorderLength, a->rows, .a = *a, .length = length, .flag = flag);
+    RUN(team, p, Scan, a->rows + 1, .count = length);
+    RUN(team, p, Scan, a->rows + 1, .count = flag);
+    Download(team, p, &b->entries, length + a->rows, sizeof(int));
+    Download(team, p, &b->rows, flag + a->rows, sizeof(int));
+    b->row = PartArray(scope, p, b->rows, sizeof(int));
+    b->start = PartArray(scope, p, b->rows, sizeof(int));
+    b->column = PartArray(scope, p, b->entries, sizeof(int));
+    b->value = PartArray(scope, p, b->entries, precision);
+    b->precision = precision;
+    RUN(team, p, BorderRows, a->rows, .border = *b, .length = length, .flag = flag);
+    ExecutorRelease(executor, length, bytes);
+    op->bytes += 2.0 * b->rows * sizeof(int) + (double)b->entries * (sizeof(int) + precision);
+  }
+}
 
 static void LayOut(Scope *scope, const Matrix *m, Precision precision, Operator *op)
 {
@@ -12,7 +39,7 @@ static void LayOut(Scope *scope, const Matrix *m, Precision precision, Operator 
   *op = (Operator){.halo = m->halo};
   FOR_PARTS (team, p) {
     op->part[p] = (Sliced){.rows = m->part[p].rows,
-                           .columns = m->part[p].columns,
+                           .columns = m->part[p].owned,
                            .slices = slices[p],
                            .step_start = step_start.at[p],
                            .index_start = index_start.at[p],
@@ -29,42 +56,96 @@ static void LayOut(Scope *scope, const Matrix *m, Precision precision, Operator 
     op->bytes += (double)SLICE * steps[p] * precision + ((double)SLICE * indices[p] + 2.0 * slices[p]) * sizeof(int);
     op->flops += 2.0 * m->part[p].entries;
   }
+  LayOutBorders(scope, m, precision, op);
 }
 
 void OperatorStore(Scope *scope, const Matrix *m, const Scaling *scaling, Precision precision, Operator *op)
 {
   const Scaling s = scaling ? *scaling : (Scaling){.invert_left = false};
   if (!op->halo) LayOut(scope, m, precision, op);
-  FOR_PARTS (scope->team, p)
-    RUN(scope->team, p, SliceFill, op->part[p].slices, .a = m->part[p], .m = op->part[p], .left = s.left.at[p],
-        .right = s.right.at[p], .invert_left = s.invert_left, .invert_right = s.invert_right);
+  FOR_PARTS (scope->team, p) {
+    const Scales scales = {s.left.at[p], s.right.at[p], s.invert_left, s.invert_right};
+    RUN(scope->team, p, SliceFill, op->part[p].slices, .a = m->part[p], .m = op->part[p], .scales = scales);
+    RUN(scope->team, p, BorderFill, op->border[p].rows, .a = m->part[p], .border = op->border[p], .scales = scales);
+  }
 }
+
+typedef struct {
+  const Operator *op;
+  Term x, term[3];
+  const Field *y;
+  Precision precision;
+  bool dot;
+} Product;
 
 static const void *At(Term term, int p) { return term.field ? term.field->at[p] : NULL; }
 
-static PetscErrorCode Apply(const Operator *op, Term x, const Term term[3], const Field *y, bool dot)
+static void ApplySlices(const Product *k, int p)
 {
-  Team *team = op->halo->team;
-  const Precision precision = op->part[0].precision;
-  int terms = 0, streams = 1;
+  const Term *t = k->term;
+  RUN(k->op->halo->team, p, SlicedProduct, k->op->part[p].slices, .m = k->op->part[p], .y = k->y->at[p],
+      .x = At(k->x, p), .alpha = k->x.factor, .u = At(t[0], p), .a = t[0].factor, .v = At(t[1], p), .b = t[1].factor,
+      .w = At(t[2], p), .c = t[2].factor, .precision = k->precision, .dot = k->dot);
+}
+
+static void ApplyBorder(const Product *k, int p)
+{
+  Team *team = k->op->halo->team;
+  const BorderProductArgs arguments = {k->op->border[p],        At(k->x, p), k->y->at[p],
+                                       team->executor[p]->sums, k->x.factor, k->precision};
+  if (arguments.border.rows)
+    TeamRun(team, p, k->dot ? KERNEL_BorderProductDot : KERNEL_BorderProduct, arguments.border.rows, &arguments);
+}
+
+/* One thread drives all of a rank's parts. The CPU's keeps it busy, so that part goes last, and works ahead only while
+   MPI has messages under way. Hidden or not, the arithmetic is the same. */
+static PetscErrorCode ApplyParts(const Product *k, bool hide)
+{
+  const Halo *halo = k->op->halo;
+  Team *team = halo->team;
+  const int cpu = team->count - 1;
+  int done = 0;
 
   PetscFunctionBegin;
-  for (int t = 0; t < 3; t++) terms += term[t].field != NULL, streams += term[t].field && term[t].field != x.field;
-  PetscCall(HaloExchange(op->halo, *x.field, precision));
-  PetscCall(LogWork(op->flops, op->bytes));
+  PetscCall(HaloPack(halo, *k->x.field, k->precision));
+  while (hide && done < cpu) ApplySlices(k, done++);
+  PetscCall(HaloSend(halo, k->precision));
+  if (hide && team->posted) ApplySlices(k, done++);
+  PetscCall(HaloUnpack(halo, *k->x.field, k->precision));
   FOR_PARTS (team, p) {
-    const Sliced *m = &op->part[p];
-    RUN(team, p, SlicedProduct, m->slices, .m = *m, .y = y->at[p], .x = At(x, p), .alpha = x.factor,
-        .u = At(term[0], p), .a = term[0].factor, .v = At(term[1], p), .b = term[1].factor, .w = At(term[2], p),
-        .c = term[2].factor, .dot = dot);
-    PetscCall(LogWork(2.0 * (terms + dot) * m->rows, ((double)streams * m->rows + m->columns) * precision));
+    if (p >= done) ApplySlices(k, p);
+    if (halo->busy && HaloIsHidden(halo) && (p < cpu || team->posted)) RecordAsHidden(team, p);
+    ApplyBorder(k, p);
   }
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode OperatorApply(const Operator *op, Term x, Term u, Term v, Term w, const Field *y)
+static PetscErrorCode Apply(const Product *k)
 {
-  return Apply(op, x, (Term[]){u, v, w}, y, false);
+  const Halo *halo = k->op->halo;
+  Team *team = halo->team;
+  const bool trial = HaloIsOnTrial(halo) && !team->recording;
+  int terms = 0, streams = 1;
+
+  PetscFunctionBegin;
+  if (trial) TeamWait(team);
+  const double begin = trial ? MPI_Wtime() : 0;
+  PetscCall(ApplyParts(k, halo->busy && HaloIsHidden(halo) && !team->recording));
+  if (trial) TeamWait(team), HaloNoteTrial(halo, MPI_Wtime() - begin);
+
+  for (int t = 0; t < 3; t++)
+    terms += k->term[t].field != NULL, streams += k->term[t].field && k->term[t].field != k->x.field;
+  PetscCall(LogWork(k->op->flops, k->op->bytes));
+  FOR_PARTS (team, p) {
+    const double rows = k->op->part[p].rows;
+    PetscCall(LogWork(2 * rows * (terms + k->dot), (rows * streams + halo->width[p]) * k->precision));
+  }
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode OperatorApply(const Operator *op, Precision precision, Term x, Term u, Term v, Term w, const Field *y)
+{
+  return Apply(&(Product){op, x, {u, v, w}, y, precision, false});
 }
 
 PetscErrorCode OperatorApplyDot(const Operator *op, const Field *x, Term u, const Field *y, double *dot)
@@ -72,7 +153,7 @@ PetscErrorCode OperatorApplyDot(const Operator *op, const Field *x, Term u, cons
   double sum[SUMS];
 
   PetscFunctionBegin;
-  PetscCall(Apply(op, (Term){x, 1}, (Term[]){u, NO_TERM, NO_TERM}, y, true));
+  PetscCall(Apply(&(Product){op, {x, 1}, {u}, y, op->part[0].precision, true}));
   PetscCall(TeamSum(op->halo->team, sum));
   *dot = sum[0];
   PetscFunctionReturn(0);

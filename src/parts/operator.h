@@ -4,11 +4,12 @@
 
 typedef struct {
   Sliced part[MOST_PARTS];
+  Border border[MOST_PARTS];
   const Halo *halo;    /* NULL until it is first stored */
   double bytes, flops; /* of this rank's parts */
 } Operator;
 
-/* Diagonal scales, as SliceFillArgs takes them; `right` must have its ghosts. */
+/* Diagonal scales, as the kernels' Scales; `right` must have its ghosts. */
 typedef struct {
   Field left, right;
   bool invert_left, invert_right;
@@ -26,8 +27,8 @@ typedef struct {
 
 #define NO_TERM ((Term){NULL, 0})
 
-/* y = M x + u + v + w, where x needs room for its ghosts and y may be any but x. */
-PetscErrorCode OperatorApply(const Operator *op, Term x, Term u, Term v, Term w, const Field *y);
+/* y = M x + u + v + w, where x needs room for its ghosts and y may be any but x. The precision is the vectors'. */
+PetscErrorCode OperatorApply(const Operator *op, Precision precision, Term x, Term u, Term v, Term w, const Field *y);
 
-/* y = M x + u, and x.y. Collective. */
+/* y = M x + u, and x.y, in the operator's precision. Collective. */
 PetscErrorCode OperatorApplyDot(const Operator *op, const Field *x, Term u, const Field *y, double *dot);

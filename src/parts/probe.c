@@ -7,8 +7,8 @@ PetscErrorCode YokeGetDeviceInUse(MPI_Comm comm, YokeDevice *device, char name[]
 
   PetscFunctionBegin;
   PetscCall(TeamJoin(comm, &team));
-  if (device) *device = team->executor[0]->is_gpu ? YOKE_DEVICE_GPU : YOKE_DEVICE_CPU;
-  if (name) PetscCall(PetscStrncpy(name, team->description, size));
+  if (device) *device = team->devices.uses_gpu ? YOKE_DEVICE_GPU : YOKE_DEVICE_CPU;
+  if (name) PetscCall(PetscStrncpy(name, team->devices.description, size));
   PetscCall(TeamRelease(&team));
   PetscFunctionReturn(0);
 }
@@ -18,21 +18,26 @@ static PetscErrorCode TimeReads(Scope *scope, PetscLogDouble *rate)
 {
   enum { PASSES = 6, LEAST = 1 << 20, GPU_ITEMS = 1 << 25, CPU_ITEMS = 1 << 24 };
   Team *team = scope->team;
-  const int n = PetscMax(LEAST, (team->executor[0]->is_gpu ? GPU_ITEMS : CPU_ITEMS) / team->settings.node_ranks);
+  int n[MOST_PARTS] = {0};
   Field x = {{NULL}};
-  double bytes = (double)team->count * n * SUMS * sizeof(double), sum[SUMS];
+  double bytes = 0, sum[SUMS];
 
   PetscFunctionBegin;
   FOR_PARTS (team, p) {
-    x.at[p] = PartArray(scope, p, (int64_t)SUMS * n, sizeof(double));
-    RUN(team, p, Randomize, SUMS * n, .precision = DOUBLE, .y = x.at[p]);
+    const Executor *executor = team->executor[p];
+    if (executor->is_gpu != team->devices.uses_gpu) continue;
+    n[p] = executor->is_gpu ? GPU_ITEMS : PetscMax(LEAST, CPU_ITEMS / team->settings.node_ranks);
+    if (executor->limit) n[p] = (int)PetscMin(n[p], (executor->limit - executor->held) / 2 / SUMS / DOUBLE);
+    x.at[p] = PartArray(scope, p, (int64_t)SUMS * n[p], sizeof(double));
+    RUN(team, p, Randomize, SUMS * n[p], .precision = DOUBLE, .y = x.at[p]);
+    bytes += (double)n[p] * SUMS * sizeof(double);
   }
   PetscCall(TeamCheck(team));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, team->comm));
   *rate = 0;
   for (int pass = 0; pass < PASSES; pass++) {
     const double begin = MPI_Wtime();
-    FOR_PARTS (team, p) RUN(team, p, StreamRead, n, .x = x.at[p], .n = n);
+    FOR_PARTS (team, p) RUN(team, p, StreamRead, n[p], .x = x.at[p], .n = n[p]);
     PetscCall(TeamSum(team, sum));
     double seconds = MPI_Wtime() - begin;
     PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, team->comm));

@@ -60,20 +60,21 @@ PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, const Filter *filter
 {
   Team *team = scope->team;
   ProductRowsArgs arguments[MOST_PARTS] = {{.use = NULL}};
-  Indices listed = {.count = {0}};
+  Indices listed = b->ghosts;
   Scope *work;
 
   PetscFunctionBegin;
   PetscCall(ScopeOpen(scope, &work));
-  if (team->total > 1) {
+  if (a->halo->ghosts) {
     HostRows fetched[MOST_PARTS];
     PetscCall(FetchRows(work, a->halo, b, fetched));
     FOR_PARTS (team, p) PetscCall(UploadFetched(work, b, p, &fetched[p], &arguments[p].below, &listed));
   }
+  const Numbering numbering = NumberingOf(b->columns, listed);
   MatrixBegin(a->rows, b->columns, pattern, c);
   FOR_PARTS (team, p) {
     ProductRowsArgs *k = &arguments[p];
-    c->part[p].columns += listed.count[p];
+    c->part[p].columns += numbering.listed.count[p];
     k->a = a->part[p], k->b = b->part[p], k->c = c->part[p];
     k->use = filter ? filter->use.at[p] : NULL, k->longest = filter ? filter->longest : INT_MAX;
     if (!pattern->known) TeamRun(team, p, KERNEL_ProductLength, k->a.rows, k);
@@ -86,7 +87,6 @@ PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, const Filter *filter
     /* An estimate, from the mean length of b's rows. */
     PetscCall(LogWork(2.0 * k->a.entries * k->b.entries / PetscMax(k->b.rows, 1), 0));
   }
-  const Numbering numbering = NumberingOf(b->columns, listed);
   PetscCall(MatrixRelabel(scope, &numbering, c));
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);

@@ -1,5 +1,4 @@
 #include "scope.h"
-#include "log.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +6,7 @@ typedef struct Allocation {
   struct Allocation *next;
   Executor *executor; /* or NULL on the host */
   void *memory;
-  int64_t bytes;
+  size_t bytes;
 } Allocation;
 
 PetscErrorCode ScopeCreate(Team *team, Scope **scope)
@@ -39,12 +38,8 @@ static PetscErrorCode Release(Scope *scope)
   while (scope->allocations) {
     Allocation *allocation = scope->allocations;
     scope->allocations = allocation->next;
-    if (allocation->executor) {
-      allocation->executor->memory->release(allocation->executor, allocation->memory);
-      LogHeld(allocation->executor, -allocation->bytes);
-    } else {
-      PetscCall(PetscFree(allocation->memory));
-    }
+    if (allocation->executor) ExecutorRelease(allocation->executor, allocation->memory, allocation->bytes);
+    else PetscCall(PetscFree(allocation->memory));
     free(allocation);
   }
   PetscCall(PetscFree(scope));
@@ -94,9 +89,8 @@ void *PartArray(Scope *scope, int p, int64_t count, size_t size)
     ExecutorFail(executor, FAILURE_MEMORY, "the host", "out of memory");
     return NULL;
   }
-  allocation->memory = executor->memory->allocate(executor, (count + 1) * size);
-  allocation->bytes = allocation->memory ? (count + 1) * (int64_t)size : 0;
-  LogHeld(executor, allocation->bytes);
+  allocation->bytes = (count + 1) * size;
+  allocation->memory = ExecutorAllocate(executor, allocation->bytes);
   return allocation->memory;
 }
 

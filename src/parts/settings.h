@@ -1,14 +1,19 @@
 /* The process-wide choice of devices: the -yoke_ options and their calls. */
 #pragma once
+#include "balance/model.h"
 #include <yoke.h>
 
-enum { MOST_PARTS = 16 }; /* on one rank */
+enum { MOST_PARTS = MOST_DEVICES, MOST_GPUS = 64 }; /* on one rank, and on one node */
 
+/* It has no padding, so memcmp() compares two. */
 typedef struct {
+  int64_t gpu_memory;
   YokeDevice device;
-  int gpu_count, gpus[MOST_PARTS];
+  YokePartition partition;
+  YokeHiding hiding;
+  int gpu_count, gpus[MOST_GPUS], gpu_sms;
   int threads;
-  int cpu_parts; /* how many parts a rank with no GPU makes */
+  int stand_ins;
   int log_kernels;
   int node_rank, node_ranks; /* this process among those of PETSC_COMM_WORLD on its node */
 } Settings;
@@ -19,5 +24,5 @@ PetscErrorCode SettingsInitialize(void);
 /* What the calls have set, overridden by the options. */
 PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings);
 
-/* Several parts on one CPU gain nothing, but take the paths that several GPUs take. */
-void SettingsSetCpuParts(int parts);
+/* Makes so many CPU executors take the place of each node's GPUs, so that a machine with none can test their paths. */
+void SettingsSetStandIns(int count);

@@ -1,35 +1,30 @@
 #include "team.h"
-#include "log.h"
 #include <string.h>
 
 static Team *teams;
-
-/* Returns the error of the first rank that has one on all ranks. */
-static PetscErrorCode ShareError(MPI_Comm comm, int error, char message[DESCRIPTION_SIZE])
-{
-  PetscMPIInt rank, ranks;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  PetscCallMPI(MPI_Comm_size(comm, &ranks));
-  PetscMPIInt witness = error ? rank : ranks;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &witness, 1, MPI_INT, MPI_MIN, comm));
-  if (witness == ranks) PetscFunctionReturn(0);
-  PetscCallMPI(MPI_Bcast(&error, 1, MPI_INT, witness, comm));
-  PetscCallMPI(MPI_Bcast(message, DESCRIPTION_SIZE, MPI_CHAR, witness, comm));
-  SETERRQ(comm, (PetscErrorCode)error, "Yoke, rank %d: %s", witness, message);
-}
+static MPI_Comm lasting[2];
 
 static PetscErrorCode NumberParts(Team *team)
 {
+  int has_gpu = team->devices.uses_gpu;
+
   PetscFunctionBegin;
+  team->executor = team->devices.executor;
+  team->count = team->devices.accelerators + 1;
   PetscCallMPI(MPI_Comm_rank(team->comm, &team->rank));
   PetscCallMPI(MPI_Comm_size(team->comm, &team->ranks));
-  PetscCall(PetscMalloc2(team->ranks, &team->count_of, team->ranks, &team->first_of));
+  PetscCallMPI(MPI_Comm_rank(team->devices.node, &team->node_rank));
+  PetscCallMPI(MPI_Comm_size(team->devices.node, &team->node_ranks));
+  PetscCall(
+      PetscMalloc3(team->ranks, &team->count_of, team->ranks, &team->first_of, team->node_ranks, &team->node_member));
+  PetscCallMPI(MPI_Allgather(&team->rank, 1, MPI_INT, team->node_member, 1, MPI_INT, team->devices.node));
   PetscCallMPI(MPI_Allgather(&team->count, 1, MPI_INT, team->count_of, 1, MPI_INT, team->comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &has_gpu, 1, MPI_INT, MPI_LOR, team->comm));
+  team->has_gpu = has_gpu;
   for (int rank = 0; rank < team->ranks; rank++) {
     team->first_of[rank] = team->total;
     team->total += team->count_of[rank];
+    team->device_count = PetscMax(team->device_count, team->count_of[rank]);
   }
   team->first = team->first_of[team->rank];
   PetscCall(PetscMalloc2(team->total, &team->rank_of, (size_t)2 * team->count * team->total, &team->requests));
@@ -40,32 +35,56 @@ static PetscErrorCode NumberParts(Team *team)
 
 static PetscErrorCode Create(MPI_Comm comm, const Settings *settings, Team **created)
 {
-  Team opened = {.settings = *settings, .references = 1, .next = teams};
+  Devices devices;
+  Team *team;
 
   PetscFunctionBegin;
-  DevicesOpen(settings, &opened.count, opened.executor, opened.description);
-  const PetscErrorCode error = ShareError(comm, opened.count ? 0 : PETSC_ERR_SUP_SYS, opened.description);
-  if (error) DevicesClose(opened.count, opened.executor);
+  PetscCall(DevicesOpen(comm, settings, &devices));
+  const PetscErrorCode error = ShareError(comm, devices.executor[0] ? 0 : PETSC_ERR_SUP_SYS, devices.description);
+  if (error) PetscCall(DevicesClose(&devices));
   PetscCall(error);
-  PetscCall(PetscCommDuplicate(comm, &opened.comm, &opened.tag));
-  PetscCall(NumberParts(&opened));
-  PetscCall(PetscNew(created));
-  **created = opened;
-  teams = *created;
+  PetscCall(PetscNew(&team));
+  *team = (Team){.settings = *settings, .devices = devices, .next = teams};
+  PetscCall(PetscCommDuplicate(comm, &team->comm, &team->tag));
+  PetscCall(NumberParts(team));
+  *created = teams = team;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Destroy(Team *team)
+{
+  Team **link = &teams;
+
+  PetscFunctionBegin;
+  while (*link != team) link = &(*link)->next;
+  *link = team->next;
+  FOR_PARTS (team, p) {
+    team->executor[p]->memory->release_shared(team->executor[p], team->outbox[p].memory);
+    team->executor[p]->memory->release_shared(team->executor[p], team->inbox[p].memory);
+  }
+  PetscCall(RingClose(&team->devices, &team->ring));
+  PetscCall(DevicesClose(&team->devices));
+  PetscCall(PetscFree3(team->count_of, team->first_of, team->node_member));
+  PetscCall(PetscFree2(team->rank_of, team->requests));
+  PetscCall(PetscCommDestroy(&team->comm));
+  PetscCall(PetscFree(team));
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode TeamAcquire(MPI_Comm comm, const Settings *settings, Team **team)
 {
   Team *found = teams;
+  MPI_Comm inner;
 
   PetscFunctionBegin;
-  while (found && (found->comm != comm || memcmp(&found->settings, settings, sizeof *settings) != 0))
+  PetscCall(PetscCommDuplicate(comm, &inner, NULL));
+  while (found && (found->comm != inner || memcmp(&found->settings, settings, sizeof *settings) != 0))
     found = found->next;
+  PetscCall(PetscCommDestroy(&inner));
   int everywhere = found != NULL;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_LAND, comm));
-  if (found && everywhere) found->references++;
-  else PetscCall(Create(comm, settings, &found));
+  if (!found || !everywhere) PetscCall(Create(comm, settings, &found));
+  if (found) found->references++;
   *team = found;
   PetscFunctionReturn(0);
 }
@@ -83,91 +102,43 @@ PetscErrorCode TeamJoin(MPI_Comm comm, Team **team)
 
 PetscErrorCode TeamRelease(Team **released)
 {
-  Team *team = *released, **link = &teams;
+  Team *team = *released;
 
   PetscFunctionBegin;
   *released = NULL;
-  if (!team || --team->references) PetscFunctionReturn(0);
-  while (*link != team) link = &(*link)->next;
-  *link = team->next;
-  FOR_PARTS (team, p) {
-    team->executor[p]->memory->release_shared(team->executor[p], team->outbox[p].memory);
-    team->executor[p]->memory->release_shared(team->executor[p], team->inbox[p].memory);
-  }
-  DevicesClose(team->count, team->executor);
-  PetscCall(PetscFree2(team->count_of, team->first_of));
-  PetscCall(PetscFree2(team->rank_of, team->requests));
-  PetscCall(PetscCommDestroy(&team->comm));
-  PetscCall(PetscFree(team));
+  if (team && !--team->references && team->comm != lasting[0] && team->comm != lasting[1]) PetscCall(Destroy(team));
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode RunAndLog(Executor *executor, KernelId kernel, int n, const void *arguments)
+PetscErrorCode TeamHold(Team *team, Team **held)
 {
   PetscFunctionBegin;
-  executor->memory->wait(executor);
-  PetscCall(PetscLogEventBegin(events.kernel[kernel], 0, 0, 0, 0));
-  executor->kernel[kernel](executor, n, arguments);
-  executor->memory->wait(executor);
-  PetscCall(PetscLogEventEnd(events.kernel[kernel], 0, 0, 0, 0));
+  team->references++;
+  PetscCall(TeamRelease(held));
+  *held = team;
   PetscFunctionReturn(0);
 }
 
-void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments)
+PetscErrorCode TeamsInitialize(void)
 {
-  Executor *executor = team->executor[p];
-  team->ran[p] = n > 0 && !executor->failure;
-  if (!team->ran[p]) return;
-  if (!team->settings.log_kernels) executor->kernel[kernel](executor, n, arguments);
-  else if (RunAndLog(executor, kernel, n, arguments)) ExecutorFail(executor, FAILURE_LIMIT, "PETSc's log", "it failed");
-}
-
-void TeamWait(const Team *team)
-{
-  FOR_PARTS (team, p) team->executor[p]->memory->wait(team->executor[p]);
-}
-
-/* An executor that only lacked memory is fit for other work once its failure has been told. */
-static PetscErrorCode ReportFailure(const Team *team)
-{
-  static const int errors[] = {
-      [FAILURE_MEMORY] = PETSC_ERR_MEM, [FAILURE_LIMIT] = PETSC_ERR_SUP, [FAILURE_DEVICE] = PETSC_ERR_GPU};
-  char message[DESCRIPTION_SIZE] = "";
-  int error = 0;
-
   PetscFunctionBegin;
-  FOR_PARTS (team, p) {
-    Executor *executor = team->executor[p];
-    if (executor->failure && !error) {
-      error = errors[executor->failure];
-      PetscCall(PetscSNPrintf(message, sizeof message, "%s: %s", executor->name, executor->message));
-    }
-    if (executor->failure != FAILURE_DEVICE) executor->failure = FAILURE_NONE;
-  }
-  PetscCall(ShareError(team->comm, error, message));
+  PetscCall(PetscCommDuplicate(PETSC_COMM_WORLD, &lasting[0], NULL));
+  PetscCall(PetscCommDuplicate(PETSC_COMM_SELF, &lasting[1], NULL));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode TeamSum(Team *team, double sum[SUMS])
+/* The teams of solvers that the program never destroyed are forgotten, as those solvers are. */
+PetscErrorCode TeamsFinalize(void)
 {
-  double total[SUMS + 1] = {0};
-
   PetscFunctionBegin;
-  TeamWait(team);
-  FOR_PARTS (team, p) {
-    for (int s = 0; s < SUMS && team->ran[p]; s++) total[s] += team->executor[p]->sums[s];
-    total[SUMS] += team->executor[p]->failure != FAILURE_NONE;
+  for (Team *team = teams, *next; team; team = next) {
+    next = team->next;
+    if (!team->references) PetscCall(Destroy(team));
   }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, total, SUMS + 1, MPI_DOUBLE, MPI_SUM, team->comm));
-  memcpy(sum, total, SUMS * sizeof *sum);
-  if (total[SUMS] > 0) PetscCall(ReportFailure(team));
+  teams = NULL;
+  PetscCall(PetscCommDestroy(&lasting[0]));
+  PetscCall(PetscCommDestroy(&lasting[1]));
   PetscFunctionReturn(0);
-}
-
-PetscErrorCode TeamCheck(Team *team)
-{
-  TeamWait(team);
-  return ReportFailure(team);
 }
 
 /* Ranks that are alike share a line. */
@@ -177,8 +148,8 @@ PetscErrorCode TeamView(const Team *team, PetscViewer viewer)
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(team->rank ? 0 : team->ranks, &all));
-  PetscCallMPI(
-      MPI_Gather(team->description, DESCRIPTION_SIZE, MPI_CHAR, all, DESCRIPTION_SIZE, MPI_CHAR, 0, team->comm));
+  PetscCallMPI(MPI_Gather(team->devices.description, DESCRIPTION_SIZE, MPI_CHAR, all, DESCRIPTION_SIZE, MPI_CHAR, 0,
+                          team->comm));
   for (int first = 0, end = 0; !team->rank && first < team->ranks; first = end) {
     char ranks[64] = "";
     while (end < team->ranks && !strcmp(all[first], all[end])) end++;

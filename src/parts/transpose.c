@@ -80,7 +80,10 @@ PetscErrorCode MatrixTranspose(Scope *scope, const Matrix *a, Matrix *t)
   Scope *work;
 
   PetscFunctionBegin;
-  if (team->total == 1) {
+  int has_ghosts = 0;
+  FOR_PARTS (team, p) has_ghosts |= a->ghosts.count[p] > 0;
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &has_ghosts, 1, MPI_INT, MPI_LOR, team->comm);
+  if (!has_ghosts) {
     TransposeParts(scope, a, t);
     PetscFunctionReturn(0);
   }

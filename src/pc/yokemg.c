@@ -1,4 +1,5 @@
 /* PCYOKEMG: PETSc's contract for a preconditioner, around the hierarchy. */
+#include "parts/split.h"
 #include "yokemg_data.h"
 
 static Method ChooseMethod(const MultigridOptions *options, int block, const Modes *modes)
@@ -20,17 +21,50 @@ static Method ChooseMethod(const MultigridOptions *options, int block, const Mod
                                            : block};
 }
 
-static PetscErrorCode Build(PC pc, int block, MatNullSpace space)
+typedef struct {
+  PC pc;
+  Method method;
+  Modes modes;
+} Job;
+
+static PetscErrorCode DropLevels(PC_YokeMG *mg)
 {
-  PC_YokeMG *mg = pc->data;
-  Modes modes = {.has_constant = PETSC_FALSE};
+  PetscFunctionBegin;
+  PetscCall(ScopeClose(&mg->scope));
+  PetscCall(HierarchyReset(&mg->hierarchy));
+  PetscCall(MirrorRelease(&mg->mirror));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Undo(void *job) { return DropLevels(((Job *)job)->pc->data); }
+
+static PetscErrorCode Attempt(void *context)
+{
+  const Job *job = context;
+  PC_YokeMG *mg = job->pc->data;
 
   PetscFunctionBegin;
-  if (space) PetscCall(MatNullSpaceGetVecs(space, &modes.has_constant, &modes.count, &modes.vectors));
-  const Method method = ChooseMethod(&mg->options, block, &modes);
+  PetscCall(MirrorUpdate(mg->placement, job->pc->pmat, &mg->mirror));
+  PetscCall(HierarchySetUp(&mg->hierarchy, mg->mirror, &job->method, &job->modes, mg->options.reuse));
+  PetscFunctionReturn(0);
+}
+
+/* On its own, the PC's time is that of the round trip to the host, which rows on the CPU would not shorten by much. */
+static PetscErrorCode Build(PC pc, int block, MatNullSpace space)
+{
+  const Wish alone = {.cpu_share = -1, .multigrid = true, .cpu_may_help = false};
+  PC_YokeMG *mg = pc->data;
+  Job job = {.pc = pc};
+  bool fits = false;
+
+  PetscFunctionBegin;
+  if (space) PetscCall(MatNullSpaceGetVecs(space, &job.modes.has_constant, &job.modes.count, &job.modes.vectors));
+  job.method = ChooseMethod(&mg->options, block, &job.modes);
   PetscCall(TeamJoin(PetscObjectComm((PetscObject)pc), &mg->team));
-  PetscCall(MirrorUpdate(mg->team, pc->pmat, block, &mg->mirror));
-  PetscCall(HierarchySetUp(&mg->hierarchy, mg->mirror, &method, &modes, mg->options.reuse));
+  PetscCall(PlacementFits(mg->placement, mg->team, pc->pmat, &fits));
+  if (!fits) PetscCall(DropLevels(mg));
+  if (!fits) PetscCall(PlacementChoose(mg->team, pc->pmat, &alone, &mg->placement));
+  PetscCall(PlacementTry(pc->pmat, &mg->placement, Attempt, Undo, &job));
   PetscFunctionReturn(0);
 }
 
@@ -76,6 +110,18 @@ static PetscErrorCode PCSetUp_YokeMG(PC pc)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode CreateVectors(PC_YokeMG *mg)
+{
+  PetscFunctionBegin;
+  PetscCall(ScopeCreate(mg->team, &mg->scope));
+  mg->vector = FieldCreate(mg->scope, mg->placement->layout->count, sizeof(double));
+  PetscCall(TeamCheck(mg->team));
+  PetscCall(HierarchyWiden(&mg->hierarchy));
+  PetscFunctionReturn(0);
+}
+
+/* PETSc's methods take the preconditioner to be linear, and GMRES, for one, would stop at float's accuracy and call
+   that converged. So here the cycle's vectors are doubles. */
 static PetscErrorCode Apply(PC pc, bool transpose, Vec x, Vec y)
 {
   PC_YokeMG *mg = pc->data;
@@ -91,16 +137,12 @@ static PetscErrorCode Apply(PC pc, bool transpose, Vec x, Vec y)
     PetscCall(VecSetInf(y));
     PetscFunctionReturn(0);
   }
-  if (!mg->scope) {
-    PetscCall(ScopeCreate(mg->team, &mg->scope));
-    mg->vector = FieldCreate(mg->scope, h->finest.layout->count, sizeof(double));
-    const PetscErrorCode error = TeamCheck(mg->team);
-    if (error) PetscCall(ScopeClose(&mg->scope));
-    PetscCall(error);
-  }
-  PetscCall(FieldFromVec(h->finest.layout, x, mg->vector));
-  PetscCall(HierarchyApply(h, transpose, &mg->vector, 0, &(Output){.z = &mg->vector}));
-  PetscCall(FieldToVec(h->finest.layout, mg->vector, y));
+  const PetscErrorCode error = mg->scope ? 0 : CreateVectors(mg);
+  if (error) pc->setupcalled = 0;
+  PetscCall(error);
+  PetscCall(FieldFromVec(mg->placement, x, mg->vector));
+  PetscCall(HierarchyApply(h, DOUBLE, transpose, &mg->vector, 0, &(Output){.z = &mg->vector}));
+  PetscCall(FieldToVec(mg->placement, mg->vector, y));
   PetscFunctionReturn(0);
 }
 
@@ -140,9 +182,8 @@ static PetscErrorCode PCReset_YokeMG(PC pc)
   PC_YokeMG *mg = pc->data;
 
   PetscFunctionBegin;
-  PetscCall(ScopeClose(&mg->scope));
-  PetscCall(HierarchyReset(&mg->hierarchy));
-  PetscCall(MirrorRelease(&mg->mirror));
+  PetscCall(DropLevels(mg));
+  PetscCall(PlacementHold(NULL, &mg->placement));
   PetscCall(TeamRelease(&mg->team));
   PetscCall(PetscFree(mg->coordinates.position));
   *mg = (PC_YokeMG){.options = mg->options};
@@ -193,5 +234,36 @@ PetscErrorCode PCYokeMGGetHierarchy(PC pc, const Hierarchy **hierarchy)
   PetscFunctionBegin;
   PetscCall(PCYokeMGGetData(pc, &mg));
   *hierarchy = mg && mg->hierarchy.ready ? &mg->hierarchy : NULL;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetPlacement(PC pc, Placement *placement)
+{
+  PC_YokeMG *mg;
+  bool equal = false;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGGetData(pc, &mg));
+  if (!mg || mg->placement == placement) PetscFunctionReturn(0);
+  if (placement && mg->placement && mg->team == placement->team)
+    PetscCall(PlacementsEqual(placement, mg->placement, &equal));
+  if (equal) {
+    mg->placement->split = placement->split;
+    PetscFunctionReturn(0);
+  }
+  PetscCall(DropLevels(mg));
+  PetscCall(PlacementHold(placement, &mg->placement));
+  if (placement) PetscCall(TeamHold(placement->team, &mg->team));
+  pc->setupcalled = 0;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGGetPlacement(PC pc, Placement **placement)
+{
+  PC_YokeMG *mg;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGGetData(pc, &mg));
+  *placement = mg ? mg->placement : NULL;
   PetscFunctionReturn(0);
 }

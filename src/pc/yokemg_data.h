@@ -17,9 +17,10 @@ typedef struct {
   MultigridOptions options;
   Coordinates coordinates;
   Team *team;
+  Placement *placement;
   Mirror *mirror;
   Hierarchy hierarchy;
-  Scope *scope; /* for `vector`, through which PCApply() passes; made at its first call */
+  Scope *scope; /* for `vector`, through which PCApply() passes */
   Field vector;
   int set_ups, kept;
 } PC_YokeMG;

@@ -1,12 +1,14 @@
-/* Each allocation of a set-up and solve fails in turn, on the last rank alone. All ranks must get the error, the same
-   solver must then work, and nothing may leak. */
+/* Each allocation of a set-up and solve fails in turn, on the first rank's accelerator. Either the rows move to the CPU
+   or all ranks get the error. The same solver must then work, and nothing may leak. */
 /* ranks: 1 2 */
+#include "accelerators.h"
 #include "parts/team.h"
 #include "solves.h"
 #include <petsc/private/petscimpl.h>
 
 static MemoryTable plain, failing;
 static long until_failure, live;
+static bool may_retreat; /* to the CPU, instead of failing */
 
 static bool Fails(Executor *executor)
 {
@@ -44,23 +46,23 @@ static PetscErrorCode Work(KSP ksp, TestSystem *system, TestOutcome *outcome)
 
 static PetscErrorCode FailOnce(TestSystem *system, long allocation, const char options[], bool *failed)
 {
-  PetscMPIInt rank, ranks;
-  TestOutcome outcome;
+  PetscMPIInt rank;
+  TestOutcome outcome = {.iterations = 0};
   KSP ksp;
 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
-  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
-  PetscCall(TestSolver(system->A, system->A, &ksp, TEST_YOKE "%s", options));
+  PetscCall(TestSolver(system->A, system->A, &ksp, TEST_YOKE "-ksp_yokecg_cpu_share 0.25 %s", options));
   const long live_before = live;
-  until_failure = rank == ranks - 1 ? allocation : -1;
+  until_failure = rank == 0 ? allocation : -1;
   PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
   const PetscErrorCode error = Work(ksp, system, &outcome);
   PetscCall(PetscPopErrorHandler());
   int reached = until_failure < 0;
   until_failure = -1;
-  PetscCallMPI(MPI_Bcast(&reached, 1, MPI_INT, ranks - 1, PETSC_COMM_WORLD));
-  EXPECT(error == (reached ? PETSC_ERR_MEM : 0), "allocation %ld: error %d", allocation, (int)error);
+  PetscCallMPI(MPI_Bcast(&reached, 1, MPI_INT, 0, PETSC_COMM_WORLD));
+  EXPECT(error == (reached ? PETSC_ERR_MEM : 0) || (may_retreat && !error && outcome.reason > 0),
+         "allocation %ld: error %d", allocation, (int)error);
   PetscCall(TestSolve(ksp, system, &outcome));
   EXPECT_SOLVED(outcome, 40);
   PetscCall(KSPDestroy(&ksp));
@@ -77,6 +79,7 @@ static PetscErrorCode FailInTurn(const char options[])
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemOnGrid((TestGrid){.points = {11, 10}, .decades = 1}, &system));
+  PetscCall(UseAccelerators(1));
   PetscCall(TeamJoin(PetscObjectComm((PetscObject)system.A), &team));
   const MemoryTable *original = team->executor[0]->memory;
   failing = plain = *original;
@@ -92,9 +95,18 @@ static PetscErrorCode FailInTurn(const char options[])
 
 static PetscErrorCode UnderClassicalCoarsening(void) { return FailInTurn(""); }
 
-static PetscErrorCode UnderAggregationAndPetscsCG(void)
+static PetscErrorCode UnderAggregation(void) { return FailInTurn("-pc_yokemg_coarsening aggregation"); }
+
+static PetscErrorCode UnderPetscsCG(void)
 {
-  return FailInTurn("-pc_yokemg_coarsening aggregation -ksp_type cg");
+  may_retreat = true;
+  return FailInTurn("-ksp_type cg");
 }
 
-TEST_MAIN(CASE(UnderClassicalCoarsening), CASE(UnderAggregationAndPetscsCG))
+static PetscErrorCode UnderTheModelsShare(void)
+{
+  may_retreat = true;
+  return FailInTurn("-ksp_yokecg_cpu_share auto");
+}
+
+TEST_MAIN(CASE(UnderClassicalCoarsening), CASE(UnderAggregation), CASE(UnderPetscsCG), CASE(UnderTheModelsShare))

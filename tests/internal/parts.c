@@ -1,20 +1,12 @@
-/* Matrices and solvers on several parts to a rank, against PETSc's own arithmetic. */
-/* ranks: 1 2 */
+/* Matrices on several parts to a rank, and on parts that several ranks share, against PETSc's own arithmetic. */
+/* ranks: 1 3 */
+#include "accelerators.h"
 #include "parts/mirror.h"
+#include "parts/split.h"
 #include "parts/vector.h"
 #include "solves.h"
 
-static PetscErrorCode UseParts(int parts)
-{
-  const PetscInt gpus[MOST_PARTS] = {0};
-  PetscMPIInt ranks;
-
-  PetscFunctionBeginUser;
-  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
-  SettingsSetCpuParts(parts);
-  PetscCall(YokeSetGPUs(parts * ranks, gpus));
-  PetscFunctionReturn(0);
-}
+static Placement *placement;
 
 /* y = m x */
 static PetscErrorCode Apply(Scope *scope, Matrix m, Precision precision, Vec x, Vec y)
@@ -27,12 +19,12 @@ static PetscErrorCode Apply(Scope *scope, Matrix m, Precision precision, Vec x, 
   OperatorStore(scope, &m, NULL, precision, &op);
   const Field wide = FieldCreate(scope, m.rows->count, DOUBLE), ones = FieldCreate(scope, m.rows->count, DOUBLE);
   const Field in = FieldCreate(scope, halo->width, precision), out = FieldCreate(scope, m.rows->count, precision);
-  PetscCall(FieldFromVec(m.rows, x, wide));
+  PetscCall(FieldFromVec(placement, x, wide));
   PetscCall(VectorCombine(m.rows, DOUBLE, 1, NO_TERM, NO_TERM, &ones));
   PetscCall(VectorScaleIn(m.rows, &ones, (Term){&wide, 1}, precision, &in));
-  PetscCall(OperatorApply(&op, (Term){&in, 1}, NO_TERM, NO_TERM, NO_TERM, &out));
+  PetscCall(OperatorApply(&op, precision, (Term){&in, 1}, NO_TERM, NO_TERM, NO_TERM, &out));
   PetscCall(VectorScaleOut(m.rows, NULL, false, precision, (Term){&out, 1}, &(Output){.z = &wide}));
-  PetscCall(FieldToVec(m.rows, wide, y));
+  PetscCall(FieldToVec(placement, wide, y));
   PetscFunctionReturn(0);
 }
 
@@ -101,12 +93,13 @@ static PetscErrorCode CheckAlgebra(unsigned seed)
   PetscCall(UnsymmetricMatrix(seed, &A));
   PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
   PetscCall(ScopeCreate(team, &scope));
+  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = seed % 3 * 0.3}, &placement));
   Pattern pattern = {.scope = scope};
   for (int round = 0; round < 2; round++) { /* the second has new values and the first's patterns */
     PetscCall(MatScale(A, -1.5));
     PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &due_transposed));
     PetscCall(MatMatMult(A, due_transposed, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &due_product));
-    PetscCall(MirrorUpdate(team, A, 1, &mirror));
+    PetscCall(MirrorUpdate(placement, A, &mirror));
     PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
     PetscCall(MatrixProduct(scope, &mirror->matrix, NULL, &transposed, &pattern, &product));
     PetscCall(ExpectSame(scope, &mirror->matrix, A, "the mirror", seed));
@@ -117,6 +110,7 @@ static PetscErrorCode CheckAlgebra(unsigned seed)
   }
   PetscCall(ScopeClose(&scope));
   PetscCall(MirrorRelease(&mirror));
+  PetscCall(PlacementHold(NULL, &placement));
   PetscCall(TeamRelease(&team));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(0);
@@ -125,63 +119,32 @@ static PetscErrorCode CheckAlgebra(unsigned seed)
 static PetscErrorCode ProductsAndTransposesArePetscs(void)
 {
   PetscFunctionBeginUser;
-  for (unsigned seed = 1; seed <= 8; seed++) {
-    PetscCall(UseParts(1 + (int)seed % 4));
+  for (unsigned seed = 1; seed <= 16; seed++) {
+    PetscCall(UseAccelerators(1 + (int)seed % 4));
+    PetscCall(YokeSetPartition(seed > 8 ? YOKE_PARTITION_METIS : YOKE_PARTITION_CONTIGUOUS));
     PetscCall(CheckAlgebra(seed));
   }
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode ExpectLikeOnePart(Mat A)
-{
-  TestOutcome one, several;
-  TestSystem system;
-
-  PetscFunctionBeginUser;
-  PetscCall(TestSystemCreate(A, &system));
-  PetscCall(UseParts(1));
-  PetscCall(TestSolveOnce(&system, &one, TEST_YOKE));
-  PetscCall(UseParts(4));
-  PetscCall(TestSolveOnce(&system, &several, TEST_YOKE));
-  EXPECT_SOLVED(several, one.iterations + 2);
-  PetscCall(TestSystemDestroy(&system));
-  PetscFunctionReturn(0);
-}
-
-static PetscErrorCode MorePartsTakeNoMoreIterations(void)
-{
-  MatNullSpace modes;
-  Vec coordinates;
-  Mat A;
-
-  PetscFunctionBeginUser;
-  PetscCall(TestDiffusion((TestGrid){.points = {30, 29, 28}, .decades = 2}, &A));
-  PetscCall(ExpectLikeOnePart(A));
-  PetscCall(TestElasticity(3, 7, &A, &coordinates));
-  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
-  PetscCall(MatSetNearNullSpace(A, modes));
-  PetscCall(ExpectLikeOnePart(A));
-  PetscCall(MatNullSpaceDestroy(&modes));
-  PetscCall(VecDestroy(&coordinates));
-  PetscFunctionReturn(0);
-}
-
 static PetscErrorCode ScanRefusesTooManyEntries(void)
 {
-  const int counts[] = {INT_MAX / 2, INT_MAX / 2, INT_MAX / 2}, n[] = {3};
+  const int counts[] = {INT_MAX / 2, INT_MAX / 2, INT_MAX / 2};
   Team *team = NULL;
   Scope *scope;
-  int total;
+  int n[MOST_PARTS], total[MOST_PARTS];
 
   PetscFunctionBeginUser;
-  PetscCall(UseParts(1));
   PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
   PetscCall(ScopeCreate(team, &scope));
-  FieldScan(team, (Field){{PartCopy(scope, 0, counts, 3, sizeof(int))}}, team->rank ? (const int[]){1} : n, &total);
+  Field field = {{NULL}};
+  FOR_PARTS (team, p)
+    field.at[p] = PartCopy(scope, p, counts, 3, sizeof(int)), n[p] = team->first + p == team->total - 1 ? 3 : 1;
+  FieldScan(team, field, n, total);
   EXPECT_ERROR(TeamCheck(team), "at most 2147483646");
   PetscCall(ScopeClose(&scope));
   PetscCall(TeamRelease(&team));
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(MorePartsTakeNoMoreIterations), CASE(ScanRefusesTooManyEntries))
+TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(ScanRefusesTooManyEntries))

@@ -2,8 +2,8 @@
    kernel also runs on a copy of its memory on a second executor, the GPU or a CPU with three threads. Both must then
    hold the same bits, except that sums and the sliced product may round differently. */
 #include "gpu.h"
-#include "parts/matrix.h"
 #include "parts/mirror.h"
+#include "parts/split.h"
 #include "solves.h"
 #include <float.h>
 #include <stdlib.h>
@@ -89,11 +89,11 @@ static double ProductRounding(const SlicedProductArgs *k)
   int steps = 0;
   for (int s = 0; s < m->slices; s++) steps = PetscMax(steps, m->step_start[s + 1] - m->step_start[s]);
   const double product =
-      steps * Largest(m->value, (int64_t)SLICE * m->steps, m->precision) * Largest(k->x, m->columns, m->precision);
-  const double terms = fabs(k->a) * Largest(k->u, m->rows, m->precision) +
-                       fabs(k->b) * Largest(k->v, m->rows, m->precision) +
-                       fabs(k->c) * Largest(k->w, m->rows, m->precision);
-  return 8 * (m->precision == SINGLE ? FLT_EPSILON : DBL_EPSILON) * (fabs(k->alpha) * product + terms);
+      steps * Largest(m->value, (int64_t)SLICE * m->steps, m->precision) * Largest(k->x, m->columns, k->precision);
+  const double terms = fabs(k->a) * Largest(k->u, m->rows, k->precision) +
+                       fabs(k->b) * Largest(k->v, m->rows, k->precision) +
+                       fabs(k->c) * Largest(k->w, m->rows, k->precision);
+  return 8 * (k->precision == SINGLE ? FLT_EPSILON : DBL_EPSILON) * (fabs(k->alpha) * product + terms);
 }
 
 static void CompareBlock(KernelId id, Block block, const char *copy, const SlicedProductArgs *product, double rounding)
@@ -103,7 +103,7 @@ static void CompareBlock(KernelId id, Block block, const char *copy, const Slice
   if (!theirs) abort();
   twin.other->memory->download(twin.other, theirs, copy, block.bytes);
   if (product && product->y == block.memory) {
-    const Precision precision = product->m.precision;
+    const Precision precision = product->precision;
     int wrong = 0;
     for (int i = 0; i < product->m.rows; i++)
       wrong += !(fabs(Load(theirs, i, precision) - Load(block.memory, i, precision)) <= rounding);
@@ -129,10 +129,11 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
   twin.plain.kernel[id](executor, n, arguments);
   EXPECT(!twin.other->failure, "%s failed: %s", names[id], twin.other->message);
   for (int c = 0; c < copies.count; c++) {
-    CompareBlock(id, copies.block[c], copies.copy[c], product, rounding);
+    if (copies.block[c].memory != (char *)executor->sums)
+      CompareBlock(id, copies.block[c], copies.copy[c], product, rounding);
     twin.other->memory->release(twin.other, copies.room[c]);
   }
-  const double tolerance = product && product->m.precision == SINGLE ? 1e-5 : 1e-10;
+  const double tolerance = product && product->precision == SINGLE ? 1e-5 : 1e-10;
   for (int s = 0; s < (is_summing[id] ? SUMS : product && product->dot); s++) {
     const double ours = executor->sums[s], theirs = twin.other->sums[s];
     EXPECT(fabs(ours - theirs) <= tolerance * (1 + fabs(ours)), "sum %d of %s is %.17g, not %.17g", s, names[id],
@@ -156,7 +157,7 @@ static PetscErrorCode MakeTwins(MPI_Comm comm, int parts, Team **team)
   static Kernel *const kernels[] = {ALL_KERNELS(TWIN_NAME)};
 
   PetscFunctionBeginUser;
-  SettingsSetCpuParts(parts);
+  SettingsSetStandIns(parts - 1);
   PetscCall(TeamJoin(comm, team));
   twin.plain = *(*team)->executor[0];
   twin.memory = *twin.plain.memory;
@@ -165,7 +166,21 @@ static PetscErrorCode MakeTwins(MPI_Comm comm, int parts, Team **team)
   FOR_PARTS (*team, p) {
     (*team)->executor[p]->memory = &twin.memory;
     memcpy((*team)->executor[p]->kernel, kernels, sizeof kernels);
+    twin.block[twin.blocks++] = (Block){(char *)(*team)->executor[p]->sums, SUMS * sizeof(double)};
   }
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode DropTwins(Team **team)
+{
+  const int sums = (*team)->count;
+
+  PetscFunctionBeginUser;
+  PetscCall(TeamRelease(team));
+  PetscCall(TeamsFinalize());
+  PetscCall(TeamsInitialize());
+  EXPECT(twin.blocks == sums, "%d blocks were never released", twin.blocks - sums);
+  twin.blocks = 0;
   PetscFunctionReturn(0);
 }
 
@@ -178,7 +193,7 @@ static PetscErrorCode SolveTwice(Mat A, const char options[])
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemCreate(A, &system));
-  PetscCall(TestSolver(A, A, &ksp, TEST_YOKE "%s", options));
+  PetscCall(TestSolver(A, A, &ksp, TEST_YOKE "-ksp_yokecg_cpu_share 0.3 %s", options));
   PetscCall(TestSolve(ksp, &system, &outcome));
   EXPECT_SOLVED(outcome, 60);
   PetscCall(MatScale(A, -3));
@@ -200,6 +215,8 @@ static PetscErrorCode Solve(int parts)
   PetscCall(TestDiffusion((TestGrid){.points = {25, 21, 19}, .decades = 1}, &A));
   PetscCall(MakeTwins(PetscObjectComm((PetscObject)A), parts, &team));
   PetscCall(SolveTwice(A, ""));
+  PetscCall(TestDiffusion((TestGrid){TEST_CUBE}, &A));
+  PetscCall(SolveTwice(A, "-ksp_type cg"));
   PetscCall(TestRandomMatrix(5, &A));
   PetscCall(SolveTwice(A, "-pc_yokemg_precision double -pc_yokemg_coarsening aggregation"));
   PetscCall(TestElasticity(3, 5, &A, &coordinates));
@@ -208,7 +225,7 @@ static PetscErrorCode Solve(int parts)
   PetscCall(SolveTwice(A, ""));
   PetscCall(MatNullSpaceDestroy(&modes));
   PetscCall(VecDestroy(&coordinates));
-  PetscCall(TeamRelease(&team));
+  PetscCall(DropTwins(&team));
   PetscFunctionReturn(0);
 }
 
@@ -233,6 +250,7 @@ static PetscErrorCode UnevenMatrix(PetscInt usual, Mat *A)
 
 static PetscErrorCode MultiplyUnevenRows(PetscInt usual)
 {
+  Placement *placement = NULL;
   Mirror *mirror = NULL;
   Team *team = NULL;
   Matrix transposed, square;
@@ -242,7 +260,8 @@ static PetscErrorCode MultiplyUnevenRows(PetscInt usual)
   PetscFunctionBeginUser;
   PetscCall(UnevenMatrix(usual, &A));
   PetscCall(MakeTwins(PetscObjectComm((PetscObject)A), 2, &team));
-  PetscCall(MirrorUpdate(team, A, 1, &mirror));
+  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = 0.5}, &placement));
+  PetscCall(MirrorUpdate(placement, A, &mirror));
   PetscCall(ScopeCreate(team, &scope));
   PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
   PetscCall(MatrixProduct(scope, &mirror->matrix, NULL, &transposed, &(Pattern){.scope = scope}, &square));
@@ -250,7 +269,8 @@ static PetscErrorCode MultiplyUnevenRows(PetscInt usual)
   RUN(team, 0, StreamRead, n, .x = square.part[0].value, .n = n);
   PetscCall(ScopeClose(&scope));
   PetscCall(MirrorRelease(&mirror));
-  PetscCall(TeamRelease(&team));
+  PetscCall(PlacementHold(NULL, &placement));
+  PetscCall(DropTwins(&team));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(0);
 }
@@ -262,14 +282,14 @@ static PetscErrorCode EveryKernelAgrees(void)
 
   PetscFunctionBeginUser;
   PetscCall(YokeGetDeviceInUse(PETSC_COMM_WORLD, &device, NULL, 0));
-  twin.other = device == YOKE_DEVICE_GPU ? GpuExecutorOpen(0, 2, why, sizeof why) : CpuExecutorOpen(3);
+  twin.other =
+      device == YOKE_DEVICE_GPU ? GpuExecutorOpen(&(GpuRequest){.threads = 2}, why, sizeof why) : CpuExecutorOpen(3);
   REQUIRE(twin.other, "no second executor: %s", why);
-  PetscCall(PetscOptionsInsertString(NULL, "-yoke_device cpu -yoke_threads 1"));
+  PetscCall(PetscOptionsInsertString(NULL, "-yoke_device cpu -yoke_threads 1 -yoke_partition contiguous"));
   PetscCall(Solve(1));
   PetscCall(Solve(PARTS));
   for (PetscInt usual = 3; usual < 40; usual *= 2) PetscCall(MultiplyUnevenRows(usual));
   for (int k = 0; k < KERNEL_COUNT; k++) EXPECT(twin.runs[k] > 0, "%s never ran", names[k]);
-  EXPECT(twin.blocks == 0, "%d blocks were never released", twin.blocks);
   twin.other->memory->close(twin.other);
   PetscFunctionReturn(0);
 }

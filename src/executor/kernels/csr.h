@@ -24,28 +24,6 @@ typedef struct {
 } ProductRowsArgs;
 typedef ProductRowsArgs ProductLengthArgs;
 
-/* Joins the two blocks in which PETSc keeps a rank's rows. Both may be slices of longer arrays, so their starts need
-   not begin at 0. With no joined.column, it moves only the values. */
-typedef struct {
-  Csr own, other, joined;
-} JoinBlocksArgs;
-
-INLINE void JoinBlocks(const JoinBlocksArgs *k, int i)
-{
-  const int own = k->own.start[0], other = k->other.start[0];
-  int at = k->own.start[i] - own + k->other.start[i] - other;
-  if (i == 0) k->joined.start[0] = 0;
-  for (int e = k->own.start[i] - own; e < k->own.start[i + 1] - own; e++, at++) {
-    if (k->joined.column) k->joined.column[at] = k->own.column[e];
-    k->joined.value[at] = k->own.value[e];
-  }
-  for (int e = k->other.start[i] - other; e < k->other.start[i + 1] - other; e++, at++) {
-    if (k->joined.column) k->joined.column[at] = k->joined.owned + k->other.column[e];
-    k->joined.value[at] = k->other.value[e];
-  }
-  k->joined.start[i + 1] = at;
-}
-
 /* weight = 1 / diagonal, or 1 where that is zero. */
 typedef struct {
   Csr a;

@@ -3,15 +3,17 @@
 
    - indexed: each value has its column beside it, and short rows are padded with zeros in column 0;
    - banded: the rows of a step share one distance from the diagonal, so a step has one index instead of SLICE. Rows
-     that lack the step hold a zero. The slices of stencil matrices are of this kind. */
+     that lack the step hold a zero. The slices of stencil matrices are of this kind.
+
+   Only the entries in owned columns are sliced. Those in ghost columns make the border (border.h). */
 #pragma once
 #include "common.h"
 
 enum { SLICE = 32 };
 
 typedef struct {
-  int rows, columns, slices, steps;
-  int *step_start;  /* per slice; the values of step s are value[SLICE * s ...] */
+  int rows, columns, slices, steps; /* the columns are the owned ones */
+  int *step_start;                  /* per slice; the values of step s are value[SLICE * s ...] */
   int *index_start; /* per slice, in units of SLICE indices; a banded slice has fewer indices than values */
   int *index;
   void *value;
@@ -23,6 +25,20 @@ INLINE int Slices(int rows) { return rows / SLICE + (rows % SLICE > 0); }
 INLINE bool IsBanded(const Sliced *m, int slice)
 {
   return m->index_start[slice + 1] - m->index_start[slice] < m->step_start[slice + 1] - m->step_start[slice];
+}
+
+/* The first of a row's entries from e on that is in an owned column. */
+INLINE int SkipGhosts(const Csr *a, int e, int end)
+{
+  while (a->columns > a->owned && e < end && a->column[e] >= a->owned) e++;
+  return e;
+}
+
+INLINE int OwnedLength(const Csr *a, int start, int end)
+{
+  int length = end - start;
+  for (int e = start; a->columns > a->owned && e < end; e++) length -= a->column[e] >= a->owned;
+  return length;
 }
 
 /* The most steps with which a banded slice still moves fewer bytes than an indexed one, in either precision. */
@@ -49,34 +65,40 @@ INLINE void SliceWidth(const SliceWidthArgs *k, int i)
   k->m.index_start[i] = banded ? Slices(band) : longest;
 }
 
-/* Tuned; item: a slice. m = diag(left) a diag(right), computed in double. With no scales, m = a. */
+/* Diagonal matrices on either side of a matrix. One that is NULL is the identity. */
 typedef struct {
-  Csr a;
-  Sliced m;
   const double *left, *right;
   bool invert_left, invert_right;
-} SliceFillArgs;
+} Scales;
 
 /* Scales are signed so that rows get a positive diagonal. The sign belongs to residuals, not to solutions: it applies
    on the left of a matrix, and, undone, on the right of a restriction. A zero scale takes the unknown out. */
-INLINE double LeftScale(const SliceFillArgs *k, int row)
+INLINE double LeftScale(const Scales *k, int row)
 {
   const double scale = k->left ? k->left[row] : 1;
   return k->invert_left && scale != 0 ? 1 / fabs(scale) : scale;
 }
 
-INLINE double RightScale(const SliceFillArgs *k, int column)
+INLINE double RightScale(const Scales *k, int column)
 {
   const double scale = k->right ? k->right[column] : 1;
   return k->invert_right && scale != 0 ? 1 / scale : fabs(scale);
 }
 
-/* Tuned; item: a slice. y = alpha m x + a u + b v + c w, all in the matrix's precision. Any of u, v and w may be NULL,
-   or y itself. With `dot` it also sums x.y. Moves the matrix and each vector once. */
+/* Tuned; item: a slice. m = a with its scales, computed in double. */
+typedef struct {
+  Csr a;
+  Sliced m;
+  Scales scales;
+} SliceFillArgs;
+
+/* Tuned; item: a slice. y = alpha m x + a u + b v + c w, in the vectors' precision, which is at least the matrix's. Any
+   of u, v and w may be NULL, or y itself. With `dot` it also sums x.y. Moves the matrix and each vector once. */
 typedef struct {
   Sliced m;
   void *y;
   const void *x, *u, *v, *w;
   double alpha, a, b, c;
+  Precision precision;
   bool dot;
 } SlicedProductArgs;

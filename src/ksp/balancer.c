@@ -1,0 +1,199 @@
+#include "balancer.h"
+#include "calibration.h"
+#include "pc/yokemg.h"
+
+/* Measured iterations have drifted if they are this many times longer or shorter than expected, in a solve that took
+   long enough to tell. */
+#define DRIFT 1.15
+#define LEAST_SECONDS 0.02
+
+static PetscErrorCode Forget(Balancer *b)
+{
+  b->predicted = b->expected = 0, b->drifted = false;
+  return ScopeClose(&b->scope);
+}
+
+/* Where a step goes through PETSc, its round trip sets the time, and the model has nothing to gain. */
+static PetscErrorCode MakeWish(const Balancer *b, KSP ksp, Wish *wish)
+{
+  PetscBool multigrid, simple;
+  Entries entries;
+  Mat amat;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetOperators(ksp, &amat, NULL));
+  PetscCall(MatEntries(amat, &entries));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp->pc, PCYOKEMG, &multigrid));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp->pc, &simple, PCJACOBI, PCNONE, ""));
+  *wish = (Wish){b->asked.cpu_share, b->asked.model, multigrid, entries == ENTRIES_STORED && (multigrid || simple)};
+  PetscFunctionReturn(0);
+}
+
+static bool SameWish(const Wish *a, const Wish *b)
+{
+  return a->cpu_share == b->cpu_share && a->model == b->model && a->multigrid == b->multigrid &&
+         a->cpu_may_help == b->cpu_may_help;
+}
+
+static PetscErrorCode UploadSystem(void *system) { return SystemUpload(system); }
+
+static PetscErrorCode Unload(void *context)
+{
+  System *s = context;
+
+  PetscFunctionBegin;
+  PetscCall(SystemUnload(s));
+  PetscCall(PCYokeMGSetPlacement(s->ksp->pc, NULL));
+  PetscFunctionReturn(0);
+}
+
+static bool IsBoundByMemory(const Team *team, const Split *split)
+{
+  for (int d = 0; d < team->device_count; d++)
+    if (split->most[d] < 1 && split->share[d] > 0.9 * split->most[d]) return true;
+  return false;
+}
+
+/* A CPU's rate depends on how much of its share stays in its caches, so a new share is timed again. A partition is too
+   slow for that. */
+static PetscErrorCode Refine(System *s, Mat pmat, double least_gain, bool *moved)
+{
+  enum { ROUNDS = 3 };
+
+  PetscFunctionBegin;
+  *moved = false;
+  for (int round = 0; round < ROUNDS && s->placement->split.modelled && !IsBoundByMemory(s->team, &s->placement->split);
+       round++) {
+    int sorted = s->placement->order != NULL;
+    double gain = 1;
+    Split better;
+    PetscCall(PlacementTry(pmat, &s->placement, UploadSystem, Unload, s));
+    PetscCall(Calibrate(s, &better, &gain));
+    if (gain < (*moved ? LEAST_TIMED_GAIN : least_gain)) break;
+    PetscCall(Unload(s));
+    PetscCall(PlacementChange(pmat, &better, &s->placement));
+    *moved = true;
+    COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &sorted, 1, MPI_INT, MPI_LOR, s->team->comm);
+    if (sorted || (s->team->device_count == 2 && better.share[1] == 0)) break;
+  }
+  PetscFunctionReturn(0);
+}
+
+/* A device with no rows cannot be timed on them. Its plain rate has to tell whether it should get some. */
+static PetscErrorCode Reconsider(System *s, Mat pmat, const Wish *wish, bool *moved)
+{
+  Placement *fresh = NULL;
+
+  PetscFunctionBegin;
+  s->team->has_rates = s->team->has_cpu_stream = false;
+  PetscCall(PlacementChoose(s->team, pmat, wish, &fresh));
+  *moved = fresh->split.modelled && fresh->split.share[s->team->device_count - 1] > 0 &&
+           !IsBoundByMemory(s->team, &fresh->split);
+  if (*moved) PetscCall(Unload(s));
+  if (*moved) PetscCall(PlacementHold(fresh, &s->placement));
+  PetscCall(PlacementHold(NULL, &fresh));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Rebalance(Balancer *b, System *s, Mat pmat)
+{
+  const bool cpu_has_rows = s->placement->split.share[s->team->device_count - 1] > 0;
+  bool recalled = false, moved = false;
+
+  PetscFunctionBegin;
+  PetscCall(Forget(b));
+  if (!cpu_has_rows) PetscCall(Reconsider(s, pmat, &b->placed, &recalled));
+  PetscCall(Refine(s, pmat, recalled ? LEAST_TIMED_GAIN : LEAST_ROUGH_GAIN, &moved));
+  b->rebalances += recalled || moved;
+  PetscFunctionReturn(0);
+}
+
+/* The hierarchy comes first, so that the system's memory can be what its set-up has freed. It may have had to give rows
+   to the CPU. */
+static PetscErrorCode SetUpOnPlacement(void *context)
+{
+  System *s = context;
+  Placement *taken;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGSetPlacement(s->ksp->pc, s->placement));
+  PetscCall(PCYokeMGGetPlacement(s->ksp->pc, &taken));
+  if (taken) {
+    PetscCall(PCSetUp(s->ksp->pc));
+    PetscCall(PCYokeMGGetPlacement(s->ksp->pc, &taken));
+    if (taken != s->placement) PetscCall(SystemUnload(s));
+    PetscCall(PlacementHold(taken, &s->placement));
+  }
+  PetscCall(SystemUpload(s));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode BalancerSetUp(Balancer *b, System *s)
+{
+  const int64_t pattern = s->pattern;
+  PetscBool reuse;
+  bool fits = false, moved;
+  Mat pmat;
+  Wish wish = b->placed;
+
+  PetscFunctionBegin;
+  PetscCall(TeamJoin(PetscObjectComm((PetscObject)s->ksp), &s->team));
+  PetscCall(KSPGetOperators(s->ksp, NULL, &pmat));
+  PetscCall(PCGetReusePreconditioner(s->ksp->pc, &reuse));
+  PetscCall(MakeWish(b, s->ksp, &wish));
+  PetscCall(PlacementFits(s->placement, s->team, pmat, &fits));
+  if (!fits || !SameWish(&wish, &b->placed)) {
+    PetscCall(Forget(b));
+    PetscCall(SystemUnload(s));
+    PetscCall(PlacementChoose(s->team, pmat, &wish, &s->placement));
+    b->placed = wish;
+    PetscCall(Refine(s, pmat, LEAST_TIMED_GAIN, &moved));
+  } else if (b->drifted && !(reuse && wish.multigrid)) {
+    PetscCall(Rebalance(b, s, pmat));
+  }
+  PetscCall(PlacementTry(pmat, &s->placement, SetUpOnPlacement, Unload, s));
+  if (s->pattern != pattern) PetscCall(Forget(b));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode BalancerPredict(Balancer *b, System *s, PetscErrorCode (*iteration)(void *))
+{
+  double share[MOST_DEVICES];
+
+  PetscFunctionBegin;
+  b->measured = 0;
+  if (b->drifted || s->petsc_preconditions || SystemMultipliesInPetsc(s)) PetscCall(Forget(b));
+  if (b->predicted > 0 || s->petsc_preconditions || SystemMultipliesInPetsc(s) || !s->layout->size)
+    PetscFunctionReturn(0);
+  if (!s->placement->split.modelled && !s->ksp->view) PetscFunctionReturn(0);
+  PetscCall(Forget(b));
+  PetscCall(ScopeCreate(s->team, &b->scope));
+  PetscCall(SystemRandomize(s));
+  LayoutShares(s->layout, share);
+  PetscCall(Rehearse(b->scope, iteration, s, share, s->ksp->view ? 0.2 : 0.02, &b->profile));
+  const Iteration model = ProfileIteration(s->team, &b->profile, b->placed.model);
+  b->predicted = b->expected = ModelTime(&model, share);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode BalancerNoteSolve(Balancer *b, const System *s, double seconds)
+{
+  const bool can_rebalance = b->placed.cpu_share < 0 && b->placed.cpu_may_help && s->team->device_count > 1;
+
+  PetscFunctionBegin;
+  if (!s->ksp->its) PetscFunctionReturn(0);
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, s->team->comm);
+  b->measured = seconds / (double)s->ksp->its;
+  if (seconds < LEAST_SECONDS || s->petsc_preconditions) PetscFunctionReturn(0);
+  if (b->expected == 0) b->expected = b->measured;
+  b->drifted = can_rebalance && (b->measured > DRIFT * b->expected || b->expected > DRIFT * b->measured);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode BalancerReset(Balancer *b)
+{
+  PetscFunctionBegin;
+  PetscCall(Forget(b));
+  *b = (Balancer){.asked = b->asked};
+  PetscFunctionReturn(0);
+}

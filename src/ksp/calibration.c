@@ -1,0 +1,60 @@
+#include "calibration.h"
+#include "parts/recording.h"
+
+typedef struct {
+  System *s;
+  Operator level; /* Amat as a level of multigrid, if that is the preconditioner */
+  Field x, y;
+} Trial;
+
+/* An iteration with Jacobi's preconditioner, and one of a cycle's products. */
+static PetscErrorCode Iterate(void *context)
+{
+  Trial *t = context;
+  System *s = t->s;
+  double unused;
+
+  PetscFunctionBegin;
+  PetscCall(VectorScaleOut(s->layout, &s->mirror->inverse_diagonal, false, DOUBLE, (Term){&s->r, 1},
+                           &(Output){.z = &s->z, .r = &s->r, .w = &s->w}));
+  PetscCall(VectorCombine(s->layout, DOUBLE, 0, (Term){&s->z, 1}, (Term){&s->p, 0.5}, &s->p));
+  PetscCall(OperatorApplyDot(&s->mirror->exact, &s->p, NO_TERM, &s->w, &unused));
+  PetscCall(VectorAdvance(s->layout, 0, &s->p, &s->w, &s->x, &s->r, &unused));
+  RecordName(s->team, "level", 0);
+  if (t->level.halo)
+    PetscCall(OperatorApply(&t->level, SINGLE, (Term){&t->x, 1}, (Term){&t->x, 1}, NO_TERM, NO_TERM, &t->y));
+  PetscFunctionReturn(0);
+}
+
+static void Multiply(Phase *phase, double factor)
+{
+  for (int d = 0; d < MOST_DEVICES; d++) phase->latency[d] *= factor, phase->whole[d] *= factor;
+  phase->link *= factor, phase->barrier *= factor;
+}
+
+PetscErrorCode Calibrate(System *s, Split *better, double *gain)
+{
+  const Split *split = &s->placement->split;
+  const Matrix *a = &s->mirror->matrix;
+  double share[MOST_DEVICES];
+  Trial trial = {.s = s};
+  Profile profile;
+  Scope *work;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeOpen(s->scope, &work));
+  PetscCall(SystemRandomize(s));
+  if (split->wish.multigrid) {
+    OperatorStore(work, a, &(Scaling){.left = s->mirror->inverse_diagonal}, SINGLE, &trial.level);
+    trial.x = FieldCreate(work, a->halo->width, SINGLE), trial.y = FieldCreate(work, s->layout->count, SINGLE);
+    PetscCall(VectorRandomize(s->layout, SINGLE, NULL, &trial.x));
+  }
+  LayoutShares(s->layout, share);
+  PetscCall(Rehearse(work, Iterate, &trial, share, 0.02, &profile));
+  for (int k = 0; k < profile.count; k++)
+    if (profile.label[k].level == 0) Multiply(&profile.phase[k], CYCLE_PRODUCTS);
+  Iteration iteration = ProfileIteration(s->team, &profile, split->wish.model);
+  SplitOptimize(s->team, split, &iteration, better, gain);
+  PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,88 @@
+#include "level_shares.h"
+#include "parts/recording.h"
+#include "parts/vector.h"
+
+typedef struct {
+  const Operator *a;
+  Field x, y;
+} Trial;
+
+static PetscErrorCode Multiply(void *context)
+{
+  Trial *t = context;
+  return OperatorApply(t->a, t->a->part[0].precision, (Term){&t->x, 1}, (Term){&t->x, 1}, NO_TERM, NO_TERM, &t->y);
+}
+
+PetscErrorCode TimeLevel(Scope *scope, const Layout *layout, const Operator *a, int64_t entries, LevelCosts *costs)
+{
+  const Precision precision = a->part[0].precision;
+  const int devices = layout->team->device_count;
+  Profile profile;
+  Scope *work;
+  int used = 0;
+
+  PetscFunctionBegin;
+  LayoutShares(layout, costs->share);
+  for (int d = 0; d < devices; d++) used += costs->share[d] > 0;
+  if (used < 2) PetscFunctionReturn(0);
+  PetscCall(ScopeOpen(scope, &work));
+  Trial trial = {a, FieldCreate(work, a->halo->width, precision), FieldCreate(work, layout->count, precision)};
+  PetscCall(VectorRandomize(layout, precision, NULL, &trial.x));
+  PetscCall(Rehearse(work, Multiply, &trial, costs->share, 0.005, &profile));
+  costs->product = profile.phase[profile.count - 1];
+  for (int d = 0; d < devices && profile.count > 1; d++) /* packing */
+    costs->product.link += profile.phase[0].latency[d] + profile.phase[0].whole[d] * costs->share[d];
+  costs->known = true, costs->rows = (double)layout->size, costs->entries = (double)entries;
+  PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ChooseShares(const LevelCosts *costs, const Layout *natural, double rows, double share[])
+{
+  const double bytes_to_set_up = 200, border_bytes = 200; /* for an entry; for a row that moves */
+  const Team *team = natural->team;
+  const double length = costs->entries / costs->rows,
+               entries = rows * length * sqrt(PetscMin(9, PetscMax(1, costs->usual_length / length)));
+  const double ratio = entries / costs->entries;
+  Phase phase = costs->product;
+  Iteration level = {.model = costs->model, .devices = team->device_count, .count = 1, .phase = &phase};
+  double worst[MOST_DEVICES + 1] = {0}; /* for each device the level's memory over its room, and a row's move */
+
+  PetscFunctionBegin;
+  for (int p = 0; p < team->devices.accelerators; p++) {
+    worst[p] = bytes_to_set_up * entries / (double)PetscMax(1, ExecutorRoom(team->executor[p]));
+    worst[MOST_DEVICES] =
+        PetscMax(worst[MOST_DEVICES], 2 * SINGLE * team->rates[p].bus + border_bytes * team->rates[p].stream);
+  }
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, worst, MOST_DEVICES + 1, MPI_DOUBLE, MPI_MAX, team->comm);
+  LayoutShares(natural, level.staying);
+  level.moving = worst[MOST_DEVICES] * rows / costs->products;
+  for (int d = 0; d < level.devices; d++) {
+    phase.whole[d] *= ratio;
+    level.most[d] = costs->share[d] == 0 || level.staying[d] == 0 ? 0
+                    : worst[d] > 0                                ? level.staying[d] + 1 / worst[d]
+                                                                  : 1;
+    level.optional[d] = d > 0;
+  }
+  if (!ModelOptimize(&level, share)) LayoutShares(natural, share);
+  PetscFunctionReturn(0);
+}
+
+/* With fewer rows than these, a part's work takes less time than its exchanges. */
+enum { LEAST_ON_CPUS = 1000, LEAST_BESIDE_GPUS = 10000 };
+
+PetscErrorCode LayOutLevel(Scope *scope, const LevelCosts *costs, const Layout *natural, int rows_per_item,
+                           Layout **layout)
+{
+  const int least = scope->team->has_gpu ? LEAST_BESIDE_GPUS : LEAST_ON_CPUS;
+  double share[MOST_DEVICES];
+  Layout *shared = NULL;
+
+  PetscFunctionBegin;
+  if (costs->known && natural->size) {
+    PetscCall(ChooseShares(costs, natural, (double)natural->size * rows_per_item, share));
+    PetscCall(LayoutReshare(scope, natural, share, &shared));
+  }
+  PetscCall(LayoutCollapse(scope, shared ? shared : natural, least / rows_per_item, layout));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,23 @@
+/* Which parts hold a coarse level. */
+#pragma once
+#include "parts/operator.h"
+#include "parts/placement.h"
+
+/* The cost of one level, from which that of the next is foretold. */
+typedef struct {
+  bool known;
+  Model model;
+  Phase product;
+  double share[MOST_DEVICES], rows, entries;
+  int products;        /* in a cycle, on each level */
+  double usual_length; /* to which the coarsening's rows tend */
+} LevelCosts;
+
+/* Times a product on each device, if the level has rows on several. Sets all but `model`, `products` and
+   `usual_length`. Collective. */
+PetscErrorCode TimeLevel(Scope *scope, const Layout *layout, const Operator *a, int64_t entries, LevelCosts *costs);
+
+/* In `natural`, each item of the next level, which is so many rows, lies where its fine rows do. With known costs the
+   model shares the items out anew. Parts left with few rows then give them to their neighbours. Collective. */
+PetscErrorCode LayOutLevel(Scope *scope, const LevelCosts *costs, const Layout *natural, int rows_per_item,
+                           Layout **layout);

@@ -1,0 +1,101 @@
+#include "aij.h"
+#include "executor/kernels.h"
+
+static PetscErrorCode IsAij(Mat mat, PetscBool *is)
+{
+  return PetscObjectBaseTypeCompareAny((PetscObject)mat, is, MATSEQAIJ, MATMPIAIJ, "");
+}
+
+static PetscErrorCode IsBlocked(Mat mat, PetscBool *is)
+{
+  return PetscObjectBaseTypeCompareAny((PetscObject)mat, is, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ, "");
+}
+
+PetscErrorCode MatEntries(Mat mat, Entries *entries)
+{
+  PetscBool aij, blocked, other, composite;
+
+  PetscFunctionBegin;
+  PetscCall(IsAij(mat, &aij));
+  PetscCall(IsBlocked(mat, &blocked));
+  PetscCall(
+      PetscObjectBaseTypeCompareAny((PetscObject)mat, &other, MATSEQDENSE, MATMPIDENSE, MATSEQSELL, MATMPISELL, ""));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)mat, &composite, MATNEST, MATIS, MATHYPRE, ""));
+  *entries = aij || blocked || other ? ENTRIES_STORED : composite ? ENTRIES_COMPOSITE : ENTRIES_HIDDEN;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MatNodeSize(Mat mat, int *block)
+{
+  PetscInt size;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetBlockSize(mat, &size));
+  *block = size > 1 && size <= MOST_MODES ? (int)size : 1;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MatTracksPattern(Mat mat, PetscBool *tracks)
+{
+  PetscFunctionBegin;
+  PetscCall(IsAij(mat, tracks));
+  if (!*tracks) PetscCall(IsBlocked(mat, tracks));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode BlockOpen(AijBlock *block)
+{
+  PetscBool done;
+
+  PetscFunctionBegin;
+  if (!block->mat) PetscFunctionReturn(0);
+  PetscCall(MatGetRowIJ(block->mat, 0, PETSC_FALSE, PETSC_FALSE, &block->rows, &block->start, &block->column, &done));
+  PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "The matrix does not give out its pattern");
+  PetscCall(MatSeqAIJGetArrayRead(block->mat, &block->value));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode BlockClose(AijBlock *block)
+{
+  PetscBool done;
+
+  PetscFunctionBegin;
+  if (!block->mat) PetscFunctionReturn(0);
+  PetscCall(MatSeqAIJRestoreArrayRead(block->mat, &block->value));
+  PetscCall(
+      MatRestoreRowIJ(block->mat, 0, PETSC_FALSE, PETSC_FALSE, &block->rows, &block->start, &block->column, &done));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode AijOpen(Mat mat, Aij *aij)
+{
+  MPI_Comm comm = PetscObjectComm((PetscObject)mat);
+  PetscBool assembled, congruent, is_aij, parallel;
+
+  PetscFunctionBegin;
+  *aij = (Aij){.own.mat = mat};
+  PetscCall(MatAssembled(mat, &assembled));
+  PetscCheck(assembled, comm, PETSC_ERR_ARG_WRONGSTATE, "The matrix is not assembled");
+  PetscCall(MatHasCongruentLayouts(mat, &congruent));
+  PetscCheck(congruent, comm, PETSC_ERR_ARG_SIZ, "Yoke needs a square matrix, with rows and columns shared out alike");
+  PetscCall(MatGetOwnershipRange(mat, &aij->first, NULL));
+  PetscCall(IsAij(mat, &is_aij));
+  if (!is_aij) PetscCall(MatConvert(mat, MATAIJ, MAT_INITIAL_MATRIX, &aij->converted));
+  if (!is_aij) mat = aij->own.mat = aij->converted;
+  PetscCall(PetscObjectBaseTypeCompare((PetscObject)mat, MATMPIAIJ, &parallel));
+  if (parallel) PetscCall(MatMPIAIJGetSeqAIJ(mat, &aij->own.mat, &aij->other.mat, &aij->foreign));
+  if (parallel) PetscCall(MatGetSize(aij->other.mat, NULL, &aij->foreign_count));
+  PetscCall(BlockOpen(&aij->own));
+  PetscCall(BlockOpen(&aij->other));
+  aij->entries = (int64_t)AijStart(&aij->own, aij->own.rows) + AijStart(&aij->other, aij->own.rows);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode AijClose(Aij *aij)
+{
+  PetscFunctionBegin;
+  PetscCall(BlockClose(&aij->other));
+  PetscCall(BlockClose(&aij->own));
+  PetscCall(MatDestroy(&aij->converted));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,37 @@
+/* Reading a rank's rows of a PETSc matrix. */
+#pragma once
+#include <petscmat.h>
+#include <stdbool.h>
+
+/* Whether a Mat's entries can be read. Those of a composite one cost a conversion that only a preconditioner repays. */
+typedef enum { ENTRIES_HIDDEN, ENTRIES_COMPOSITE, ENTRIES_STORED } Entries;
+PetscErrorCode MatEntries(Mat mat, Entries *entries);
+
+/* Whether the Mat's nonzero state tells of each change to the pattern that AijOpen() gives. */
+PetscErrorCode MatTracksPattern(Mat mat, PetscBool *tracks);
+
+/* The rows to a node that Yoke takes from a Mat's block size. */
+PetscErrorCode MatNodeSize(Mat mat, int *block);
+
+/* A sequential AIJ matrix. One with no `mat` has no entries. */
+typedef struct {
+  Mat mat;
+  PetscInt rows;
+  const PetscInt *start, *column;
+  const PetscScalar *value;
+} AijBlock;
+
+/* The entries in the rank's own columns, and those in the others, which are numbered by their place in `foreign`. */
+typedef struct {
+  Mat converted;
+  AijBlock own, other;
+  PetscInt first, foreign_count; /* `first` is the rank's first row */
+  const PetscInt *foreign;       /* rising */
+  int64_t entries;
+} Aij;
+
+/* For a square, assembled Mat whose entries are not hidden. Other types than AIJ are converted. Collective. */
+PetscErrorCode AijOpen(Mat mat, Aij *aij);
+PetscErrorCode AijClose(Aij *aij);
+
+static inline PetscInt AijStart(const AijBlock *block, PetscInt row) { return block->mat ? block->start[row] : 0; }

@@ -1,0 +1,245 @@
+/* Uploads a matrix. Its rows are rearranged as they are packed, since a pass of its own over them on the host would
+   cost more than the whole upload. */
+#include "mirror.h"
+#include <petscsf.h>
+
+typedef struct {
+  const Placement *placement;
+  const Aij *aij;
+  int *before;                  /* with an order: the entries before each of its places */
+  PetscInt lower;               /* the foreign columns that come before the rank's own */
+  Shipment entries, listed;     /* listed: the columns that are not the piece's part's own */
+  int *column[MOST_PARTS];      /* for each piece, what the rank's own columns and then the foreign ones become */
+  int64_t *indices[MOST_PARTS]; /* of the listed columns */
+} Import;
+
+static int64_t EntriesBefore(const Import *im, int place)
+{
+  return im->before ? im->before[place] : (int64_t)AijStart(&im->aij->own, place) + AijStart(&im->aij->other, place);
+}
+
+static PetscErrorCode CountEntries(Scope *work, Import *im, int64_t total[])
+{
+  const Placement *placement = im->placement;
+  const AijBlock *own = &im->aij->own, *other = &im->aij->other;
+
+  PetscFunctionBegin;
+  if (placement->order) PetscCall(HOST_ARRAY(work, placement->rows + 1, &im->before));
+  for (int place = 0; placement->order && place < placement->rows; place++) {
+    const int row = placement->order[place];
+    im->before[place + 1] = im->before[place] + (int)(AijStart(own, row + 1) - AijStart(own, row) +
+                                                      AijStart(other, row + 1) - AijStart(other, row));
+  }
+  while (im->lower < im->aij->foreign_count && im->aij->foreign[im->lower] < im->aij->first) im->lower++;
+  im->entries = placement->pieces;
+  for (int k = 0; k < im->entries.count; k++) {
+    const int first = placement->first[k], end = first + (int)placement->pieces.cargo[k].count;
+    im->entries.cargo[k].count = EntriesBefore(im, end) - EntriesBefore(im, first);
+  }
+  PetscCall(ShipmentStow(work->team, &im->entries, total));
+  PetscFunctionReturn(0);
+}
+
+/* Row i's item is where it ends. */
+static void PackEnds(const void *context, int piece, int64_t first, int64_t count, void *items)
+{
+  const Import *im = context;
+  const int place = im->placement->first[piece];
+  const int64_t shift = im->entries.cargo[piece].offset - EntriesBefore(im, place);
+  for (int64_t i = 0; i < count; i++)
+    ((int *)items)[i] = (int)(shift + EntriesBefore(im, (int)(place + first + i + 1)));
+}
+
+/* What is left to pack, of values or of columns. */
+typedef struct {
+  int64_t skip, count;
+  double *value;
+  int *column;
+} Packing;
+
+INLINE void PackRun(Packing *to, const AijBlock *block, const int *number, PetscInt first, PetscInt end, bool values)
+{
+  const PetscInt skipped = (PetscInt)PetscMin(to->skip, end - first),
+                 count = (PetscInt)PetscMin(to->count, end - first - skipped);
+  first += skipped, to->skip -= skipped, to->count -= count;
+  for (PetscInt e = first; e < first + count; e++) {
+    if (values) *to->value++ = block->value[e];
+    else *to->column++ = number[block->column[e]];
+  }
+}
+
+/* A row's columns keep their rising order, which banded slices need. */
+INLINE void PackEntries(const Import *im, int piece, int64_t first, Packing to, bool values)
+{
+  const AijBlock *own = &im->aij->own, *other = &im->aij->other;
+  const int *number = im->column[piece], *foreign_number = values ? NULL : number + own->rows;
+  int place = im->placement->first[piece], end = place + (int)im->placement->pieces.cargo[piece].count;
+  first += EntriesBefore(im, place);
+  while (end - place > 1) {
+    const int middle = place + (end - place) / 2;
+    if (EntriesBefore(im, middle) <= first) place = middle;
+    else end = middle;
+  }
+  for (to.skip = first - EntriesBefore(im, place); to.count; place++) {
+    const int row = PlacedRow(im->placement, place);
+    const PetscInt start = AijStart(other, row), stop = AijStart(other, row + 1);
+    PetscInt middle = start;
+    while (middle < stop && other->column[middle] < im->lower) middle++;
+    if (middle > start) PackRun(&to, other, foreign_number, start, middle, values);
+    PackRun(&to, own, number, own->start[row], own->start[row + 1], values);
+    if (stop > middle) PackRun(&to, other, foreign_number, middle, stop, values);
+  }
+}
+
+static void PackValues(const void *context, int piece, int64_t first, int64_t count, void *items)
+{
+  PackEntries(context, piece, first, (Packing){.count = count, .value = items}, true);
+}
+
+static void PackColumns(const void *context, int piece, int64_t first, int64_t count, void *items)
+{
+  PackEntries(context, piece, first, (Packing){.count = count, .column = items}, false);
+}
+
+static void PackListed(const void *context, int piece, int64_t first, int64_t count, void *items)
+{
+  for (int64_t i = 0; i < count; i++) ((int64_t *)items)[i] = ((const Import *)context)->indices[piece][first + i];
+}
+
+/* The parts' numbers for the rank's own columns, and behind them for the foreign ones. Collective. */
+static PetscErrorCode NumberColumns(Scope *work, const Import *im, PetscInt **number)
+{
+  const Placement *placement = im->placement;
+  const Aij *aij = im->aij;
+  PetscLayout owners;
+  PetscSF forest;
+
+  PetscFunctionBegin;
+  PetscCall(HOST_ARRAY(work, (size_t)placement->rows + aij->foreign_count, number));
+  for (int k = 0; k < placement->pieces.count; k++) {
+    const Cargo *piece = &placement->pieces.cargo[k];
+    const int64_t first = placement->layout->start[piece->part] + piece->offset;
+    for (int i = 0; i < piece->count; i++)
+      (*number)[PlacedRow(placement, placement->first[k] + i)] = (PetscInt)(first + i);
+  }
+  if (work->team->ranks == 1) PetscFunctionReturn(0);
+  PetscCall(PetscLayoutCreateFromSizes(work->team->comm, placement->rows, PETSC_DECIDE, 1, &owners));
+  PetscCall(PetscSFCreate(work->team->comm, &forest));
+  PetscCall(
+      PetscSFSetGraphLayout(forest, owners, aij->foreign_count, NULL, PETSC_USE_POINTER, (PetscInt *)aij->foreign));
+  PetscCall(PetscSFBcastBegin(forest, MPIU_INT, *number, *number + placement->rows, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(forest, MPIU_INT, *number, *number + placement->rows, MPI_REPLACE));
+  PetscCall(PetscSFDestroy(&forest));
+  PetscCall(PetscLayoutDestroy(&owners));
+  PetscFunctionReturn(0);
+}
+
+/* Gives each piece its table of columns, in the numbering that MatrixRelabel() then tidies. Collective on the node. */
+static PetscErrorCode MakeTables(Scope *work, const PetscInt number[], Import *im, int64_t listed[])
+{
+  const int64_t *start = im->placement->layout->start, columns = (int64_t)im->placement->rows + im->aij->foreign_count;
+
+  PetscFunctionBegin;
+  im->listed = im->entries;
+  for (int k = 0; k < im->listed.count; k++) {
+    Cargo *cargo = &im->listed.cargo[k];
+    cargo->count = 0;
+    for (int64_t j = 0; im->entries.cargo[k].count && j < columns; j++)
+      cargo->count += number[j] < start[cargo->part] || number[j] >= start[cargo->part + 1];
+  }
+  PetscCall(ShipmentStow(work->team, &im->listed, listed));
+  for (int k = 0; k < im->listed.count; k++) {
+    const Cargo *cargo = &im->listed.cargo[k];
+    const int64_t first = start[cargo->part], end = start[cargo->part + 1];
+    if (!im->entries.cargo[k].count) continue;
+    PetscCall(HOST_ARRAY(work, columns, &im->column[k]));
+    PetscCall(HOST_ARRAY(work, cargo->count, &im->indices[k]));
+    for (int64_t j = 0, at = 0; j < columns; j++) {
+      const bool own = number[j] >= first && number[j] < end;
+      im->column[k][j] = (int)(own ? number[j] - first : end - first + cargo->offset + at);
+      if (!own) im->indices[k][at++] = number[j];
+    }
+  }
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ConveyPattern(Scope *scope, Scope *work, const PetscInt number[], Import *im, Matrix *m)
+{
+  Team *team = scope->team;
+  Field ends = {{NULL}}, columns = {{NULL}}, on_parts = {{NULL}};
+  int64_t count[MOST_PARTS];
+  Indices listed;
+
+  PetscFunctionBegin;
+  PetscCall(MakeTables(work, number, im, count));
+  FOR_PARTS (team, p) {
+    if (count[p] >= INT_MAX - m->part[p].rows) FailOnLimit(team, p), count[p] = 0;
+    Zero(team, p, m->part[p].start, sizeof(int));
+    ends.at[p] = m->part[p].start + 1, columns.at[p] = m->part[p].column;
+    on_parts.at[p] = PartArray(work, p, listed.count[p] = (int)count[p], sizeof(int64_t));
+  }
+  PetscCall(Convey(team, TO_PARTS, &im->placement->pieces, sizeof(int), PackEnds, im, ends));
+  PetscCall(Convey(team, TO_PARTS, &im->entries, sizeof(int), PackColumns, im, columns));
+  PetscCall(Convey(team, TO_PARTS, &im->listed, sizeof(int64_t), PackListed, im, on_parts));
+  FOR_PARTS (team, p) {
+    PetscCall(HOST_ARRAY(work, count[p], &listed.index[p]));
+    Download(team, p, listed.index[p], on_parts.at[p], count[p] * sizeof(int64_t));
+  }
+  const Numbering numbering = NumberingOf(m->columns, listed);
+  PetscCall(MatrixRelabel(scope, &numbering, m));
+  PetscFunctionReturn(0);
+}
+
+/* The part that takes all of a lone rank's rows as they are, or -1. */
+static int WholePart(const Placement *placement)
+{
+  if (placement->team->ranks > 1 || placement->order || sizeof(PetscInt) != sizeof(int)) return -1;
+  FOR_PARTS (placement->team, p)
+    if (placement->layout->count[p] == placement->rows) return p;
+  return -1;
+}
+
+static void CreateParts(Scope *scope, const Layout *layout, const int64_t entries[], Matrix *m)
+{
+  *m = (Matrix){.rows = layout, .columns = layout};
+  FOR_PARTS (scope->team, p) {
+    Csr *part = &m->part[p];
+    *part = (Csr){
+        .rows = layout->count[p], .owned = layout->count[p], .columns = layout->count[p], .entries = (int)entries[p]};
+    if (entries[p] >= INT_MAX) FailOnLimit(scope->team, p), part->entries = 0;
+    part->start = PartArray(scope, p, part->rows, sizeof(int));
+    part->column = PartArray(scope, p, part->entries, sizeof(int));
+    part->value = PartArray(scope, p, part->entries, sizeof(double));
+    if (!part->rows) Zero(scope->team, p, part->start, sizeof(int));
+  }
+}
+
+PetscErrorCode MatrixImport(Scope *scope, const Placement *placement, const Aij *aij, bool values_only, Matrix *m)
+{
+  Team *team = scope->team;
+  Import im = {.placement = placement, .aij = aij};
+  const int whole = WholePart(placement);
+  int64_t entries[MOST_PARTS];
+  Field values = {{NULL}};
+  PetscInt *number = NULL;
+  Scope *work;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeOpen(scope, &work));
+  PetscCall(CountEntries(work, &im, entries));
+  if (!values_only) CreateParts(scope, placement->layout, entries, m);
+  PetscCall(TeamCheck(team));
+  if (whole >= 0) {
+    const Csr *part = &m->part[whole];
+    if (!values_only) Upload(team, whole, part->start, aij->own.start, (part->rows + (size_t)1) * sizeof(int));
+    if (!values_only) Upload(team, whole, part->column, aij->own.column, part->entries * sizeof(int));
+    Upload(team, whole, part->value, aij->own.value, part->entries * sizeof(double));
+  } else {
+    if (!values_only) PetscCall(NumberColumns(work, &im, &number));
+    if (number) PetscCall(ConveyPattern(scope, work, number, &im, m));
+    FOR_PARTS (team, p) values.at[p] = m->part[p].value;
+    PetscCall(Convey(team, TO_PARTS, &im.entries, sizeof(double), PackValues, &im, values));
+  }
+  PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,89 @@
+#include "rates.h"
+
+/* The least time, of a few tries, for `launches` reads of n items of each stream. */
+static double TimeReads(Team *team, int p, const double *x, int n, int launches, int tries)
+{
+  Executor *executor = team->executor[p];
+  double least = INFINITY;
+  while (tries--) {
+    executor->memory->wait(executor);
+    const double begin = MPI_Wtime();
+    for (int launch = 0; launch < launches; launch++) RUN(team, p, StreamRead, n, .x = x, .n = n);
+    executor->memory->wait(executor);
+    least = fmin(least, MPI_Wtime() - begin);
+  }
+  return least;
+}
+
+static double TimeLaunches(Team *team, int p, double *x, int launches)
+{
+  double least = INFINITY;
+  for (int try = 0; try < 5; try++) {
+    const double begin = MPI_Wtime();
+    for (int launch = 0; launch < launches; launch++) RUN(team, p, Combine, 1, .precision = DOUBLE, .y = x);
+    team->executor[p]->memory->wait(team->executor[p]);
+    least = fmin(least, MPI_Wtime() - begin);
+  }
+  return least;
+}
+
+static PetscErrorCode MeasurePart(Scope *scope, int p)
+{
+  enum { QUEUED = 17, GPU_BYTES = 192 << 20, OTHER_BYTES = 8 << 20, BUS_BYTES = 256 << 10 };
+  Team *team = scope->team;
+  Executor *executor = team->executor[p];
+  Rates *rates = &team->rates[p];
+  const bool accelerator = p < team->devices.accelerators;
+  const int64_t wanted = !accelerator ? 0 : executor->is_gpu ? GPU_BYTES : OTHER_BYTES;
+  const int64_t bytes = PetscMin(wanted, ExecutorRoom(executor) / 2), n = bytes / SUMS / DOUBLE;
+  char *host;
+
+  PetscFunctionBegin;
+  if (accelerator && bytes < BUS_BYTES) PetscFunctionReturn(0); /* it can hold nothing worth a model */
+  double *x = PartArray(scope, p, SUMS * n, sizeof *x);
+  const double one = TimeLaunches(team, p, x, 1), many = TimeLaunches(team, p, x, QUEUED);
+  rates->launch = fmax(many - one, 0) / (QUEUED - 1);
+  rates->wait = fmax(one - rates->launch, 0);
+  if (!accelerator) PetscFunctionReturn(0);
+
+  RUN(team, p, Randomize, SUMS * (int)n, .precision = DOUBLE, .y = x);
+  rates->stream = fmax(TimeReads(team, p, x, (int)n, 1, 3) - one, 0) / (double)bytes * team->devices.on_card[p];
+  PetscCall(HOST_ARRAY(scope, BUS_BYTES, &host));
+  Download(team, p, host, x, BUS_BYTES);
+  const double begin = MPI_Wtime();
+  Download(team, p, host, x, BUS_BYTES);
+  rates->bus = fmax(MPI_Wtime() - begin - one, 0) / BUS_BYTES;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MeasureRates(Scope *scope)
+{
+  Team *team = scope->team;
+  Scope *work;
+
+  PetscFunctionBegin;
+  if (team->has_rates) PetscFunctionReturn(0);
+  PetscCall(ScopeOpen(scope, &work));
+  FOR_PARTS (team, p) PetscCall(MeasurePart(work, p));
+  PetscCall(ScopeClose(&work));
+  PetscCall(TeamCheck(team));
+  team->has_rates = true;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MeasureCpuStream(Team *team, const double memory[], int64_t count)
+{
+  const int cpu = team->count - 1;
+  const int64_t enough = (int64_t)team->executor[cpu]->threads << 20, waking = PetscMin(count, enough) / 16;
+  const int n = (int)(PetscMin(count - waking, enough) / SUMS);
+
+  PetscFunctionBegin;
+  if (team->has_cpu_stream) PetscFunctionReturn(0);
+  (void)TimeReads(team, cpu, memory, (int)(waking / SUMS), 1, 1);
+  COLLECT(MPI_Ibarrier, team->comm);
+  team->rates[cpu].stream = n ? TimeReads(team, cpu, memory + waking, n, 1, 1) / ((double)n * SUMS * DOUBLE) : 0;
+  int sound = count >= enough; /* a smaller sample is as quickly taken again */
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &sound, 1, MPI_INT, MPI_LAND, team->comm);
+  team->has_cpu_stream = sound;
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,39 @@
+/* Calibration of the cost model. A piece of work is rehearsed with each kernel timed by itself, and the times are
+   sorted into the phases between its barriers. */
+#pragma once
+#include "scope.h"
+
+typedef struct {
+  const char *name;
+  int level; /* of multigrid, or -1 */
+} Label;
+
+/* The phases of all ranks, each device's by the slowest of its parts. */
+typedef struct {
+  int count;
+  Phase *phase;
+  Label *label;
+  double share[MOST_DEVICES]; /* at which they were timed */
+} Profile;
+
+/* Runs `work` once to warm up, and then for about `seconds`. It must change nothing that matters. Collective. */
+PetscErrorCode Rehearse(Scope *scope, PetscErrorCode (*work)(void *), void *context, const double share[],
+                        double seconds, Profile *profile);
+
+/* An iteration of the profile's phases, with no bounds on the shares. */
+Iteration ProfileIteration(const Team *team, const Profile *profile, Model model);
+
+/* The rest is for the code that is rehearsed, and does nothing at other times. All ranks must pass the same barriers
+   and names. */
+
+/* Names the phases from here on. */
+void RecordName(Team *team, const char name[], int level);
+
+typedef enum { BARRIER_EXCHANGE, BARRIER_SUM } Barrier;
+PetscErrorCode RecordBarrier(Team *team, Barrier barrier);
+void RecordArrival(Team *team); /* of what the barrier waited for */
+
+void RecordKernel(Team *team, int p, KernelId kernel, int n, const void *arguments);
+
+/* Says that part p's last kernel, outside a rehearsal, runs while the exchange is under way. */
+void RecordAsHidden(Team *team, int p);

@@ -1,0 +1,93 @@
+/* Running kernels on a team, and learning what came of them. */
+#include "log.h"
+#include "recording.h"
+#include <string.h>
+
+PetscErrorCode ShareError(MPI_Comm comm, int error, char message[DESCRIPTION_SIZE])
+{
+  PetscMPIInt rank, ranks;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  PetscCallMPI(MPI_Comm_size(comm, &ranks));
+  PetscMPIInt witness = error ? rank : ranks;
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &witness, 1, MPI_INT, MPI_MIN, comm);
+  if (witness == ranks) PetscFunctionReturn(0);
+  PetscCallMPI(MPI_Bcast(&error, 1, MPI_INT, witness, comm));
+  PetscCallMPI(MPI_Bcast(message, DESCRIPTION_SIZE, MPI_CHAR, witness, comm));
+  SETERRQ(comm, (PetscErrorCode)error, "Yoke, rank %d: %s", witness, message);
+}
+
+static PetscErrorCode RunAndLog(Executor *executor, KernelId kernel, int n, const void *arguments)
+{
+  PetscFunctionBegin;
+  executor->memory->wait(executor);
+  PetscCall(PetscLogEventBegin(events.kernel[kernel], 0, 0, 0, 0));
+  executor->kernel[kernel](executor, n, arguments);
+  executor->memory->wait(executor);
+  PetscCall(PetscLogEventEnd(events.kernel[kernel], 0, 0, 0, 0));
+  PetscFunctionReturn(0);
+}
+
+void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments)
+{
+  Executor *executor = team->executor[p];
+  team->ran[p] = n > 0 && !executor->failure;
+  if (!team->ran[p]) return;
+  if (team->recording) RecordKernel(team, p, kernel, n, arguments);
+  else if (!team->settings.log_kernels) executor->kernel[kernel](executor, n, arguments);
+  else if (RunAndLog(executor, kernel, n, arguments)) ExecutorFail(executor, FAILURE_LIMIT, "PETSc's log", "it failed");
+}
+
+void TeamWait(const Team *team)
+{
+  FOR_PARTS (team, p) team->executor[p]->memory->wait(team->executor[p]);
+}
+
+/* An executor that only lacked memory is fit for other work once its failure has been told. */
+static PetscErrorCode ReportFailure(Team *team)
+{
+  static const int errors[] = {
+      [FAILURE_MEMORY] = PETSC_ERR_MEM, [FAILURE_LIMIT] = PETSC_ERR_SUP, [FAILURE_DEVICE] = PETSC_ERR_GPU};
+  char message[DESCRIPTION_SIZE] = "";
+  int error = 0, full = 0;
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, p) {
+    Executor *executor = team->executor[p];
+    if (executor->failure && !error) {
+      error = errors[executor->failure];
+      PetscCall(PetscSNPrintf(message, sizeof message, "%s: %s", executor->name, executor->message));
+    }
+    full |= executor->failure == FAILURE_MEMORY && p < team->devices.accelerators;
+    if (executor->failure != FAILURE_DEVICE) executor->failure = FAILURE_NONE;
+  }
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &full, 1, MPI_INT, MPI_LOR, team->comm);
+  team->accelerator_was_full = full;
+  PetscCall(ShareError(team->comm, error, message));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TeamSum(Team *team, double sum[SUMS])
+{
+  double total[SUMS + 1] = {0};
+
+  PetscFunctionBegin;
+  TeamWait(team);
+  FOR_PARTS (team, p) {
+    for (int s = 0; s < SUMS && team->ran[p]; s++) total[s] += team->executor[p]->sums[s];
+    total[SUMS] += team->executor[p]->failure != FAILURE_NONE;
+  }
+  PetscCall(RecordBarrier(team, BARRIER_SUM));
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, total, SUMS + 1, MPI_DOUBLE, MPI_SUM, team->comm);
+  RecordArrival(team);
+  memcpy(sum, total, SUMS * sizeof *sum);
+  if (total[SUMS] > 0) PetscCall(ReportFailure(team));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TeamCheck(Team *team)
+{
+  double unused[SUMS];
+  return TeamSum(team, unused);
+}

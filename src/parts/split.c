@@ -1,0 +1,223 @@
+#include "split.h"
+#include "rates.h"
+
+/* The rows and entries that each of this rank's parts would have, if it took all that can reach it. */
+typedef struct {
+  int64_t rows[MOST_PARTS], entries[MOST_PARTS];
+} Reach;
+
+static PetscErrorCode FindReach(const Team *team, int64_t rows, int64_t entries, Reach *reach)
+{
+  Shipment all = PiecesOf(team);
+
+  PetscFunctionBegin;
+  for (int k = 0; k < all.count; k++) all.cargo[k].count = rows;
+  PetscCall(ShipmentStow(team, &all, reach->rows));
+  for (int k = 0; k < all.count; k++) all.cargo[k].count = entries;
+  PetscCall(ShipmentStow(team, &all, reach->entries));
+  PetscFunctionReturn(0);
+}
+
+/* From the peak that is usual. Where a problem needs more, PlacementTry() finds out. */
+static PetscErrorCode BoundByMemory(Team *team, const Reach *reach, Split *split)
+{
+  const double per_entry = split->wish.multigrid ? 48 : 26, per_row = split->wish.multigrid ? 440 : 90;
+
+  PetscFunctionBegin;
+  for (int d = 0; d < team->device_count; d++) split->most[d] = 1;
+  for (int p = 0; p < team->devices.accelerators; p++) {
+    const double needed = per_entry * (double)reach->entries[p] + per_row * (double)reach->rows[p];
+    const double room =
+        (double)ExecutorRoom(team->executor[p]) / (team->executor[p]->limit ? 1 : team->devices.on_card[p]);
+    if (needed > room) split->most[p] = room / needed;
+  }
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, split->most, team->device_count, MPI_DOUBLE, MPI_MIN, team->comm);
+  PetscFunctionReturn(0);
+}
+
+/* The CPU takes `cpu_share`, and what the accelerators' equal shares leave within their bounds. */
+static void ShareEqually(const Team *team, double cpu_share, Split *split)
+{
+  const int cpu = team->device_count - 1;
+  split->share[cpu] = cpu ? cpu_share : 1;
+  for (int d = 0; d < cpu; d++) {
+    const double equal = (1 - cpu_share) / cpu;
+    split->share[d] = PetscMin(equal, split->most[d]);
+    split->share[cpu] += equal - split->share[d];
+  }
+}
+
+enum { ROUGH_PHASES = 4 + CYCLE_PRODUCTS };
+
+/* An iteration of CG from the bytes that it moves. The cut is taken to cost only its latency, so this errs towards a
+ * split; timings on the matrix then correct it. */
+static PetscErrorCode DescribeRoughly(const Team *team, const Reach *reach, bool multigrid, Phase phase[ROUGH_PHASES],
+                                      int *count)
+{
+  static const struct {
+    double per_row, per_entry;
+    bool exchanges;
+  } kinds[] = {{24, 0, false}, {16, 12, true}, {48, 0, false}, {32, 0, false}, {12, 8, true}};
+
+  PetscFunctionBegin;
+  *count = multigrid ? ROUGH_PHASES : ROUGH_PHASES - CYCLE_PRODUCTS;
+  for (int k = 0; k < *count; k++) {
+    const int kind = PetscMin(k, 4);
+    phase[k] = (Phase){.link = 0};
+    FOR_PARTS (team, p) {
+      const int d = DeviceOfPart(team, team->first + p);
+      const Rates *rates = &team->rates[p];
+      phase[k].latency[d] = rates->launch;
+      phase[k].whole[d] = rates->stream * (kinds[kind].per_row * (double)reach->rows[p] +
+                                           kinds[kind].per_entry * (double)reach->entries[p]);
+      if (kinds[kind].exchanges) phase[k].link = PetscMax(phase[k].link, rates->wait + 3 * rates->launch);
+      else phase[k].barrier = PetscMax(phase[k].barrier, rates->wait);
+    }
+  }
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, phase, *count * (int)(sizeof *phase / sizeof(double)), MPI_DOUBLE, MPI_MAX,
+          team->comm);
+  PetscFunctionReturn(0);
+}
+
+void SplitOptimize(const Team *team, const Split *split, Iteration *iteration, Split *better, double *gain)
+{
+  const int cpu = team->device_count - 1;
+  for (int d = 0; d <= cpu; d++) iteration->most[d] = PetscMin(iteration->most[d], split->most[d]);
+  iteration->optional[cpu] = true;
+  *better = *split;
+  better->modelled = ModelOptimize(iteration, better->share);
+  *gain = better->modelled ? ModelTime(iteration, split->share) / ModelTime(iteration, better->share) : 1;
+}
+
+static PetscErrorCode ConsultRates(Team *team, const Reach *reach, const Aij *aij, Split *split)
+{
+  Phase phase[ROUGH_PHASES];
+  Iteration iteration = {.model = split->wish.model, .devices = team->device_count, .phase = phase};
+  Scope *scope;
+  Split better;
+  double gain;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeCreate(team, &scope));
+  const PetscErrorCode error = MeasureRates(scope);
+  PetscCall(ScopeClose(&scope));
+  PetscCall(error);
+  PetscCall(MeasureCpuStream(team, aij->own.value, AijStart(&aij->own, aij->own.rows)));
+  PetscCall(DescribeRoughly(team, reach, split->wish.multigrid, phase, &iteration.count));
+  for (int d = 0; d < team->device_count; d++) iteration.most[d] = 1;
+  SplitOptimize(team, split, &iteration, &better, &gain);
+  if (gain > LEAST_ROUGH_GAIN) *split = better;
+  PetscFunctionReturn(0);
+}
+
+/* A problem this small is over before a split could be timed. */
+static PetscErrorCode IsWorthModelling(const Team *team, int64_t entries, bool *worth)
+{
+  const int64_t least = team->has_gpu ? 1 << 20 : 1 << 14;
+
+  PetscFunctionBegin;
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &entries, 1, MPI_INT64_T, MPI_SUM, team->comm);
+  *worth = entries >= least;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ChooseShares(Team *team, PetscInt rows, const Aij *aij, Split *split)
+{
+  const Wish *wish = &split->wish;
+  bool worth = false;
+  Reach reach;
+
+  PetscFunctionBegin;
+  for (int d = 0; d < team->device_count; d++) split->most[d] = 1;
+  ShareEqually(team, PetscMax(wish->cpu_share, 0), split);
+  if (wish->cpu_share >= 0 || team->device_count == 1) PetscFunctionReturn(0);
+  PetscCall(FindReach(team, rows, aij ? aij->entries : 0, &reach));
+  PetscCall(BoundByMemory(team, &reach, split));
+  ShareEqually(team, 0, split);
+  if (aij && wish->cpu_may_help) PetscCall(IsWorthModelling(team, aij->entries, &worth));
+  if (worth) PetscCall(ConsultRates(team, &reach, aij, split));
+  PetscFunctionReturn(0);
+}
+
+/* A matrix that would have to be converted is read only where there is a choice to make. */
+static PetscErrorCode Place(Team *team, Mat mat, Split split, bool choose, Placement **placement)
+{
+  Entries entries;
+  PetscInt rows;
+  int block;
+  Aij aij;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLocalSize(mat, &rows, NULL));
+  PetscCall(MatNodeSize(mat, &block));
+  PetscCall(MatEntries(mat, &entries));
+  const Aij *pattern = entries == ENTRIES_STORED && team->device_count > 1 ? &aij : NULL;
+  if (pattern) PetscCall(AijOpen(mat, &aij));
+  PetscErrorCode error = choose ? ChooseShares(team, rows, pattern, &split) : 0;
+  if (!error) error = PlacementCreate(team, rows, block, pattern, &split, placement);
+  if (pattern) PetscCall(AijClose(&aij));
+  PetscCall(error);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PlacementChoose(Team *team, Mat mat, const Wish *wish, Placement **placement)
+{
+  return Place(team, mat, (Split){.wish = *wish}, true, placement);
+}
+
+PetscErrorCode PlacementChange(Mat mat, const Split *split, Placement **placement)
+{
+  return Place((*placement)->team, mat, *split, false, placement);
+}
+
+/* The error that an attempt ended in, held back until it is known to be final. */
+typedef struct {
+  MPI_Comm comm;
+  char text[2 * DESCRIPTION_SIZE];
+} HeldError;
+
+static PetscErrorCode HoldError(MPI_Comm comm, int line, const char function[], const char file[], PetscErrorCode error,
+                                PetscErrorType type, const char message[], void *context)
+{
+  HeldError *held = context;
+  (void)line, (void)function, (void)file;
+  if (type == PETSC_ERROR_INITIAL)
+    held->comm = comm, (void)snprintf(held->text, sizeof held->text, "%s", message ? message : "");
+  return error;
+}
+
+/* The accelerators lose three tenths of their rows, and the last few all at once. */
+static Split Retreat(const Team *team, Split split)
+{
+  const int cpu = team->device_count - 1;
+  for (int d = 0; d < cpu; d++) {
+    const double kept = split.share[d] * cpu < 0.02 ? 0 : 0.7 * split.share[d];
+    split.share[cpu] += split.share[d] - kept;
+    split.most[d] = split.share[d] = kept;
+  }
+  if (split.share[0] == 0) split.share[cpu] = 1;
+  return split;
+}
+
+PetscErrorCode PlacementTry(Mat mat, Placement **placement, PetscErrorCode (*attempt)(void *),
+                            PetscErrorCode (*undo)(void *), void *context)
+{
+  Team *team = (*placement)->team;
+
+  PetscFunctionBegin;
+  while ((*placement)->split.wish.cpu_share < 0 && (*placement)->split.share[team->device_count - 1] < 1) {
+    HeldError held = {.comm = PETSC_COMM_SELF};
+    team->accelerator_was_full = false;
+    PetscCall(PetscPushErrorHandler(HoldError, &held));
+    const PetscErrorCode error = attempt(context);
+    PetscCall(PetscPopErrorHandler());
+    if (!error) PetscFunctionReturn(0);
+    PetscCheck(team->accelerator_was_full, held.comm, error, "%s", held.text);
+    PetscCall(PetscInfo(mat, "Moving rows to the CPU after: %s\n", held.text));
+    PetscCall(undo(context));
+    const Split retreated = Retreat(team, (*placement)->split);
+    PetscCall(PlacementChange(mat, &retreated, placement));
+  }
+  PetscCall(attempt(context));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,196 @@
+/* The balancer on unequal parts, in simulated time. Each kernel costs a latency and a rate for its bytes. Accelerators
+   work through their queues beside the CPU, as GPUs do, and this program's MPI_Wtime() is the simulation's clock. */
+/* devices: cpu */
+#include "parts/team.h"
+#include "solves.h"
+
+/* `product` makes the sparse product slower than the device's plain rate would have it. */
+typedef struct {
+  double seconds_per_byte, product;
+} Speed;
+
+static struct {
+  Team *team;
+  Executor plain;
+  MemoryTable memory;
+  Speed speed[MOST_PARTS];
+  double now, busy_until[MOST_PARTS], mark[MOST_PARTS];
+  long products[MOST_PARTS];
+} world;
+
+double MPI_Wtime(void) { return world.now; }
+
+static int PartOf(const Executor *executor)
+{
+  int p = 0;
+  while (world.team->executor[p] != executor) p++;
+  return p;
+}
+
+static void Run(KernelId id, Executor *executor, int n, const void *arguments)
+{
+  const int p = PartOf(executor);
+  const Sliced *m = id == KERNEL_SlicedProduct ? &((const SlicedProductArgs *)arguments)->m : NULL;
+  const double bytes = m ? world.speed[p].product * SLICE * m->steps * (m->precision + 4) : 32.0 * n;
+  world.busy_until[p] = fmax(world.busy_until[p], world.now) + 3e-6 + bytes * world.speed[p].seconds_per_byte;
+  if (p == world.team->count - 1) world.now = world.busy_until[p];
+  world.products[p] += m != NULL;
+  world.plain.kernel[id](executor, n, arguments);
+}
+
+static void Wait(Executor *executor) { world.now = fmax(world.now, world.busy_until[PartOf(executor)]); }
+static void Mark(Executor *executor) { world.mark[PartOf(executor)] = world.busy_until[PartOf(executor)]; }
+static void WaitForMark(Executor *executor) { world.now = fmax(world.now, world.mark[PartOf(executor)]); }
+
+#define DEFINE_SIMULATED(name)                                                                                         \
+  static void Simulated##name(Executor *executor, int n, const void *arguments)                                        \
+  {                                                                                                                    \
+    Run(KERNEL_##name, executor, n, arguments);                                                                        \
+  }
+ALL_KERNELS(DEFINE_SIMULATED)
+
+/* The last speed is the CPU's. Solvers made from now on run in this world. */
+static PetscErrorCode Simulate(int parts, const Speed speed[], TestSystem *system)
+{
+#define SIMULATED_NAME(name) Simulated##name,
+  static Kernel *const kernels[] = {ALL_KERNELS(SIMULATED_NAME)};
+
+  PetscFunctionBeginUser;
+  PetscCall(TeamsFinalize());
+  PetscCall(TeamsInitialize());
+  memset(&world, 0, sizeof world);
+  SettingsSetStandIns(parts - 1);
+  Team *team = NULL;
+  PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
+  world.team = team, world.plain = *team->executor[0], world.memory = *world.plain.memory;
+  world.memory.wait = Wait, world.memory.mark = Mark, world.memory.wait_for_mark = WaitForMark;
+  FOR_PARTS (team, p) {
+    world.speed[p] = speed[p];
+    team->executor[p]->memory = &world.memory;
+    memcpy(team->executor[p]->kernel, kernels, sizeof kernels);
+  }
+  PetscCall(TeamRelease(&team));
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {12, 12, 200}}, system));
+  PetscFunctionReturn(0);
+}
+
+typedef struct {
+  PetscReal share;
+  PetscLogDouble predicted, measured;
+} Timing;
+
+static PetscErrorCode Time(KSP ksp, TestSystem *system, Timing *timing)
+{
+  TestOutcome outcome;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSolve(ksp, system, &outcome));
+  EXPECT_SOLVED(outcome, 200);
+  PetscCall(KSPYokeCGGetSplit(ksp, &timing->share, NULL));
+  PetscCall(KSPYokeCGGetIterationTime(ksp, &timing->predicted, &timing->measured));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode TimeOnce(TestSystem *system, const char pc[], const char share[], Timing *timing)
+{
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSolver(system->A, system->A, &ksp,
+                       "-ksp_type yokecg -pc_type %s -ksp_yokecg_cpu_share %s -ksp_view :/dev/null", pc, share));
+  PetscCall(Time(ksp, system, timing));
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Sweep(int parts, const Speed speed[])
+{
+  static const char *const pcs[] = {"jacobi", "yokemg"}, *const shares[] = {"0",    "0.1", "0.15", "0.2",
+                                                                            "0.25", "0.5", "1",    "auto"};
+  TestSystem system;
+  Timing timing = {.share = 0};
+
+  PetscFunctionBeginUser;
+  PetscCall(Simulate(parts, speed, &system));
+  for (int pc = 0; pc < 2; pc++) {
+    double best = INFINITY;
+    for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(shares); k++) {
+      PetscCall(TimeOnce(&system, pcs[pc], shares[k], &timing));
+      EXPECT(fabs(timing.predicted / timing.measured - 1) < 0.05, "%s at %s: predicted %g, measured %g", pcs[pc],
+             shares[k], timing.predicted, timing.measured);
+      best = fmin(best, timing.measured);
+    }
+    EXPECT(timing.share > 0 && timing.measured <= 1.03 * best, "%s: auto takes %g at %g, and the best %g", pcs[pc],
+           timing.measured, timing.share, best);
+  }
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PredictsAndFindsTheBestShare(void) { return Sweep(2, (Speed[]){{1e-9, 1}, {3e-9, 1.6}}); }
+
+static PetscErrorCode AlsoBesideUnequalAccelerators(void)
+{
+  return Sweep(4, (Speed[]){{2e-9, 1}, {5e-9, 1.5}, {3e-9, 0.8}, {4e-9, 2}});
+}
+
+static PetscErrorCode ClassicModelChoosesWorse(void)
+{
+  Timing barriers = {.share = 0}, classic = {.share = 0};
+  TestSystem system;
+
+  PetscFunctionBeginUser;
+  PetscCall(Simulate(2, (Speed[]){{1e-9, 1}, {1e-9, 8}}, &system));
+  PetscCall(TimeOnce(&system, "jacobi", "auto", &barriers));
+  PetscCall(TimeOnce(&system, "jacobi", "auto -ksp_yokecg_model classic", &classic));
+  EXPECT(classic.measured > 1.05 * barriers.measured, "classic takes %g, and barriers %g", classic.measured,
+         barriers.measured);
+  EXPECT(classic.predicted < 0.9 * classic.measured, "classic predicts %g of %g", classic.predicted, classic.measured);
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode SlowCpuIsNeverTried(void)
+{
+  Timing timing = {.share = 1};
+  TestSystem system;
+
+  PetscFunctionBeginUser;
+  PetscCall(Simulate(2, (Speed[]){{1e-9, 1}, {60e-9, 1}}, &system));
+  PetscCall(TimeOnce(&system, "yokemg", "auto", &timing));
+  EXPECT(timing.share == 0 && world.products[1] == 0, "the CPU has %g, and did %ld products", timing.share,
+         world.products[1]);
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+/* Other work takes most of the accelerator, then more of it, and then leaves it for the CPU. */
+static PetscErrorCode RebalancesAfterADrift(const char pc[])
+{
+  static const double slowdown[] = {1, 20, 60, 1}, least[] = {0, 0.15, 0.35, 0}, most[] = {0, 0.3, 0.55, 0.02};
+  Timing timing = {.share = 0};
+  TestSystem system;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(Simulate(2, (Speed[]){{1e-9, 1}, {60e-9, 1}}, &system));
+  PetscCall(TestSolver(system.A, system.A, &ksp, "-ksp_type yokecg -pc_type %s", pc));
+  for (int k = 0; k < 4; k++) {
+    const double before = timing.share;
+    world.speed[0].seconds_per_byte = 1e-9 * slowdown[k];
+    world.speed[1].seconds_per_byte = k < 3 ? 60e-9 : 200e-9;
+    PetscCall(Time(ksp, &system, &timing));
+    EXPECT(timing.share == before, "%s, step %d: the share moved to %g before any drift was seen", pc, k, timing.share);
+    PetscCall(Time(ksp, &system, &timing));
+    EXPECT(timing.share >= least[k] && timing.share <= most[k], "%s, step %d: the share is %g", pc, k, timing.share);
+  }
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode RebalancesUnderJacobi(void) { return RebalancesAfterADrift("jacobi"); }
+static PetscErrorCode RebalancesUnderMultigrid(void) { return RebalancesAfterADrift("yokemg"); }
+
+TEST_MAIN(CASE(PredictsAndFindsTheBestShare), CASE(AlsoBesideUnequalAccelerators), CASE(ClassicModelChoosesWorse),
+          CASE(SlowCpuIsNeverTried), CASE(RebalancesUnderJacobi), CASE(RebalancesUnderMultigrid))

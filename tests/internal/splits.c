@@ -1,0 +1,207 @@
+/* Whole solves with rows on accelerators and on the CPU. With several ranks, some share an accelerator. */
+/* ranks: 1 2 5 */
+#include "accelerators.h"
+#include "parts/team.h"
+#include "solves.h"
+
+static PetscErrorCode ExpectLikeOnePart(Mat A)
+{
+  static const char *const shares[] = {"0", "0.3", "1", "auto"};
+  TestOutcome one, several;
+  TestSystem system;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(UseAccelerators(1));
+  PetscCall(TestSolveOnce(&system, &one, TEST_YOKE "-ksp_yokecg_cpu_share 0"));
+  for (int k = 0; k < 8; k++) {
+    PetscCall(UseAccelerators(1 + k % 3));
+    PetscCall(YokeSetPartition(k < 4 ? YOKE_PARTITION_METIS : YOKE_PARTITION_AUTO));
+    PetscCall(TestSolveOnce(&system, &several, TEST_YOKE "-ksp_yokecg_cpu_share %s", shares[k % 4]));
+    EXPECT_SOLVED(several, PetscMax(one.iterations + 2, 1.2 * one.iterations));
+  }
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode MorePartsTakeNoMoreIterations(void)
+{
+  MatNullSpace space;
+  Vec coordinates;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestDiffusion((TestGrid){.points = {24, 23, 22}, .decades = 2, .neumann = true, .idle_rank = true}, &A));
+  PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, NULL, &space));
+  PetscCall(MatSetNullSpace(A, space));
+  PetscCall(MatNullSpaceDestroy(&space));
+  PetscCall(ExpectLikeOnePart(A));
+  PetscCall(TestElasticity(3, 6, &A, &coordinates));
+  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &space));
+  PetscCall(MatSetNearNullSpace(A, space));
+  PetscCall(ExpectLikeOnePart(A));
+  PetscCall(MatNullSpaceDestroy(&space));
+  PetscCall(VecDestroy(&coordinates));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode FixedShareGivesTheSameBits(void)
+{
+  static const YokeHiding hidings[] = {YOKE_HIDING_NEVER, YOKE_HIDING_ALWAYS, YOKE_HIDING_AUTO};
+  TestOutcome outcome;
+  TestSystem system;
+  PetscBool same;
+  Vec first;
+
+  PetscFunctionBeginUser;
+  PetscCall(UseAccelerators(2));
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {30, 29, 28}, .decades = 1}, &system));
+  PetscCall(VecDuplicate(system.x, &first));
+  for (int k = 0; k < 3; k++) {
+    PetscCall(YokeSetHiding(hidings[k]));
+    PetscCall(TestSolveOnce(&system, &outcome, TEST_YOKE "-ksp_yokecg_cpu_share 0.2 %s",
+                            k == 2 ? "-ksp_view :/dev/null" : ""));
+    EXPECT_SOLVED(outcome, 25);
+    if (!k) PetscCall(VecCopy(system.x, first));
+    PetscCall(VecEqual(system.x, first, &same));
+    EXPECT(same, "run %d differs from the first", k);
+  }
+  PetscCall(VecDestroy(&first));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode RanksShareTheAccelerators(void)
+{
+  PetscInt64 halo;
+  PetscReal share;
+  TestOutcome outcome;
+  TestSystem system;
+  Team *team = NULL;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  for (int accelerators = 2; accelerators > 0; accelerators--) {
+    PetscCall(TeamRelease(&team));
+    PetscCall(UseAccelerators(accelerators));
+    PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
+    EXPECT(team->total == team->ranks + accelerators, "%d ranks and %d accelerators make %d parts", team->ranks,
+           accelerators, team->total);
+  }
+  PetscCall(TeamRelease(&team));
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {70, 70, 60}}, &system)); /* several turns of the ring */
+  PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE "-ksp_yokecg_cpu_share 0"));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  EXPECT_SOLVED(outcome, 25);
+  PetscCall(KSPYokeCGGetSplit(ksp, &share, &halo));
+  EXPECT(share == 0 && halo == 0, "one part has a halo of %lld bytes, and the CPU a share of %g", (long long)halo,
+         share);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode HaloBytes(TestSystem *system, YokePartition partition, PetscInt64 *bytes)
+{
+  TestOutcome outcome;
+  PetscReal share;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(YokeSetPartition(partition));
+  PetscCall(TestSolver(system->A, system->A, &ksp, TEST_YOKE "-ksp_yokecg_cpu_share 0.3"));
+  PetscCall(TestSolve(ksp, system, &outcome));
+  EXPECT_SOLVED(outcome, 25);
+  PetscCall(KSPYokeCGGetSplit(ksp, &share, bytes));
+  EXPECT(fabs(share - 0.3) < 0.01, "the CPU's share is %g", share);
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode MetisCutsARandomNumbering(void)
+{
+  PetscInt64 contiguous = 0, metis = 0, chosen = 0;
+  PetscInt *order, first, end;
+  PetscMPIInt ranks;
+  TestSystem system;
+  Mat shuffled;
+  IS permutation;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
+  PetscCall(UseAccelerators(1));
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {40, 40, 40}}, &system));
+  PetscCall(HaloBytes(&system, YOKE_PARTITION_CONTIGUOUS, &contiguous));
+  PetscCall(HaloBytes(&system, YOKE_PARTITION_AUTO, &chosen));
+  EXPECT(chosen == contiguous, "a grid's own order was not kept");
+
+  /* Each rank shuffles its own rows. */
+  PetscCall(MatGetOwnershipRange(system.A, &first, &end));
+  const PetscInt n = end - first;
+  PetscCall(PetscCalloc1(n, &order));
+  for (PetscInt i = 0; i < n; i++) {
+    const PetscInt j = (PetscInt)(TestNoise(3, i, 0) * (i + 1));
+    order[i] = order[j], order[j] = first + i;
+  }
+  PetscCall(ISCreateGeneral(PETSC_COMM_WORLD, n, order, PETSC_OWN_POINTER, &permutation));
+  PetscCall(MatPermute(system.A, permutation, permutation, &shuffled));
+  PetscCall(ISDestroy(&permutation));
+  PetscCall(TestSystemDestroy(&system));
+  PetscCall(TestSystemCreate(shuffled, &system));
+  PetscCall(HaloBytes(&system, YOKE_PARTITION_CONTIGUOUS, &contiguous));
+  PetscCall(HaloBytes(&system, YOKE_PARTITION_METIS, &metis));
+  PetscCall(HaloBytes(&system, YOKE_PARTITION_AUTO, &chosen));
+  EXPECT((ranks == 1 ? 10 : 3) * metis <= contiguous, "METIS leaves %lld bytes of %lld", (long long)metis,
+         (long long)contiguous);
+  EXPECT(chosen == metis, "METIS was not chosen");
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+/* The accelerator's own tally, of one solve under a cap. */
+static PetscErrorCode SolveUnderCap(TestSystem *system, int64_t cap, const char options[], int64_t *peak)
+{
+  Tally tally = {0, 0};
+  TestOutcome outcome;
+  Team *team = NULL;
+
+  PetscFunctionBeginUser;
+  PetscCall(YokeSetGPUMemory(cap));
+  PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
+  Tally *usual = team->executor[0]->tally;
+  if (team->devices.accelerators) team->executor[0]->tally = &tally;
+  PetscCall(TestSolveOnce(system, &outcome, TEST_YOKE "%s", options));
+  EXPECT_SOLVED(outcome, 300);
+  team->executor[0]->tally = usual;
+  PetscCall(TeamRelease(&team));
+  PetscCallMPI(MPI_Allreduce(&tally.peak, peak, 1, MPI_INT64_T, MPI_MAX, PETSC_COMM_WORLD));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode StaysUnderAMemoryCap(void)
+{
+  static const char *const solvers[] = {"", "-ksp_type cg", "-pc_type jacobi",
+                                        "-pc_yokemg_precision double -pc_yokemg_threshold 0.01"};
+  int64_t needed = 0, peak = 0;
+  TestOutcome outcome;
+  TestSystem system;
+
+  PetscFunctionBeginUser;
+  PetscCall(UseAccelerators(1));
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {24, 24, 40}}, &system));
+  PetscCall(SolveUnderCap(&system, 0, "-ksp_yokecg_cpu_share 0 -pc_type jacobi", &needed));
+  for (int k = 0; k < 4; k++) {
+    PetscCall(SolveUnderCap(&system, needed / 2, solvers[k], &peak));
+    EXPECT(peak > needed / 8 && peak <= needed / 2, "%s: %lld bytes under a cap of %lld", solvers[k], (long long)peak,
+           (long long)needed / 2);
+  }
+  PetscCall(YokeSetGPUMemory(needed / 2));
+  EXPECT_ERROR(TestSolveOnce(&system, &outcome, TEST_YOKE "-ksp_yokecg_cpu_share 0"), "-yoke_gpu_memory");
+  PetscCall(SolveUnderCap(&system, 4096, "", &peak));
+  PetscCall(YokeSetGPUMemory(0));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(MorePartsTakeNoMoreIterations), CASE(FixedShareGivesTheSameBits), CASE(RanksShareTheAccelerators),
+          CASE(MetisCutsARandomNumbering), CASE(StaysUnderAMemoryCap))
