@@ -1,4 +1,4 @@
-# make examples   builds $(BUILD)/examples/poisson and the benchmark driver, $(BUILD)/examples/yoke-bench
+# make examples   builds poisson, the benchmark driver yoke-bench and the exchange's benchmark halo, in $(BUILD)/examples
 # make bench      runs the driver; BENCH="..." gives it options and LAUNCH="mpiexec -n 4" gives it ranks
 # make demo       installs what is missing, then runs the driver on small problems
 .PHONY: examples
@@ -11,13 +11,16 @@ link_yoke = -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN/$(1)' $(PETSC_LIBS) -fopenmp 
 # For a make started after the installation: this one looked for PETSc before it was there.
 ALL_CORES = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-examples: $(BUILD)/libyoke.so $(BUILD)/examples/poisson $(BUILD)/examples/yoke-bench
+examples: $(BUILD)/libyoke.so $(addprefix $(BUILD)/examples/,poisson yoke-bench halo)
 
 $(BUILD)/examples/poisson: $(BUILD)/examples/poisson.o
 	$(MPICC) $(LDFLAGS) $^ $(PETSC_LIBS) -o $@
 
 $(BUILD)/examples/yoke-bench: $(BENCH_OBJECTS) | $(BUILD)/libyoke.so
 	$(MPICC) $(LDFLAGS) $^ $(call link_yoke,..) -o $@
+
+$(BUILD)/examples/halo: $(BUILD)/examples/halo.o $(OBJECTS)
+	$(MPICC) $(LDFLAGS) $^ $(LIBS) -o $@
 
 bench: $(BUILD)/examples/yoke-bench
 	$(LAUNCH) $< $(BENCH)
@@ -27,4 +30,4 @@ demo:
 	@$(MAKE) -s $(ALL_CORES) examples
 	@$(MAKE) --no-print-directory bench BENCH="-rows 100000 $(BENCH)"
 
--include $(BENCH_OBJECTS:.o=.d)
+-include $(BENCH_OBJECTS:.o=.d) $(BUILD)/examples/halo.d
