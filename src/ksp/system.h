@@ -2,7 +2,7 @@
    the matrix or knows the preconditioner, and otherwise makes a round trip through PETSc. */
 #pragma once
 #include "multigrid/hierarchy.h"
-#include <petsc/private/kspimpl.h>
+#include "parts/petsc_releases.h"
 
 typedef struct {
   KSP ksp;

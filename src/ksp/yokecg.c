@@ -9,7 +9,7 @@ static PetscErrorCode KSPSetUp_YokeCG(KSP ksp)
 
   PetscFunctionBegin;
   PetscCall(PCSetErrorIfFailure(ksp->pc, ksp->errorifnotconverged));
-  if (!ksp->dscale) PetscCall(BalancerSetUp(&cg->balancer, &cg->system));
+  if (!KSPScalesMatrix(ksp)) PetscCall(BalancerSetUp(&cg->balancer, &cg->system));
   PetscFunctionReturn(0);
 }
 
@@ -19,7 +19,7 @@ static PetscErrorCode KSPSolve_YokeCG(KSP ksp)
   PetscBool scales;
 
   PetscFunctionBegin;
-  PetscCall(PCGetDiagonalScale(ksp->pc, &scales));
+  PetscCall(PCHasScaling(ksp->pc, &scales));
   PetscCheck(!scales, PetscObjectComm((PetscObject)ksp), PETSC_ERR_SUP, "yokecg does not support PCSetDiagonalScale()");
   /* If the values changed with no KSPSetOperators(), PETSc has set nothing up again. */
   PetscCall(BalancerSetUp(&cg->balancer, &cg->system));

@@ -19,7 +19,7 @@ PetscErrorCode RunConjugateGradients(KSP_YokeCG *cg);
 /* The kernels and barriers of one iteration, on whatever the vectors hold. Its context is the System. */
 PetscErrorCode RehearseIteration(void *system);
 
-PetscErrorCode KSPSetFromOptions_YokeCG(KSP ksp, PetscOptionItems *PetscOptionsObject);
+PetscErrorCode KSPSetFromOptions_YokeCG(KSP ksp, OptionItems PetscOptionsObject);
 
 /* The KSP's data, or NULL if it has another type. */
 PetscErrorCode KSPYokeCGGetData(KSP ksp, KSP_YokeCG **cg);

@@ -41,7 +41,7 @@ static PetscErrorCode ReadShare(KSP ksp, const char text[])
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode KSPSetFromOptions_YokeCG(KSP ksp, PetscOptionItems *PetscOptionsObject)
+PetscErrorCode KSPSetFromOptions_YokeCG(KSP ksp, OptionItems PetscOptionsObject)
 {
   static const char *const models[] = {"barriers", "classic"};
   const Wish *asked = &((KSP_YokeCG *)ksp->data)->balancer.asked;

@@ -134,7 +134,7 @@ static PetscErrorCode Apply(PC pc, bool transpose, Vec x, Vec y)
   }
   if (!h->ready) {
     PetscCall(PCSetFailedReason(pc, h->failure));
-    PetscCall(VecSetInf(y));
+    PetscCall(VecMarkFailed(y));
     PetscFunctionReturn(0);
   }
   const PetscErrorCode error = mg->scope ? 0 : CreateVectors(mg);

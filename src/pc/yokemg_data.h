@@ -1,6 +1,7 @@
 /* What the files of PCYOKEMG share. */
 #pragma once
 #include "modes.h"
+#include "parts/petsc_releases.h"
 #include "yokemg.h"
 #include <petsc/private/pcimpl.h>
 
@@ -28,4 +29,4 @@ typedef struct {
 /* The PC's data, or NULL if it has another type. */
 PetscErrorCode PCYokeMGGetData(PC pc, PC_YokeMG **mg);
 
-PetscErrorCode PCSetFromOptions_YokeMG(PC pc, PetscOptionItems *PetscOptionsObject);
+PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject);

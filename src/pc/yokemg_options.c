@@ -68,7 +68,7 @@ PetscErrorCode PCYokeMGSetReuseCoarsening(PC pc, PetscBool reuse)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode PCSetFromOptions_YokeMG(PC pc, PetscOptionItems *PetscOptionsObject)
+PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
 {
   static const char *const coarsenings[] = {"auto", "classical", "aggregation"}, *const precisions[] = {"single",
                                                                                                         "double"};

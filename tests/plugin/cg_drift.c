@@ -131,7 +131,7 @@ static PetscErrorCode RaisesNoAlarm(TestSystem *system, PetscScalar guess, const
     EXPECT(outcome[1].reason > 0 && outcome[1].error <= allowed, "%s, with %d claims, but %s", outcome[1].text,
            claims.count, outcome[0].text);
   }
-  PetscCall(KSPConvergedDefaultDestroy(claims.test));
+  PetscCall(KSPConvergedDefaultDestroy(PETSC_VERSION_LT(3, 24, 0) ? claims.test : (void *)&claims.test));
   PetscFunctionReturn(0);
 }
 

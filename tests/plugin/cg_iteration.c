@@ -215,8 +215,10 @@ static PetscErrorCode Inspect(KSP ksp, PetscInt iteration, PetscReal norm, void 
 
 static PetscErrorCode StopAtThree(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason, void *calls)
 {
+  PetscFunctionBeginUser;
+  PetscCall(Inspect(ksp, iteration, norm, calls));
   *reason = iteration == 3 ? KSP_CONVERGED_HAPPY_BREAKDOWN : KSP_CONVERGED_ITERATING;
-  return Inspect(ksp, iteration, norm, calls);
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode ShowsItsStateToCallbacks(void)

@@ -8,15 +8,15 @@ static const struct {
   PetscReal rounding;
 } precisions[] = {{"single", 2e-5}, {"double", 1e-12}};
 
-/* GMRES and BiCGStab precondition b once and never look at b - Ax again, so a cycle in float bounds their accuracy. */
+/* GMRES and BiCGStab never look at b - Ax again, so they are right only if the cycle is linear to double's rounding. */
 static PetscErrorCode WorksUnderPetscsSolvers(void)
 {
   static const struct {
     const char *type;
     int iterations;
-    bool unsymmetric_too, bounded_by_float;
-  } solvers[] = {{"cg", 20, false, false}, {"gmres", 20, true, true}, {"fgmres", 20, true, false},
-                 {"bcgs", 15, true, true}, {"bicg", 25, true, false}, {"richardson", 50, true, false}};
+    bool unsymmetric_too;
+  } solvers[] = {{"cg", 20, false},  {"gmres", 20, true}, {"fgmres", 20, true},
+                 {"bcgs", 15, true}, {"bicg", 25, true},  {"richardson", 50, true}};
   TestSystem system;
   TestOutcome outcome;
 
@@ -26,12 +26,6 @@ static PetscErrorCode WorksUnderPetscsSolvers(void)
     for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(solvers); k++) {
       if (windy && !solvers[k].unsymmetric_too) continue;
       PetscCall(TestSolveOnce(&system, &outcome, "-ksp_type %s -pc_type yokemg", solvers[k].type));
-      if (solvers[k].bounded_by_float) {
-        EXPECT(outcome.reason > 0 && outcome.error <= 1e-5 && outcome.iterations <= solvers[k].iterations, "%s",
-               outcome.text);
-        PetscCall(TestSolveOnce(&system, &outcome, "-ksp_type %s -pc_type yokemg -pc_yokemg_precision double",
-                                solvers[k].type));
-      }
       EXPECT_SOLVED(outcome, solvers[k].iterations);
     }
     PetscCall(TestSystemDestroy(&system));

@@ -240,11 +240,12 @@ static PetscErrorCode ChoosesTheThreads(void)
   PetscFunctionReturn(0);
 }
 
-/* How many of PETSc's events a solve sets off. */
+/* How often a solve logs the sliced product as an event. */
 static PetscErrorCode CountEvents(const char stage_name[], int *count)
 {
-  PetscStageLog log;
+  PetscEventPerfInfo info;
   PetscLogStage stage;
+  PetscLogEvent event;
   YokeDevice device;
   char name[NAME_SIZE];
 
@@ -253,17 +254,15 @@ static PetscErrorCode CountEvents(const char stage_name[], int *count)
   PetscCall(PetscLogStagePush(stage));
   PetscCall(SolveOnDeviceInUse(&device, name));
   PetscCall(PetscLogStagePop());
-  PetscCall(PetscLogGetStageLog(&log));
-  const PetscEventPerfLog events = log->stageInfo[stage].eventLog;
-  *count = 0;
-  for (int k = 0; k < events->numEvents; k++) *count += events->eventInfo[k].count > 0;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, count, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
+  PetscCall(PetscLogEventGetId("ySlicedProduct", &event));
+  PetscCall(PetscLogEventGetPerfInfo(stage, event, &info));
+  PetscCallMPI(MPI_Allreduce(&info.count, count, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode LogsKernelsOnRequest(void)
 {
-  int on, off;
+  int on = 0, off = 0;
 
   PetscFunctionBeginUser;
   PetscCall(PetscLogDefaultBegin());
@@ -271,7 +270,7 @@ static PetscErrorCode LogsKernelsOnRequest(void)
   PetscCall(CountEvents("on", &on));
   PetscCall(YokeSetKernelLogging(PETSC_FALSE));
   PetscCall(CountEvents("off", &off));
-  EXPECT(on >= off + 10, "there were %d events with kernel logging, and %d without", on, off);
+  EXPECT(on > 10 && off == 0, "there were %d events with kernel logging, and %d without", on, off);
   PetscFunctionReturn(0);
 }
 

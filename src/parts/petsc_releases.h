@@ -1,0 +1,32 @@
+/* What differs between PETSc's releases. The rest of Yoke is written as for the oldest, with these names. */
+#pragma once
+#include <petsc/private/kspimpl.h>
+
+#if PETSC_VERSION_LT(3, 18, 0)
+#error "Yoke needs PETSc 3.18 or later"
+#endif
+
+#if PETSC_VERSION_LT(3, 23, 0)
+typedef PetscOptionItems *OptionItems;
+#else
+typedef PetscOptionItems OptionItems;
+#endif
+
+/* Marks a vector as the output of a failed preconditioner. */
+static inline PetscErrorCode VecMarkFailed(Vec v)
+{
+#if PETSC_VERSION_LT(3, 22, 0)
+  return VecSetInf(v);
+#else
+  return VecFlag(v, 1);
+#endif
+}
+
+/* Whether the KSP scales its matrix itself, and whether its PC has a scaling. */
+#if PETSC_VERSION_LT(3, 26, 0)
+static inline bool KSPScalesMatrix(KSP ksp) { return ksp->dscale; }
+static inline PetscErrorCode PCHasScaling(PC pc, PetscBool *has) { return PCGetDiagonalScale(pc, has); }
+#else
+static inline bool KSPScalesMatrix(KSP ksp) { return (void)ksp, false; }
+static inline PetscErrorCode PCHasScaling(PC pc, PetscBool *has) { return (void)pc, *has = PETSC_FALSE, 0; }
+#endif
