@@ -31,8 +31,8 @@ else
   endif
 endif
 
-# Machine code for each architecture, and PTX of the last for newer ones. With no fused multiply-add, the set-up gives
-# the same bits as on the CPU.
+# Machine code for each architecture, and PTX of the last for newer ones. With no fused multiply-add, kernels that
+# add in the CPU's order give its bits.
 NVCCFLAGS = -std=c++17 -O3 -lineinfo -fmad=false -Isrc -Xcompiler "-fPIC -fopenmp -fvisibility=hidden $(WARNINGS)" \
   $(if $(filter -Werror,$(WARNINGS)),-Werror all-warnings) \
   $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \

@@ -18,7 +18,7 @@ constexpr int MOST_FEEDERS = 16, SLOTS_PER_FEEDER = 2;
 constexpr size_t SLOT_BYTES = size_t(2) << 20;
 
 struct Gpu : Executor {
-  int device;
+  int device, sms;
   cudaStream_t stream;
   void *green_context; // that of the stream, if it has only some multiprocessors
   cudaEvent_t mark;

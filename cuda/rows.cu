@@ -1,4 +1,4 @@
-// The launches around the row and summing kernels: one thread to an item.
+// The launches around the kernels that both executors share: a thread or a group of lanes to an item.
 #include "device.cuh"
 #include <algorithm>
 
@@ -46,8 +46,59 @@ int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
     if (LAUNCHED(gpu, #name)) FinishSums(gpu, blocks);                                                                 \
   }
 
+// Some four entries to a lane, or fewer where the rows alone would leave most of the GPU idle.
+int LanesFor(const Csr &m, int n)
+{
+  const int64_t length = m.entries / std::max(m.rows, 1);
+  int lanes = 1;
+  while (lanes < WARP && (4 * lanes < length || (lanes < length && int64_t(n) * lanes < 256 * BLOCK))) lanes *= 2;
+  return lanes;
+}
+
+__device__ Group MyGroup(int lanes)
+{
+  const int lane = Lane() & (lanes - 1);
+  return Group{lane, lanes, (ALL_LANES >> (WARP - lanes)) << (Lane() - lane)};
+}
+
+#define DEFINE_GROUP_KERNEL(name)                                                                                      \
+  __global__ void __launch_bounds__(BLOCK) name##Kernel(const name##Args k, int n, int lanes)                          \
+  {                                                                                                                    \
+    const int64_t i = ThreadIndex() >> (__ffs(lanes) - 1);                                                             \
+    if (i < n) name(&k, static_cast<int>(i), MyGroup(lanes));                                                          \
+  }                                                                                                                    \
+  void Gpu##name(Executor *executor, int n, const void *arguments)                                                     \
+  {                                                                                                                    \
+    Gpu *gpu = Enter(executor);                                                                                        \
+    const int lanes = LanesFor(*static_cast<const Csr *>(arguments), n);                                               \
+    name##Kernel<<<Blocks(int64_t(n) * lanes, BLOCK), BLOCK, 0, gpu->stream>>>(                                        \
+        *static_cast<const name##Args *>(arguments), n, lanes);                                                        \
+    LAUNCHED(gpu, #name);                                                                                              \
+  }
+
+#define DEFINE_SUMMING_GROUP_KERNEL(name)                                                                              \
+  __global__ void __launch_bounds__(BLOCK) name##Kernel(const name##Args k, int n, int lanes, double *partial)         \
+  {                                                                                                                    \
+    double sum[SUMS] = {};                                                                                             \
+    for (int64_t i = ThreadIndex() >> (__ffs(lanes) - 1); i < n; i += gridDim.x * BLOCK >> (__ffs(lanes) - 1)) {       \
+      name(&k, static_cast<int>(i), MyGroup(lanes), sum);                                                              \
+    }                                                                                                                  \
+    AddOverBlock<SUMS>(sum, partial + static_cast<size_t>(blockIdx.x) * SUMS);                                         \
+  }                                                                                                                    \
+  void Gpu##name(Executor *executor, int n, const void *arguments)                                                     \
+  {                                                                                                                    \
+    Gpu *gpu = Enter(executor);                                                                                        \
+    const int lanes = LanesFor(*static_cast<const Csr *>(arguments), n);                                               \
+    const int blocks = std::min(Blocks(int64_t(n) * lanes, BLOCK), MOST_SUMMING_BLOCKS / 2);                           \
+    name##Kernel<<<blocks, BLOCK, 0, gpu->stream>>>(*static_cast<const name##Args *>(arguments), n, lanes,             \
+                                                    gpu->partial_sums);                                                \
+    if (LAUNCHED(gpu, #name)) FinishSums(gpu, blocks);                                                                 \
+  }
+
 ROW_KERNELS(DEFINE_ROW_KERNEL)
 SUMMING_KERNELS(DEFINE_SUMMING_KERNEL)
+GROUP_KERNELS(DEFINE_GROUP_KERNEL)
+SUMMING_GROUP_KERNELS(DEFINE_SUMMING_GROUP_KERNEL)
 
 } // namespace
 
@@ -60,6 +111,5 @@ void FinishSums(Gpu *gpu, int blocks)
 void FillRowKernels(Gpu *gpu)
 {
 #define TABLE_ENTRY(name) gpu->kernel[KERNEL_##name] = Gpu##name;
-  ROW_KERNELS(TABLE_ENTRY)
-  SUMMING_KERNELS(TABLE_ENTRY)
+  SHARED_KERNELS(TABLE_ENTRY)
 }

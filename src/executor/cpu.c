@@ -99,40 +99,56 @@ void CpuAddSums(Executor *executor, int chunks)
   }
 }
 
+/* A chunk of a group kernel has about as many entries as another kernel's has items. */
+static int RowsPerChunk(const void *arguments)
+{
+  const Csr *m = arguments;
+  const int length = m->entries / (m->rows ? m->rows : 1) + 1;
+  return length < CHUNK / 8 ? 2 * CHUNK / length : 16;
+}
+
 /* Each chunk copies the arguments, so that the compiler knows that no store changes them. */
-#define DEFINE_ROW_KERNEL(name)                                                                                        \
+#define DEFINE_KERNEL(name, items, ...)                                                                                \
   static void Cpu##name(Executor *executor, int n, const void *arguments)                                              \
   {                                                                                                                    \
-    const int chunks = Chunks(n, CHUNK);                                                                               \
+    const int size = (items), chunks = Chunks(n, size);                                                                \
     _Pragma("omp parallel for num_threads(ThreadsFor(executor, chunks)) schedule(static)")                             \
     for (int c = 0; c < chunks; c++) {                                                                                 \
       const name##Args k = *(const name##Args *)arguments;                                                             \
-      const int end = c == chunks - 1 ? n : (c + 1) * CHUNK;                                                           \
+      const int end = c == chunks - 1 ? n : (c + 1) * size;                                                            \
       _Pragma("GCC ivdep")                                                                                             \
-      for (int i = c * CHUNK; i < end; i++) name(&k, i);                                                               \
+      for (int i = c * size; i < end; i++) name(&k, __VA_ARGS__);                                                      \
     }                                                                                                                  \
   }
 
-#define DEFINE_SUMMING_KERNEL(name)                                                                                    \
+#define DEFINE_SUM(name, items, ...)                                                                                   \
   static void Cpu##name(Executor *executor, int n, const void *arguments)                                              \
   {                                                                                                                    \
-    const int chunks = Chunks(n, CHUNK);                                                                               \
+    const int size = (items), chunks = Chunks(n, size);                                                                \
     ChunkSums *sums = CpuChunkSums(executor, chunks);                                                                  \
     if (!sums) return;                                                                                                 \
     _Pragma("omp parallel for num_threads(ThreadsFor(executor, chunks)) schedule(static)")                             \
     for (int c = 0; c < chunks; c++) {                                                                                 \
       const name##Args k = *(const name##Args *)arguments;                                                             \
-      const int end = c == chunks - 1 ? n : (c + 1) * CHUNK;                                                           \
+      const int end = c == chunks - 1 ? n : (c + 1) * size;                                                            \
       double sum[SUMS] = {0};                                                                                          \
       _Pragma("GCC ivdep")                                                                                             \
-      for (int i = c * CHUNK; i < end; i++) name(&k, i, sum);                                                          \
+      for (int i = c * size; i < end; i++) name(&k, __VA_ARGS__, sum);                                                 \
       memcpy(sums[c], sum, sizeof sum);                                                                                \
     }                                                                                                                  \
     CpuAddSums(executor, chunks);                                                                                      \
   }
 
+#define ONE_LANE ((Group){.lanes = 1})
+#define DEFINE_ROW_KERNEL(name) DEFINE_KERNEL(name, CHUNK, i)
+#define DEFINE_SUMMING_KERNEL(name) DEFINE_SUM(name, CHUNK, i)
+#define DEFINE_GROUP_KERNEL(name) DEFINE_KERNEL(name, RowsPerChunk(arguments), i, ONE_LANE)
+#define DEFINE_SUMMING_GROUP_KERNEL(name) DEFINE_SUM(name, RowsPerChunk(arguments), i, ONE_LANE)
+
 ROW_KERNELS(DEFINE_ROW_KERNEL)
 SUMMING_KERNELS(DEFINE_SUMMING_KERNEL)
+GROUP_KERNELS(DEFINE_GROUP_KERNEL)
+SUMMING_GROUP_KERNELS(DEFINE_SUMMING_GROUP_KERNEL)
 
 Executor *CpuExecutorOpen(int threads)
 {

@@ -14,6 +14,12 @@ static inline int ThreadsFor(const Executor *executor, int chunks)
   return useful < 2 ? 1 : executor->threads;
 }
 
+#ifdef __x86_64__
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+
 /* Room for each chunk's sums, or NULL after a failure; CpuAddSums() then adds them in order. */
 typedef double ChunkSums[SUMS];
 ChunkSums *CpuChunkSums(Executor *executor, int chunks);

@@ -1,7 +1,7 @@
 /* One slice of SlicedProduct, returning its share of x.y. cpu_sliced.c includes this once for each pair of precisions,
    with Value (the matrix's type), Real (the vectors') and MultiplySlice defined. */
 
-static double MultiplySlice(const SlicedProductArgs *k, int slice)
+VECTORIZED static double MultiplySlice(const SlicedProductArgs *k, int slice)
 {
   const Sliced *m = &k->m;
   const int first = slice * SLICE, rows = m->rows - first < SLICE ? m->rows - first : SLICE;
@@ -14,11 +14,13 @@ static double MultiplySlice(const SlicedProductArgs *k, int slice)
   if (IsBanded(m, slice)) {
     for (int step = 0; step < steps; step++, value += SLICE) {
       const Real *band = x + first + index[step];
+      Prefetch(value, SLICE * sizeof *value);
 #pragma GCC unroll 32
       for (int lane = 0; lane < SLICE; lane++) sum[lane] += value[lane] * band[lane];
     }
   } else {
     for (int step = 0; step < steps; step++, value += SLICE, index += SLICE) {
+      Prefetch(value, SLICE * sizeof *value), Prefetch(index, SLICE * sizeof *index);
 #pragma omp simd
       for (int lane = 0; lane < SLICE; lane++) sum[lane] += value[lane] * x[index[lane]];
     }

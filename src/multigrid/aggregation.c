@@ -8,41 +8,53 @@ typedef struct {
   Csr part[MOST_PARTS];
 } Graph;
 
-/* Fills in the graph's rows if they have room, and otherwise counts their entries. */
-static void FindNeighbours(const Stage *fine, const Graph *graph)
+/* Makes the graph's starts in `scope`, and unless it is only to be counted, its columns in `work`. */
+static PetscErrorCode FindNeighbours(Scope *scope, Scope *work, const Stage *fine, bool only_count, Graph *graph,
+                                     Field *start)
 {
-  Team *team = fine->scope->team;
-  FOR_PARTS (team, p)
-    RUN(team, p, NodeGraph, graph->nodes->count[p], .a = fine->a.part[p], .graph = graph->part[p],
-        .root = fine->root.at[p], .fraction = fine->threshold, .block = fine->a.rows->block, .longest = fine->longest);
-}
+  Team *team = scope->team;
+  const Matrix *a = &fine->a;
+  const Field strong = EntryField(work, a, 1), count = FieldCreate(work, a->rows->count, sizeof(int));
+  MarkStrongNodesArgs k[MOST_PARTS];
+  int entries[MOST_PARTS];
 
-static PetscErrorCode CountNeighbours(Scope *scope, const Stage *fine, Graph *graph, Field *count)
-{
   PetscFunctionBegin;
-  PetscCall(LayoutReblock(scope, fine->a.rows, 1, &graph->nodes));
-  *count = FieldCreate(scope, graph->nodes->count, sizeof(int));
-  FOR_PARTS (scope->team, p) graph->part[p] = (Csr){.rows = graph->nodes->count[p], .start = count->at[p]};
-  FindNeighbours(fine, graph);
+  PetscCall(LayoutReblock(work, a->rows, 1, &graph->nodes));
+  *start = FieldCreate(scope, graph->nodes->count, sizeof(int));
+  FOR_PARTS (team, p) {
+    k[p] = (MarkStrongNodesArgs){.a = a->part[p],
+                                 .root = fine->root.at[p],
+                                 .strong = strong.at[p],
+                                 .count = count.at[p],
+                                 .fraction = fine->threshold,
+                                 .block = a->rows->block,
+                                 .longest = fine->longest};
+    TeamRun(team, p, KERNEL_MarkStrongNodes, a->part[p].rows, &k[p]);
+  }
+  FieldScan(team, count, a->rows->count, entries);
+  FOR_PARTS (team, p) {
+    graph->part[p] = (Csr){.rows = graph->nodes->count[p], .start = start->at[p]};
+    RUN(team, p, NodeStarts, graph->part[p].rows + 1, .row_start = count.at[p], .start = start->at[p],
+        .block = a->rows->block);
+    if (only_count) continue;
+    graph->part[p].column = k[p].neighbour = PartArray(work, p, entries[p], sizeof(int));
+    TeamRun(team, p, KERNEL_ListStrongNodes, a->part[p].rows, &k[p]);
+  }
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode BuildGraph(Scope *work, const Stage *fine, Aggregates *g, Graph *graph)
 {
   const int block = fine->a.rows->block;
-  int entries[MOST_PARTS];
   Indices ghosts;
 
   PetscFunctionBegin;
-  PetscCall(CountNeighbours(g->scope, fine, graph, &g->graph_start));
-  FieldScan(work->team, g->graph_start, graph->nodes->count, entries);
+  PetscCall(FindNeighbours(g->scope, work, fine, false, graph, &g->graph_start));
   FOR_PARTS (work->team, p) {
-    graph->part[p].column = PartArray(work, p, entries[p], sizeof(int));
     ghosts.count[p] = fine->a.ghosts.count[p] / block;
     PetscCall(HOST_ARRAY(work, ghosts.count[p], &ghosts.index[p]));
     for (int i = 0; i < ghosts.count[p]; i++) ghosts.index[p][i] = fine->a.ghosts.index[p][(size_t)i * block] / block;
   }
-  FindNeighbours(fine, graph);
   PetscCall(HaloCreate(work, graph->nodes, &ghosts, &graph->halo));
   PetscFunctionReturn(0);
 }
@@ -123,12 +135,12 @@ static PetscErrorCode CheckStale(Scope *work, const Stage *fine, const Aggregate
 {
   double stale[SUMS];
   Graph graph;
-  Field count;
+  Field start;
 
   PetscFunctionBegin;
-  PetscCall(CountNeighbours(work, fine, &graph, &count));
+  PetscCall(FindNeighbours(work, work, fine, true, &graph, &start));
   FOR_PARTS (work->team, p)
-    RUN(work->team, p, CountStaleNodes, graph.nodes->count[p], .start = g->graph_start.at[p], .count = count.at[p]);
+    RUN(work->team, p, CountStaleNodes, graph.nodes->count[p], .before = g->graph_start.at[p], .now = start.at[p]);
   PetscCall(TeamSum(work->team, stale));
   *outcome = TooManyStale(stale[0], graph.nodes->size) ? STALE : COARSENED;
   PetscFunctionReturn(0);

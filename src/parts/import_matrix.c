@@ -2,6 +2,7 @@
    cost more than the whole upload. */
 #include "mirror.h"
 #include <petscsf.h>
+#include <string.h>
 
 typedef struct {
   const Placement *placement;
@@ -62,10 +63,22 @@ INLINE void PackRun(Packing *to, const AijBlock *block, const int *number, Petsc
   const PetscInt skipped = (PetscInt)PetscMin(to->skip, end - first),
                  count = (PetscInt)PetscMin(to->count, end - first - skipped);
   first += skipped, to->skip -= skipped, to->count -= count;
-  for (PetscInt e = first; e < first + count; e++) {
-    if (values) *to->value++ = block->value[e];
-    else *to->column++ = number[block->column[e]];
+  if (values) to->value = (double *)memcpy(to->value, block->value + first, count * sizeof(double)) + count;
+  for (PetscInt e = first; !values && e < first + count; e++) {
+    if (e % 16 == 0) Prefetch(block->column + e, 16 * sizeof(PetscInt));
+    *to->column++ = number[block->column[e]];
   }
+}
+
+/* The end of the rows from `row` on that have no foreign column, and so lie side by side as they will on the part. */
+static int EndOfPlainRows(const Import *im, int row, int64_t entries)
+{
+  const AijBlock *own = &im->aij->own, *other = &im->aij->other;
+  int end = row;
+  while (end < own->rows && AijStart(other, end + 1) == AijStart(other, row) &&
+         own->start[end] - own->start[row] < entries)
+    end++;
+  return end;
 }
 
 /* A row's columns keep their rising order, which banded slices need. */
@@ -82,6 +95,12 @@ INLINE void PackEntries(const Import *im, int piece, int64_t first, Packing to, 
   }
   for (to.skip = first - EntriesBefore(im, place); to.count; place++) {
     const int row = PlacedRow(im->placement, place);
+    const int plain_end = im->placement->order ? row : EndOfPlainRows(im, row, to.skip + to.count);
+    if (plain_end > row) {
+      PackRun(&to, own, number, own->start[row], own->start[plain_end], values);
+      place = plain_end - 1;
+      continue;
+    }
     const PetscInt start = AijStart(other, row), stop = AijStart(other, row + 1);
     PetscInt middle = start;
     while (middle < stop && other->column[middle] < im->lower) middle++;

@@ -15,16 +15,16 @@ static void LayOutBorders(Scope *scope, const Matrix *m, Precision precision, Op
     RUN(team, p, BorderLength, a->rows, .a = *a, .length = length, .flag = flag);
     RUN(team, p, Scan, a->rows + 1, .count = length);
     RUN(team, p, Scan, a->rows + 1, .count = flag);
-    Download(team, p, &b->entries, length + a->rows, sizeof(int));
-    Download(team, p, &b->rows, flag + a->rows, sizeof(int));
-    b->row = PartArray(scope, p, b->rows, sizeof(int));
-    b->start = PartArray(scope, p, b->rows, sizeof(int));
-    b->column = PartArray(scope, p, b->entries, sizeof(int));
-    b->value = PartArray(scope, p, b->entries, precision);
+    Download(team, p, &b->pattern.entries, length + a->rows, sizeof(int));
+    Download(team, p, &b->pattern.rows, flag + a->rows, sizeof(int));
+    b->row = PartArray(scope, p, b->pattern.rows, sizeof(int));
+    b->pattern.start = PartArray(scope, p, b->pattern.rows, sizeof(int));
+    b->pattern.column = PartArray(scope, p, b->pattern.entries, sizeof(int));
+    b->value = PartArray(scope, p, b->pattern.entries, precision);
     b->precision = precision;
     RUN(team, p, BorderRows, a->rows, .border = *b, .length = length, .flag = flag);
     ExecutorRelease(executor, length, bytes);
-    op->bytes += 2.0 * b->rows * sizeof(int) + (double)b->entries * (sizeof(int) + precision);
+    op->bytes += 2.0 * b->pattern.rows * sizeof(int) + (double)b->pattern.entries * (sizeof(int) + precision);
   }
 }
 
@@ -50,7 +50,7 @@ static void LayOut(Scope *scope, const Matrix *m, Precision precision, Operator 
   FieldScan(team, step_start, slices, steps);
   FieldScan(team, index_start, slices, indices);
   FOR_PARTS (team, p) {
-    op->part[p].steps = steps[p];
+    op->part[p].steps = steps[p], op->part[p].indices = indices[p];
     op->part[p].value = PartArray(scope, p, (int64_t)SLICE * steps[p], precision);
     op->part[p].index = PartArray(scope, p, (int64_t)SLICE * indices[p], sizeof(int));
     op->bytes += (double)SLICE * steps[p] * precision + ((double)SLICE * indices[p] + 2.0 * slices[p]) * sizeof(int);
@@ -66,7 +66,8 @@ void OperatorStore(Scope *scope, const Matrix *m, const Scaling *scaling, Precis
   FOR_PARTS (scope->team, p) {
     const Scales scales = {s.left.at[p], s.right.at[p], s.invert_left, s.invert_right};
     RUN(scope->team, p, SliceFill, op->part[p].slices, .a = m->part[p], .m = op->part[p], .scales = scales);
-    RUN(scope->team, p, BorderFill, op->border[p].rows, .a = m->part[p], .border = op->border[p], .scales = scales);
+    RUN(scope->team, p, BorderFill, op->border[p].pattern.rows, .a = m->part[p], .border = op->border[p],
+        .scales = scales);
   }
 }
 
@@ -93,8 +94,9 @@ static void ApplyBorder(const Product *k, int p)
   Team *team = k->op->halo->team;
   const BorderProductArgs arguments = {k->op->border[p],        At(k->x, p), k->y->at[p],
                                        team->executor[p]->sums, k->x.factor, k->precision};
-  if (arguments.border.rows)
-    TeamRun(team, p, k->dot ? KERNEL_BorderProductDot : KERNEL_BorderProduct, arguments.border.rows, &arguments);
+  if (arguments.border.pattern.rows)
+    TeamRun(team, p, k->dot ? KERNEL_BorderProductDot : KERNEL_BorderProduct, arguments.border.pattern.rows,
+            &arguments);
 }
 
 /* One thread drives all of a rank's parts. The CPU's keeps it busy, so that part goes last, and works ahead only while
@@ -130,7 +132,7 @@ static PetscErrorCode Apply(const Product *k)
   PetscFunctionBegin;
   if (trial) TeamWait(team);
   const double begin = trial ? MPI_Wtime() : 0;
-  PetscCall(ApplyParts(k, halo->busy && HaloIsHidden(halo) && !team->recording));
+  PetscCall(ApplyParts(k, halo->busy && HaloIsHidden(halo) && !RecordsOneByOne(team)));
   if (trial) TeamWait(team), HaloNoteTrial(halo, MPI_Wtime() - begin);
 
   for (int t = 0; t < 3; t++)

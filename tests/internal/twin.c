@@ -1,6 +1,6 @@
 /* Every kernel against the CPU's. Solvers run on a CPU executor with one thread, whose table has been replaced: each
    kernel also runs on a copy of its memory on a second executor, the GPU or a CPU with three threads. Both must then
-   hold the same bits, except that sums and the sliced product may round differently. */
+   hold the same bits, except where lanes add in another order and so may round differently. */
 #include "gpu.h"
 #include "parts/mirror.h"
 #include "parts/split.h"
@@ -25,10 +25,11 @@ static struct {
 
 #define KERNEL_NAME(name) #name,
 #define ARGUMENT_BYTES(name) sizeof(name##Args),
-#define IS_SUMMING(name) [KERNEL_##name] = true,
+#define IS_LISTED(name) [KERNEL_##name] = true,
 static const char *const names[] = {ALL_KERNELS(KERNEL_NAME)};
 static const size_t argument_bytes[] = {ALL_KERNELS(ARGUMENT_BYTES)};
-static const bool is_summing[KERNEL_COUNT] = {SUMMING_KERNELS(IS_SUMMING)};
+static const bool is_summing[KERNEL_COUNT] = {SUMMING_KERNELS(IS_LISTED) SUMMING_GROUP_KERNELS(IS_LISTED)};
+static const bool has_groups[KERNEL_COUNT] = {GROUP_KERNELS(IS_LISTED) SUMMING_GROUP_KERNELS(IS_LISTED)};
 
 /* New memory is filled with NaN, so that a read of what nothing wrote spoils the solve. */
 static void *Allocate(Executor *executor, size_t bytes)
@@ -51,6 +52,7 @@ static void Release(Executor *executor, void *memory)
 typedef struct {
   int count;
   Block block[MOST_WORDS];
+  double largest[MOST_WORDS]; /* number in it before the kernel, since the result may be all cancellation */
   char *room[MOST_WORDS], *copy[MOST_WORDS];
 } Copies;
 
@@ -96,7 +98,25 @@ static double ProductRounding(const SlicedProductArgs *k)
   return 8 * (k->precision == SINGLE ? FLT_EPSILON : DBL_EPSILON) * (fabs(k->alpha) * product + terms);
 }
 
-static void CompareBlock(KernelId id, Block block, const char *copy, const SlicedProductArgs *product, double rounding)
+/* Copies over the numbers that differ only by rounding. Indices and flags, read as such numbers, are tiny or NaN. */
+static void Forgive(Block ours, char *theirs, Precision precision, double before)
+{
+  const int64_t n = (int64_t)(ours.bytes / precision);
+  const double rounding = (precision == SINGLE ? 1e-6 : 1e-11) * fmax(before, Largest(ours.memory, n, precision));
+  for (int64_t i = 0; i < n && rounding > 1e-100 && rounding < 1e100; i++)
+    if (fabs(Load(theirs, i, precision) - Load(ours.memory, i, precision)) <= rounding)
+      memcpy(theirs + i * precision, ours.memory + i * precision, precision);
+}
+
+static Precision OutputPrecision(KernelId id, const void *arguments)
+{
+  if (id == KERNEL_BorderProduct || id == KERNEL_BorderProductDot)
+    return ((const BorderProductArgs *)arguments)->precision;
+  return id == KERNEL_DenseSolve ? ((const DenseSolveArgs *)arguments)->precision : DOUBLE;
+}
+
+static void CompareBlock(KernelId id, const void *arguments, Block block, const char *copy, double before,
+                         const SlicedProductArgs *product, double rounding)
 {
   char *theirs = malloc(block.bytes);
   size_t inexact = 0;
@@ -110,6 +130,7 @@ static void CompareBlock(KernelId id, Block block, const char *copy, const Slice
     EXPECT(!wrong, "SlicedProduct differs in %d of %d rows", wrong, product->m.rows);
     inexact = (size_t)product->m.rows * precision;
   }
+  if (has_groups[id]) Forgive(block, theirs, OutputPrecision(id, arguments), before);
   EXPECT(!memcmp(theirs + inexact, block.memory + inexact, block.bytes - inexact), "%s differs in a block of %zu bytes",
          names[id], block.bytes);
   free(theirs);
@@ -124,13 +145,16 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
 
   memcpy(word, arguments, argument_bytes[id]);
   for (int w = 0; w < MOST_WORDS; w++) Redirect(&word[w], &copies);
+  const Precision precision = OutputPrecision(id, arguments);
+  for (int c = 0; c < copies.count && has_groups[id]; c++)
+    copies.largest[c] = Largest(copies.block[c].memory, (int64_t)(copies.block[c].bytes / precision), precision);
   twin.other->kernel[id](twin.other, n, word);
   twin.other->memory->wait(twin.other);
   twin.plain.kernel[id](executor, n, arguments);
   EXPECT(!twin.other->failure, "%s failed: %s", names[id], twin.other->message);
   for (int c = 0; c < copies.count; c++) {
     if (copies.block[c].memory != (char *)executor->sums)
-      CompareBlock(id, copies.block[c], copies.copy[c], product, rounding);
+      CompareBlock(id, arguments, copies.block[c], copies.copy[c], copies.largest[c], product, rounding);
     twin.other->memory->release(twin.other, copies.room[c]);
   }
   const double tolerance = product && product->precision == SINGLE ? 1e-5 : 1e-10;

@@ -1,54 +1,73 @@
 /* Smoothed aggregation. A node is `block` consecutive rows. Roots form an independent set at distance 2 in the graph
    of strong nodes, and every other node joins a root's aggregate. Item i is a node unless a kernel says otherwise. */
 #pragma once
-#include "common.h"
+#include "group.h"
 
 enum { MOST_MODES = 12 };
 
-/* Lists each node's strong neighbours, or, with no graph.column, counts them into graph.start. A row's coupling to a
-   node is the sum of its squared entries there, scaled to a unit diagonal; it is strong if it reaches `fraction`
-   squared times the row's largest. A neighbour is listed once for each row that finds it strong. */
+/* Item: a row. Its coupling to a node is the sum of its squared entries there, scaled to a unit diagonal, and is strong
+   if it reaches `fraction` squared times the row's largest. MarkStrongNodes marks the first entry of each strong
+   coupling, and counts them. Given the scanned counts, ListStrongNodes lists their nodes. So a node's neighbours follow
+   one another, each once for every row that finds it strong. */
 typedef struct {
-  Csr a, graph;
+  Csr a;
   const double *root;
+  uint8_t *strong;
+  int *count, *neighbour;
   double fraction;
   int block, longest;
-} NodeGraphArgs;
+} MarkStrongNodesArgs;
+typedef MarkStrongNodesArgs ListStrongNodesArgs;
 
-/* The coupling of the run of entries that starts at *e. Moves *e past it. */
-INLINE double Coupling(const NodeGraphArgs *k, int row, int node, int *e, int end)
+/* The coupling of the run of entries that starts at e; 0 if none does, or if it is to the row's own node. */
+INLINE double Coupling(const MarkStrongNodesArgs *k, int row, int start, int e, int end)
 {
+  const unsigned block = k->block;
+  const int first = k->a.column[e] - (int)(k->a.column[e] % block);
   double sum = 0;
-  for (; *e < end && (unsigned)(k->a.column[*e] - node * k->block) < (unsigned)k->block; ++*e) {
-    const double value = k->root[row] * k->a.value[*e] * k->root[k->a.column[*e]];
+  if ((unsigned)(row - first) < block || (e > start && (unsigned)(k->a.column[e - 1] - first) < block)) return 0;
+  for (; e < end && (unsigned)(k->a.column[e] - first) < block; e++) {
+    const double value = k->root[row] * k->a.value[e] * k->root[k->a.column[e]];
     sum += value * value;
   }
   return sum;
 }
 
-INLINE void NodeGraph(const NodeGraphArgs *k, int i)
+INLINE void MarkStrongNodes(const MarkStrongNodesArgs *k, int i, Group g)
 {
   const double negligible = 1e-6; /* as the couplings to a penalty row are */
-  int at = k->graph.column ? k->graph.start[i] : 0;
-  for (int row = i * k->block; row < (i + 1) * k->block; row++) {
-    const int start = k->a.start[row], end = k->a.start[row + 1];
-    if (end - start > k->longest) continue;
-    double most = 0;
-    for (int e = start; e < end;) {
-      const int node = k->a.column[e] / k->block;
-      const double coupling = Coupling(k, row, node, &e, end);
-      if (node != i) most = fmax(most, coupling);
-    }
-    const double threshold = fmax(negligible, k->fraction * k->fraction * most);
-    for (int e = start; e < end;) {
-      const int node = k->a.column[e] / k->block;
-      if (Coupling(k, row, node, &e, end) < threshold || node == i) continue;
-      if (k->graph.column) k->graph.column[at] = node;
-      at++;
-    }
+  const int start = k->a.start[i], end = k->a.start[i + 1];
+  double most = 0;
+  int count = 0;
+  FOR_ENTRIES (e, k->a, i, g) {
+    const double coupling = Coupling(k, i, start, e, end);
+    most = coupling > most ? coupling : most;
   }
-  if (!k->graph.column) k->graph.start[i] = at;
+  const double threshold =
+      end - start > k->longest ? (double)INFINITY : fmax(negligible, k->fraction * k->fraction * GroupMax(g, most));
+  FOR_ENTRIES (e, k->a, i, g) count += k->strong[e] = Coupling(k, i, start, e, end) >= threshold;
+  count = GroupCount(g, count);
+  if (!g.lane) k->count[i] = count;
 }
+
+INLINE void ListStrongNodes(const ListStrongNodesArgs *k, int i, Group g)
+{
+  const int start = k->a.start[i], end = k->a.start[i + 1];
+  int next = k->count[i];
+  FOR_STEPS (e, start, end, g) {
+    const bool strong = e < end && k->strong[e];
+    const int at = GroupPlace(g, strong, &next);
+    if (strong) k->neighbour[at] = k->a.column[e] / k->block;
+  }
+}
+
+/* Item: a node, and one past the last. */
+typedef struct {
+  const int *row_start;
+  int *start, block;
+} NodeStartsArgs;
+
+INLINE void NodeStarts(const NodeStartsArgs *k, int i) { k->start[i] = k->row_start[(int64_t)i * k->block]; }
 
 /* A node's key is KEY_OUT once it cannot be a root, KEY_ROOT once it is one, and its priority in between. */
 #define KEY_OUT ((uint64_t)0)
@@ -157,47 +176,47 @@ typedef struct {
   int count;
 } OrthonormalizeArgs;
 
-INLINE double DotRows(const double *x, const double *y, int length)
+INLINE double DotRows(Group g, const double *x, const double *y, int length)
 {
   double sum = 0;
-  for (int e = 0; e < length; e++) sum += x[e] * y[e];
-  return sum;
+  for (int e = g.lane; e < length; e += g.lanes) sum += x[e] * y[e];
+  return GroupSum(g, sum);
 }
 
-INLINE void Orthonormalize(const OrthonormalizeArgs *k, int i)
+/* Each lane keeps to its own entries. */
+INLINE void Orthonormalize(const OrthonormalizeArgs *k, int i, Group g)
 {
   const int first = i * k->count, length = k->rows.start[first + 1] - k->rows.start[first];
   for (int m = 0; m < k->count; m++) {
     double *x = k->rows.value + k->rows.start[first + m], *coefficient = k->modes + (int64_t)m * k->rows.rows + first;
-    const double before = DotRows(x, x, length);
-    for (int other = 0; other < k->count; other++) coefficient[other] = 0;
+    const double before = DotRows(g, x, x, length);
     for (int other = 0; other < m; other++) {
-      const double *q = k->rows.value + k->rows.start[first + other], dot = DotRows(q, x, length);
-      for (int e = 0; e < length; e++) x[e] -= dot * q[e];
-      coefficient[other] = dot;
+      const double *q = k->rows.value + k->rows.start[first + other], dot = DotRows(g, q, x, length);
+      for (int e = g.lane; e < length; e += g.lanes) x[e] -= dot * q[e];
+      if (!g.lane) coefficient[other] = dot;
     }
-    const double after = DotRows(x, x, length), norm = after > 1e-20 * before ? sqrt(after) : 0;
+    const double after = DotRows(g, x, x, length), norm = after > 1e-20 * before ? sqrt(after) : 0;
     const double inverse = norm > 0 ? 1 / norm : 0;
-    for (int e = 0; e < length; e++) x[e] *= inverse;
-    coefficient[m] = norm;
+    for (int e = g.lane; e < length; e += g.lanes) x[e] *= inverse;
+    for (int other = m; !g.lane && other < k->count; other++) coefficient[other] = other == m ? norm : 0;
   }
 }
 
 /* Item: a row. Turns `smoothed` from a * tentative into tentative - damping * weight * a * tentative, where weight is
    the smoother's. The two matrices number their ghosts apart, so columns are matched by global index. */
 typedef struct {
-  Csr tentative, smoothed;
+  Csr smoothed, tentative;
   const int64_t *tentative_ghost, *smoothed_ghost;
   const double *scale;
   double damping;
 } SmoothTentativeArgs;
 
-INLINE void SmoothTentative(const SmoothTentativeArgs *k, int i)
+INLINE void SmoothTentative(const SmoothTentativeArgs *k, int i, Group g)
 {
   const Csr *t = &k->tentative, *p = &k->smoothed;
   const int first = t->start[i], count = t->start[i + 1] - first, column = count ? t->column[first] : 0;
   const double scale = k->scale[i];
-  for (int e = p->start[i], end = p->start[i + 1]; e < end; e++) {
+  FOR_ENTRIES (e, *p, i, g) {
     const int j = p->column[e];
     int64_t mode = -1;
     if (j < p->owned && column < t->owned) mode = j - column;
@@ -221,11 +240,11 @@ INLINE void ComponentModes(const ComponentModesArgs *k, int i)
 
 /* Sums the nodes whose number of strong neighbours new values have halved or doubled. */
 typedef struct {
-  const int *start, *count;
+  const int *before, *now; /* where their lists start */
 } CountStaleNodesArgs;
 
 INLINE void CountStaleNodes(const CountStaleNodesArgs *k, int i, double sum[SUMS])
 {
-  const int before = k->start[i + 1] - k->start[i], now = k->count[i];
+  const int before = k->before[i + 1] - k->before[i], now = k->now[i + 1] - k->now[i];
   sum[0] += now / 2 > before || before / 2 > now || (now > 0) != (before > 0);
 }

@@ -1,12 +1,12 @@
 /* The entries of a matrix in ghost columns, kept apart from the slices. So the slices can be applied while the ghosts
    travel, and they stay banded wherever the cut runs. */
 #pragma once
+#include "group.h"
 #include "sliced.h"
 
-/* CSR, over the rows that have such entries. */
 typedef struct {
-  int rows, entries;
-  int *row, *start, *column;
+  Csr pattern; /* over the rows that have such entries; it has no values of its own */
+  int *row;
   void *value;
   Precision precision;
 } Border;
@@ -29,10 +29,10 @@ INLINE void BorderLength(const BorderLengthArgs *k, int i)
 
 INLINE void BorderRows(const BorderRowsArgs *k, int i)
 {
-  if (i == 0) k->border.start[0] = 0;
+  if (i == 0) k->border.pattern.start[0] = 0;
   if (k->flag[i + 1] == k->flag[i]) return;
   k->border.row[k->flag[i]] = i;
-  k->border.start[k->flag[i] + 1] = k->length[i + 1];
+  k->border.pattern.start[k->flag[i] + 1] = k->length[i + 1];
 }
 
 /* Item: a row of the border. */
@@ -46,10 +46,10 @@ INLINE void BorderFill(const BorderFillArgs *k, int i)
 {
   const int row = k->border.row[i];
   const double left = LeftScale(&k->scales, row);
-  for (int e = k->a.start[row], at = k->border.start[i]; e < k->a.start[row + 1]; e++) {
+  for (int e = k->a.start[row], at = k->border.pattern.start[i]; e < k->a.start[row + 1]; e++) {
     const int column = k->a.column[e];
     if (column < k->a.owned) continue;
-    k->border.column[at] = column;
+    k->border.pattern.column[at] = column;
     Store(k->border.value, at++, k->border.precision, left * k->a.value[e] * RightScale(&k->scales, column));
   }
 }
@@ -65,18 +65,20 @@ typedef struct {
 } BorderProductArgs;
 typedef BorderProductArgs BorderProductDotArgs;
 
-INLINE double BorderProduct(const BorderProductArgs *k, int i)
+/* Returns what it added. */
+INLINE double BorderProduct(const BorderProductArgs *k, int i, Group g)
 {
   const Border *b = &k->border;
   double sum = 0;
-  for (int e = b->start[i], end = b->start[i + 1]; e < end; e++)
-    sum += Load(b->value, e, b->precision) * Load(k->x, b->column[e], k->precision);
-  Store(k->y, b->row[i], k->precision, Load(k->y, b->row[i], k->precision) + k->alpha * sum);
-  return k->alpha * sum;
+  FOR_ENTRIES (e, b->pattern, i, g)
+    sum += Load(b->value, e, b->precision) * Load(k->x, b->pattern.column[e], k->precision);
+  sum = k->alpha * GroupSum(g, sum);
+  if (!g.lane) Store(k->y, b->row[i], k->precision, Load(k->y, b->row[i], k->precision) + sum);
+  return sum;
 }
 
-INLINE void BorderProductDot(const BorderProductDotArgs *k, int i, double sum[SUMS])
+INLINE void BorderProductDot(const BorderProductDotArgs *k, int i, Group g, double sum[SUMS])
 {
-  if (i == 0) sum[0] += *k->dot_before;
-  sum[0] += BorderProduct(k, i) * Load(k->x, k->border.row[i], k->precision);
+  const double added = BorderProduct(k, i, g);
+  if (!g.lane) sum[0] += added * Load(k->x, k->border.row[i], k->precision) + (i ? 0 : *k->dot_before);
 }

@@ -1,7 +1,7 @@
 /* Classical coarsening: strength, the PMIS splitting into coarse and fine points, and extended+e interpolation (Li,
    Sjögreen and Yang, 2021), which is the strong part of the matrix times a direct interpolation. Item i is a row. */
 #pragma once
-#include "common.h"
+#include "group.h"
 
 /* Per entry (i, j): i depends on j; j depends on i. The second is judged from a_ij, as if the matrix were symmetric. */
 enum { DEPENDS = 1, INFLUENCES = 2 };
@@ -12,6 +12,8 @@ enum { UNDECIDED, COARSE, FINE, ISOLATED };
 /* How strongly an entry pulls its row, positive for the sign that diffusion has. */
 INLINE double Pull(double value, double diagonal) { return diagonal < 0 ? value : -value; }
 
+INLINE double Positive(double x) { return x > 0 ? x : 0; }
+
 /* The pull at which a row's entries count as strong; infinite for an isolated row. That is a row with no pull, one that
    its diagonal rules, or one so long that interpolating from it would make the coarse matrix dense. */
 typedef struct {
@@ -21,18 +23,19 @@ typedef struct {
   int longest;
 } RowThresholdArgs;
 
-INLINE void RowThreshold(const RowThresholdArgs *k, int i)
+INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
 {
   const double diagonal = k->diagonal[i];
-  const int start = k->a.start[i], end = k->a.start[i + 1];
   double most = 0, total = 0;
-  for (int e = start; e < end; e++) {
-    const double pull = k->a.column[e] == i ? 0 : Pull(k->a.value[e], diagonal);
-    if (pull > most) most = pull;
-    if (pull > 0) total += pull;
+  FOR_ENTRIES (e, k->a, i, g) {
+    const double pull = k->a.column[e] == i ? 0 : Positive(Pull(k->a.value[e], diagonal));
+    most = pull > most ? pull : most;
+    total += pull;
   }
-  const bool isolated = diagonal == 0 || total <= 0.1 * fabs(diagonal) || end - start > k->longest;
-  k->threshold[i] = isolated ? (double)INFINITY : k->fraction * most;
+  most = GroupMax(g, most), total = GroupSum(g, total);
+  const bool isolated =
+      diagonal == 0 || total <= 0.1 * fabs(diagonal) || k->a.start[i + 1] - k->a.start[i] > k->longest;
+  if (!g.lane) k->threshold[i] = isolated ? (double)INFINITY : k->fraction * most;
 }
 
 /* Marks the entries, and gives the point its key: the number of points it influences, then a random priority. */
@@ -44,20 +47,22 @@ typedef struct {
   int64_t first;
 } MarkStrongArgs;
 
-INLINE void MarkStrong(const MarkStrongArgs *k, int i)
+INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g)
 {
   const double diagonal = k->diagonal[i], threshold = k->threshold[i];
   const bool isolated = threshold == (double)INFINITY;
-  uint64_t influence = 0;
-  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) {
+  int influence = 0;
+  FOR_ENTRIES (e, k->a, i, g) {
     const int j = k->a.column[e];
     const double pull = j == i || isolated ? 0 : Pull(k->a.value[e], diagonal), theirs = k->threshold[j];
-    const bool depends = pull >= threshold && theirs != (double)INFINITY, influences = pull >= theirs;
+    const int depends = (pull >= threshold) & (theirs != (double)INFINITY), influences = pull >= theirs;
     k->strong[e] = (uint8_t)(depends * DEPENDS + influences * INFLUENCES);
     influence += influences;
   }
+  influence = GroupCount(g, influence);
+  if (g.lane) return;
   k->state[i] = isolated ? ISOLATED : influence ? UNDECIDED : FINE;
-  k->key[i] = influence ? (influence < 0xFFFFFF ? influence : 0xFFFFFF) << 40 | Priority(k->first + i) : 0;
+  k->key[i] = influence ? (uint64_t)(influence < 0xFFFFFF ? influence : 0xFFFFFF) << 40 | Priority(k->first + i) : 0;
 }
 
 /* The two halves of a round of PMIS. A point's key is zero once it is settled. */
@@ -70,25 +75,27 @@ typedef struct {
 typedef SelectCoarseArgs SettleFineArgs;
 
 /* Chooses the undecided points whose key beats that of every neighbour. */
-INLINE void SelectCoarse(const SelectCoarseArgs *k, int i)
+INLINE void SelectCoarse(const SelectCoarseArgs *k, int i, Group g)
 {
   if (k->state[i] != UNDECIDED) return;
   const uint64_t key = k->key[i];
-  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++)
-    if (k->strong[e] && k->key[k->a.column[e]] > key) return;
-  k->chosen[i] = 1;
+  int beaten = 0;
+  FOR_ENTRIES (e, k->a, i, g)
+    if ((beaten = k->strong[e] && k->key[k->a.column[e]] > key)) break;
+  if (!GroupCount(g, beaten) && !g.lane) k->chosen[i] = 1;
 }
 
 /* Makes the chosen points coarse and those that depend on them fine. Sums the points that remain undecided. */
-INLINE void SettleFine(const SettleFineArgs *k, int i, double sum[SUMS])
+INLINE void SettleFine(const SettleFineArgs *k, int i, Group g, double sum[SUMS])
 {
   if (k->state[i] != UNDECIDED) return;
-  uint8_t state = k->chosen[i] ? COARSE : UNDECIDED;
-  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end && state == UNDECIDED; e++)
-    if (k->strong[e] & DEPENDS && k->chosen[k->a.column[e]]) state = FINE;
-  k->state[i] = state;
-  if (state == UNDECIDED) sum[0] += 1;
-  else k->key[i] = 0;
+  int covered = k->chosen[i];
+  FOR_ENTRIES (e, k->a, i, g)
+    if (covered || (covered = k->strong[e] & DEPENDS && k->chosen[k->a.column[e]])) break;
+  covered = GroupCount(g, covered);
+  if (g.lane) return;
+  if (covered) k->state[i] = k->chosen[i] ? COARSE : FINE, k->key[i] = 0;
+  else sum[0] += 1;
 }
 
 /* Flags the coarse points for a scan. They interpolate from nothing else, so it clears their strong entries. */
@@ -99,11 +106,11 @@ typedef struct {
   int *flag;
 } CoarseFlagArgs;
 
-INLINE void CoarseFlag(const CoarseFlagArgs *k, int i)
+INLINE void CoarseFlag(const CoarseFlagArgs *k, int i, Group g)
 {
-  k->flag[i] = k->state[i] == COARSE;
+  if (!g.lane) k->flag[i] = k->state[i] == COARSE;
   if (k->state[i] != COARSE) return;
-  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) k->strong[e] = 0;
+  FOR_ENTRIES (e, k->a, i, g) k->strong[e] = 0;
 }
 
 /* The global number of each flagged point on the next level, and -1 for the others. */
@@ -128,34 +135,37 @@ typedef struct {
 } DirectWeightsArgs;
 typedef DirectWeightsArgs DirectLengthArgs;
 
-INLINE void DirectLength(const DirectLengthArgs *k, int i)
+INLINE void DirectLength(const DirectLengthArgs *k, int i, Group g)
 {
-  int length = k->state[i] == COARSE;
-  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++)
-    length += k->strong[e] & DEPENDS && k->coarse[k->a.column[e]] >= 0;
-  k->direct.start[i] = length;
+  int length = 0;
+  FOR_ENTRIES (e, k->a, i, g) length += k->strong[e] & DEPENDS && k->coarse[k->a.column[e]] >= 0;
+  length = GroupCount(g, length);
+  if (!g.lane) k->direct.start[i] = length + (k->state[i] == COARSE);
 }
 
-INLINE void DirectWeights(const DirectWeightsArgs *k, int i)
+INLINE void DirectWeights(const DirectWeightsArgs *k, int i, Group g)
 {
-  const int first = k->direct.start[i];
-  k->kept[i] = 0;
-  if (k->state[i] == COARSE) k->direct.column[first] = k->coarse[i], k->direct.value[first] = 1;
-  if (k->state[i] != FINE) return;
-  double to_coarse = 0, to_fine = 0;
-  int at = first, fine = 0;
-  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) {
-    if (!(k->strong[e] & DEPENDS)) continue;
-    /* New values may have turned a strong entry's sign. */
-    const double pull = fmax(Pull(k->a.value[e], k->diagonal[i]), 0.0);
-    const int column = k->coarse[k->a.column[e]];
-    if (column < 0) to_fine += pull, fine++;
-    else k->direct.column[at] = column, k->direct.value[at++] = pull, to_coarse += pull;
+  const int first = k->direct.start[i], start = k->a.start[i], end = k->a.start[i + 1];
+  if (k->state[i] != FINE) {
+    if (!g.lane) k->kept[i] = 0;
+    if (!g.lane && k->state[i] == COARSE) k->direct.column[first] = k->coarse[i], k->direct.value[first] = 1;
+    return;
   }
-  const double mean_fine = fine ? to_fine / fine : 0;
-  k->kept[i] = to_coarse > 0 ? mean_fine / (to_coarse + mean_fine) : 1;
-  if (to_coarse > 0)
-    for (int e = first; e < at; e++) k->direct.value[e] /= to_coarse + mean_fine;
+  const double diagonal = k->diagonal[i];
+  double to_coarse = 0, to_fine = 0;
+  int next = first, fine = 0;
+  FOR_STEPS (e, start, end, g) {
+    const bool strong = e < end && k->strong[e] & DEPENDS;
+    const int column = strong ? k->coarse[k->a.column[e]] : -1, at = GroupPlace(g, column >= 0, &next);
+    const double pull = strong ? Positive(Pull(k->a.value[e], diagonal)) : 0; /* new values may have turned its sign */
+    if (column < 0) to_fine += pull, fine += strong;
+    else k->direct.column[at] = column, k->direct.value[at] = pull, to_coarse += pull;
+  }
+  to_coarse = GroupSum(g, to_coarse), to_fine = GroupSum(g, to_fine), fine = GroupCount(g, fine);
+  const double mean_fine = fine ? to_fine / fine : 0, inverse = to_coarse > 0 ? 1 / (to_coarse + mean_fine) : 0;
+  if (!g.lane) k->kept[i] = to_coarse > 0 ? mean_fine * inverse : 1;
+  GroupSync(g);
+  FOR_ENTRIES (e, k->direct, i, g) k->direct.value[e] *= inverse;
 }
 
 enum { MOST_WEIGHTS = 4 };
@@ -199,27 +209,32 @@ typedef struct {
   const int *coarse;
 } TruncateWeightsArgs;
 
-INLINE void TruncateWeights(const TruncateWeightsArgs *k, int i)
+INLINE void TruncateWeights(const TruncateWeightsArgs *k, int i, Group g)
 {
   const Csr *p = &k->interpolation;
-  int at = p->start[i];
-  if (k->state[i] == COARSE) p->column[at] = k->coarse[i], p->value[at] = 1;
+  int next = p->start[i];
+  if (!g.lane && k->state[i] == COARSE) p->column[next] = k->coarse[i], p->value[next] = 1;
   if (k->state[i] != FINE) return;
   const double diagonal = k->diagonal[i];
+  const int start = k->wide.start[i], end = k->wide.start[i + 1];
   double lumped = 0, all = 0, chosen = 0;
-  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) {
+  FOR_ENTRIES (e, k->a, i, g) {
     const int j = k->a.column[e];
     const double share = k->strong[e] & DEPENDS ? k->kept[j] : k->state[j] != ISOLATED;
     lumped -= share * Pull(k->a.value[e], diagonal);
   }
-  for (int e = k->wide.start[i], end = k->wide.start[i + 1]; e < end; e++) {
+  FOR_ENTRIES (e, k->wide, i, g) {
     const double pull = Pull(k->wide.value[e], diagonal);
-    all += pull;
-    if (k->keep[e]) p->column[at] = k->wide.column[e], p->value[at] = fmax(pull, 0.0), chosen += p->value[at++];
+    all += pull, chosen += k->keep[e] * Positive(pull);
   }
+  lumped = GroupSum(g, lumped), all = GroupSum(g, all), chosen = GroupSum(g, chosen);
   /* Far from an M-matrix the lumped diagonal can vanish. The weights then add up to 2 at most. */
-  const double total = all > 0 && chosen > 0 ? all / fmax(lumped, all / 2) : 0;
-  for (int e = p->start[i]; e < at; e++) p->value[e] = total > 0 ? p->value[e] / chosen * total : 0;
+  const double factor = all > 0 && chosen > 0 ? all / chosen / (lumped > all / 2 ? lumped : all / 2) : 0;
+  FOR_STEPS (e, start, end, g) {
+    const bool keep = e < end && k->keep[e];
+    const int at = GroupPlace(g, keep, &next);
+    if (keep) p->column[at] = k->wide.column[e], p->value[at] = factor * Positive(Pull(k->wide.value[e], diagonal));
+  }
 }
 
 /* Sums the rows that new values have left without their strong entries, or that are no longer isolated. */
@@ -229,14 +244,15 @@ typedef struct {
   const uint8_t *strong, *state;
 } CountStaleRowsArgs;
 
-INLINE void CountStaleRows(const CountStaleRowsArgs *k, int i, double sum[SUMS])
+INLINE void CountStaleRows(const CountStaleRowsArgs *k, int i, Group g, double sum[SUMS])
 {
   if (k->threshold[i] == (double)INFINITY || k->state[i] == COARSE) return;
   int strong = 0, faded = 0;
-  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) {
-    if (!(k->strong[e] & DEPENDS)) continue;
-    strong++;
-    faded += Pull(k->a.value[e], k->diagonal[i]) < k->threshold[i] / 4;
+  FOR_ENTRIES (e, k->a, i, g) {
+    const int depends = k->strong[e] & DEPENDS;
+    strong += depends;
+    faded += depends & (Pull(k->a.value[e], k->diagonal[i]) < k->threshold[i] / 4);
   }
-  sum[0] += k->state[i] == ISOLATED || (strong && 2 * faded >= strong);
+  strong = GroupCount(g, strong), faded = GroupCount(g, faded);
+  if (!g.lane) sum[0] += k->state[i] == ISOLATED || (strong && 2 * faded >= strong);
 }

@@ -36,6 +36,14 @@ INLINE void Store(void *array, int64_t i, Precision precision, double value)
   else ((float *)array)[i] = (float)value;
 }
 
+/* On the host, asks for the bytes that a stream will reach after its next few thousand. Server cores keep too few
+   lines of one stream in flight by themselves, when there is work to do on each. */
+static inline void Prefetch(const void *stream, size_t bytes)
+{
+  enum { AHEAD = 2048, LINE = 64 };
+  for (size_t at = 0; at < bytes; at += LINE) __builtin_prefetch((const char *)stream + AHEAD + at, 0, 2);
+}
+
 /* Scrambles the bits of a global index. It stands in for random numbers, so that runs and partitions agree. */
 INLINE uint32_t Scramble(int64_t index)
 {

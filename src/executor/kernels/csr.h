@@ -1,6 +1,6 @@
 /* Kernels that build and rearrange CSR matrices. Item i is a row unless a kernel says otherwise. */
 #pragma once
-#include "common.h"
+#include "group.h"
 
 /* Tuned. Replaces the first n - 1 counts by their exclusive prefix sums, and the last item, whatever it held, by the
    total. Sums stop at INT_MAX. */
@@ -30,12 +30,13 @@ typedef struct {
   double *weight;
 } InvertDiagonalArgs;
 
-INLINE void InvertDiagonal(const InvertDiagonalArgs *k, int i)
+INLINE void InvertDiagonal(const InvertDiagonalArgs *k, int i, Group g)
 {
-  int e = k->a.start[i];
-  const int end = k->a.start[i + 1];
-  while (e < end && k->a.column[e] != i) e++;
-  k->weight[i] = e < end && k->a.value[e] != 0 ? 1 / k->a.value[e] : 1;
+  double diagonal = 0;
+  FOR_ENTRIES (e, k->a, i, g)
+    if (k->a.column[e] == i) diagonal = k->a.value[e];
+  diagonal = GroupSum(g, diagonal);
+  if (!g.lane) k->weight[i] = diagonal != 0 ? 1 / diagonal : 1;
 }
 
 /* A change of column numbering: from `count` global indices that start at `first`, followed by `listed` ones, to the

@@ -1,6 +1,6 @@
 /* Kernels that every multigrid level needs, however it is coarsened. Item i is a row. */
 #pragma once
-#include "common.h"
+#include "group.h"
 
 /* A Galerkin diagonal this far below the terms it was summed from is rounding noise: the unknown is in the null
    space. */
@@ -15,21 +15,23 @@ typedef struct {
   bool finest;
 } InspectRowsArgs;
 
-INLINE void InspectRows(const InspectRowsArgs *k, int i, double sum[SUMS])
+INLINE void InspectRows(const InspectRowsArgs *k, int i, Group g, double sum[SUMS])
 {
   double diagonal = 0;
-  bool finite = true, empty = true;
-  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) {
+  int infinite = 0, nonzero = 0;
+  FOR_ENTRIES (e, k->a, i, g) {
     const double value = k->a.value[e];
     if (k->a.column[e] == i) diagonal = value;
-    finite &= fabs(value) < (double)INFINITY;
-    empty &= value == 0;
+    infinite |= !(fabs(value) < (double)INFINITY);
+    nonzero |= value != 0;
   }
+  diagonal = GroupSum(g, diagonal), infinite = GroupCount(g, infinite), nonzero = GroupCount(g, nonzero);
+  if (g.lane) return;
   if (k->finest) k->magnitude[i] = fabs(diagonal);
-  const bool is_void = !(fabs(diagonal) > NOISE_LEVEL * k->magnitude[i]), broken = k->finest && is_void && !empty;
+  const bool is_void = !(fabs(diagonal) > NOISE_LEVEL * k->magnitude[i]), broken = k->finest && is_void && nonzero;
   k->diagonal[i] = is_void ? 0 : diagonal;
   k->root[i] = broken ? -1 : is_void ? 0 : 1 / sqrt(fabs(diagonal));
-  sum[0] += !finite;
+  sum[0] += infinite > 0;
   sum[1] += broken;
 }
 
@@ -40,13 +42,13 @@ typedef struct {
   double *coarse;
 } CoarseMagnitudeArgs;
 
-INLINE void CoarseMagnitude(const CoarseMagnitudeArgs *k, int i)
+INLINE void CoarseMagnitude(const CoarseMagnitudeArgs *k, int i, Group g)
 {
   const Csr *r = &k->restriction;
   double sum = 0;
-  for (int e = r->start[i], end = r->start[i + 1]; e < end; e++)
-    sum += r->value[e] * r->value[e] * k->fine[r->column[e]];
-  k->coarse[i] = sum;
+  FOR_ENTRIES (e, *r, i, g) sum += r->value[e] * r->value[e] * k->fine[r->column[e]];
+  sum = GroupSum(g, sum);
+  if (!g.lane) k->coarse[i] = sum;
 }
 
 /* The square root of the l1-Jacobi weight, with the diagonal's sign. Scaled by it on both sides, a definite matrix
@@ -58,13 +60,13 @@ typedef struct {
   double *scale;
 } SmootherScaleArgs;
 
-INLINE void SmootherScale(const SmootherScaleArgs *k, int i)
+INLINE void SmootherScale(const SmootherScaleArgs *k, int i, Group g)
 {
   const double root = k->root[i];
   double l1 = 0;
-  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++)
-    l1 += fabs(k->a.value[e]) * k->root[k->a.column[e]];
-  k->scale[i] = root > 0 ? copysign(root / sqrt(l1 * root), k->diagonal[i]) : 0;
+  FOR_ENTRIES (e, k->a, i, g) l1 += fabs(k->a.value[e]) * k->root[k->a.column[e]];
+  l1 = GroupSum(g, l1);
+  if (!g.lane) k->scale[i] = root > 0 ? copysign(root / sqrt(l1 * root), k->diagonal[i]) : 0;
 }
 
 /* x = inverse b on the last level. The inverse stays in double: it is tiny, and may be badly conditioned. */
@@ -75,10 +77,10 @@ typedef struct {
   void *x;
 } DenseSolveArgs;
 
-INLINE void DenseSolve(const DenseSolveArgs *k, int i)
+INLINE void DenseSolve(const DenseSolveArgs *k, int i, Group g)
 {
   double x = 0;
-  for (int e = k->inverse.start[i], end = k->inverse.start[i + 1]; e < end; e++)
-    x += k->inverse.value[e] * Load(k->b, k->inverse.column[e], k->precision);
-  Store(k->x, i, k->precision, x);
+  FOR_ENTRIES (e, k->inverse, i, g) x += k->inverse.value[e] * Load(k->b, k->inverse.column[e], k->precision);
+  x = GroupSum(g, x);
+  if (!g.lane) Store(k->x, i, k->precision, x);
 }

@@ -12,8 +12,8 @@
 enum { SLICE = 32 };
 
 typedef struct {
-  int rows, columns, slices, steps; /* the columns are the owned ones */
-  int *step_start;                  /* per slice; the values of step s are value[SLICE * s ...] */
+  int rows, columns, slices, steps, indices; /* the columns are the owned ones */
+  int *step_start;                           /* per slice; the values of step s are value[SLICE * s ...] */
   int *index_start; /* per slice, in units of SLICE indices; a banded slice has fewer indices than values */
   int *index;
   void *value;
