@@ -55,6 +55,9 @@ static PetscErrorCode ChooseShares(const LevelCosts *costs, const Layout *natura
         PetscMax(worst[MOST_DEVICES], 2 * SINGLE * team->rates[p].bus + border_bytes * team->rates[p].stream);
   }
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, worst, MOST_DEVICES + 1, MPI_DOUBLE, MPI_MAX, team->comm);
+  /* The next level is of another shape than the one that was timed. A CPU with too many rows holds everything up,
+     while one with too few costs little, so it is taken to be slower there. */
+  phase.whole[level.devices - 1] *= 1.4;
   LayoutShares(natural, level.staying);
   level.moving = worst[MOST_DEVICES] * rows / costs->products;
   for (int d = 0; d < level.devices; d++) {
@@ -62,6 +65,7 @@ static PetscErrorCode ChooseShares(const LevelCosts *costs, const Layout *natura
     level.most[d] = costs->share[d] == 0 || level.staying[d] == 0 ? 0
                     : worst[d] > 0                                ? level.staying[d] + 1 / worst[d]
                                                                   : 1;
+    if (d == level.devices - 1) level.most[d] = PetscMin(level.most[d], level.staying[d] * 1.001);
     level.optional[d] = d > 0;
   }
   if (!ModelOptimize(&level, share)) LayoutShares(natural, share);

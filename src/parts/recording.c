@@ -2,9 +2,13 @@
 #include "rates.h"
 #include <string.h>
 
-enum { MOST_PHASES = 2048, LEAST_RUNS = 2, MOST_RUNS = 20 };
+enum { MOST_PHASES = 2048, LEAST_RUNS = 3, MOST_RUNS = 11 };
 
-/* Seconds on this rank, added over the runs. An exchange opens its phase, and a sum closes it. */
+/* An accelerator is timed by waiting for each kernel. The CPU beside it is slowed by the accelerator's work and by the
+   calls that queue it, so it is timed in a pass of its own, in which all runs as in a solve. */
+typedef enum { PASS_ALL, PASS_ACCELERATORS, PASS_CPU } Pass;
+
+/* Seconds on this rank. An exchange opens its phase, and a sum closes it. */
 typedef struct {
   Label label;
   double work[MOST_PARTS], hidden[MOST_PARTS], latency[MOST_PARTS], exchange, sum;
@@ -12,6 +16,7 @@ typedef struct {
 
 typedef struct Recording {
   Timed timed[MOST_PHASES];
+  Pass pass;
   int at;
   double last[MOST_PARTS];
   double *waiting, since; /* where the time of the present barrier goes */
@@ -25,6 +30,8 @@ static Timed *NextPhase(Recording *r)
   return &r->timed[r->at];
 }
 
+bool RecordsOneByOne(const Team *team) { return team->recording && team->recording->pass != PASS_CPU; }
+
 void RecordName(Team *team, const char name[], int level)
 {
   if (team->recording) NextPhase(team->recording)->label = (Label){name, level};
@@ -37,6 +44,7 @@ PetscErrorCode RecordBarrier(Team *team, Barrier barrier)
   PetscFunctionBegin;
   if (!r) PetscFunctionReturn(0);
   Timed *before = &r->timed[r->at], *after = NextPhase(r);
+  if (r->pass == PASS_CPU) PetscFunctionReturn(0);
   r->waiting = barrier == BARRIER_SUM ? &before->sum : &after->exchange;
   double wait = 0;
   FOR_PARTS (team, p)
@@ -57,13 +65,21 @@ void RecordKernel(Team *team, int p, KernelId kernel, int n, const void *argumen
 {
   Executor *executor = team->executor[p];
   Recording *r = team->recording;
+  const int cpu = team->count - 1;
+  Timed *timed = &r->timed[r->at];
+  r->last[p] = 0;
+  if (r->pass == PASS_ACCELERATORS && p == cpu) return;
   const double begin = MPI_Wtime();
   executor->kernel[kernel](executor, n, arguments);
+  if (r->pass == PASS_CPU && p != cpu) {
+    const double queuing = MPI_Wtime() - begin;
+    if (executor->is_gpu) timed->work[cpu] += queuing, timed->latency[cpu] += queuing;
+    return;
+  }
   executor->memory->wait(executor);
-  const double alone = PetscMax(MPI_Wtime() - begin - team->rates[p].wait, team->rates[p].launch);
-  r->last[p] = alone * team->devices.on_card[p];
-  r->timed[r->at].work[p] += r->last[p];
-  r->timed[r->at].latency[p] += team->rates[p].launch;
+  r->last[p] = PetscMax(MPI_Wtime() - begin - team->rates[p].wait, team->rates[p].launch) * team->devices.on_card[p];
+  timed->work[p] += r->last[p];
+  timed->latency[p] += team->rates[p].launch;
 }
 
 void RecordAsHidden(Team *team, int p)
@@ -72,11 +88,11 @@ void RecordAsHidden(Team *team, int p)
   if (r && team->ran[p]) r->timed[r->at].hidden[p] += r->last[p];
 }
 
-static PetscErrorCode RunOnce(Team *team, Recording *r, PetscErrorCode (*work)(void *), void *context)
+static PetscErrorCode RunOnce(Team *team, Recording *r, Pass pass, PetscErrorCode (*work)(void *), void *context)
 {
   PetscFunctionBegin;
   TeamWait(team);
-  r->at = 0, r->timed[0].label = (Label){"", -1};
+  r->pass = pass, r->at = 0, r->timed[0].label = (Label){"", -1};
   team->recording = r;
   const PetscErrorCode error = work(context);
   team->recording = NULL;
@@ -89,15 +105,33 @@ typedef struct {
   double work[MOST_DEVICES], latency[MOST_DEVICES], length, sum;
 } Slowest;
 
-static Slowest SlowestHere(const Team *team, const Timed *t, int runs)
+enum { TIMES = sizeof(Slowest) / sizeof(double) };
+
+static Slowest SlowestHere(const Team *team, const Timed *t)
 {
-  Slowest s = {.sum = t->sum / runs};
+  Slowest s = {.sum = t->sum};
   FOR_PARTS (team, p) {
     const int d = DeviceOfPart(team, team->first + p);
-    s.work[d] = t->work[p] / runs, s.latency[d] = t->latency[p] / runs;
-    s.length = PetscMax(s.length, (t->work[p] + PetscMax(t->exchange - t->hidden[p], 0)) / runs);
+    s.work[d] = t->work[p], s.latency[d] = t->latency[p];
+    s.length = PetscMax(s.length, t->work[p] + PetscMax(t->exchange - t->hidden[p], 0));
   }
   return s;
+}
+
+/* Of each time of one phase, whose runs lie `stride` apart. A mean would be at the mercy of one stalled thread. */
+static PetscErrorCode Median(const Slowest *first, int runs, int stride, Slowest *median)
+{
+  double times[MOST_RUNS][TIMES], middle[TIMES], sorted[MOST_RUNS];
+
+  PetscFunctionBegin;
+  for (int run = 0; run < runs; run++) memcpy(times[run], first + (size_t)run * stride, sizeof *times);
+  for (int t = 0; t < TIMES; t++) {
+    for (int run = 0; run < runs; run++) sorted[run] = times[run][t];
+    PetscCall(PetscSortReal(runs, sorted));
+    middle[t] = (sorted[(runs - 1) / 2] + sorted[runs / 2]) / 2;
+  }
+  memcpy(median, middle, sizeof middle);
+  PetscFunctionReturn(0);
 }
 
 static Phase MakePhase(const Team *team, const Slowest *s, const double share[])
@@ -119,6 +153,7 @@ PetscErrorCode Rehearse(Scope *scope, PetscErrorCode (*work)(void *), void *cont
                         double seconds, Profile *profile)
 {
   Team *team = scope->team;
+  const bool is_split = share[team->device_count - 1] > 0 && share[0] > 0 && team->device_count > 1;
   Slowest *slowest;
   Recording *r;
   Scope *temporary;
@@ -128,22 +163,29 @@ PetscErrorCode Rehearse(Scope *scope, PetscErrorCode (*work)(void *), void *cont
   PetscCall(MeasureRates(temporary));
   PetscCall(HOST_ARRAY(temporary, 1, &r));
   const double begin = MPI_Wtime();
-  PetscCall(RunOnce(team, r, work, context));
+  PetscCall(RunOnce(team, r, is_split ? PASS_CPU : PASS_ALL, work, context));
   int runs = (int)PetscMax(LEAST_RUNS, PetscMin(MOST_RUNS, seconds / (MPI_Wtime() - begin)));
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &runs, 1, MPI_INT, MPI_MIN, team->comm);
-  memset(r->timed, 0, (r->at + 1) * sizeof *r->timed);
-  for (int run = 0; run < runs; run++) PetscCall(RunOnce(team, r, work, context));
 
-  *profile = (Profile){.count = r->at + 1};
+  const int count = r->at + 1;
+  PetscCall(HOST_ARRAY(temporary, runs * count, &slowest));
+  for (int run = 0; run < runs; run++) {
+    memset(r->timed, 0, count * sizeof *r->timed);
+    PetscCall(RunOnce(team, r, is_split ? PASS_CPU : PASS_ALL, work, context));
+    if (is_split) PetscCall(RunOnce(team, r, PASS_ACCELERATORS, work, context));
+    for (int k = 0; k < count; k++) slowest[run * count + k] = SlowestHere(team, &r->timed[k]);
+  }
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, slowest, runs * count * TIMES, MPI_DOUBLE, MPI_MAX, team->comm);
+
+  *profile = (Profile){.count = count};
   memcpy(profile->share, share, team->device_count * sizeof *share);
-  PetscCall(HOST_ARRAY(temporary, profile->count, &slowest));
-  PetscCall(HOST_ARRAY(scope, profile->count, &profile->phase));
-  PetscCall(HOST_ARRAY(scope, profile->count, &profile->label));
-  for (int k = 0; k < profile->count; k++) slowest[k] = SlowestHere(team, &r->timed[k], runs);
-  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, slowest, profile->count * (int)(sizeof *slowest / sizeof(double)), MPI_DOUBLE,
-          MPI_MAX, team->comm);
-  for (int k = 0; k < profile->count; k++)
-    profile->phase[k] = MakePhase(team, &slowest[k], share), profile->label[k] = r->timed[k].label;
+  PetscCall(HOST_ARRAY(scope, count, &profile->phase));
+  PetscCall(HOST_ARRAY(scope, count, &profile->label));
+  for (int k = 0; k < count; k++) {
+    Slowest usual = {.sum = 0};
+    PetscCall(Median(&slowest[k], runs, count, &usual));
+    profile->phase[k] = MakePhase(team, &usual, share), profile->label[k] = r->timed[k].label;
+  }
   PetscCall(ScopeClose(&temporary));
   PetscCall(TeamCheck(team));
   PetscFunctionReturn(0);

@@ -1,4 +1,4 @@
-/* Calibration of the cost model. A piece of work is rehearsed with each kernel timed by itself, and the times are
+/* Calibration of the cost model. A piece of work is rehearsed with each kernel timed, and the times are
    sorted into the phases between its barriers. */
 #pragma once
 #include "scope.h"
@@ -25,6 +25,9 @@ Iteration ProfileIteration(const Team *team, const Profile *profile, Model model
 
 /* The rest is for the code that is rehearsed, and does nothing at other times. All ranks must pass the same barriers
    and names. */
+
+/* Whether each kernel is waited for, so that nothing can run beside an exchange. */
+bool RecordsOneByOne(const Team *team);
 
 /* Names the phases from here on. */
 void RecordName(Team *team, const char name[], int level);
