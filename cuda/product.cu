@@ -23,7 +23,11 @@ struct Pass {
 __host__ __device__ constexpr int SlotBytes(bool fill) { return fill ? sizeof(int) + sizeof(double) : sizeof(int); }
 
 // A table takes another `lanes` columns while it holds no more than this.
-__host__ __device__ inline int Capacity(int bits, int lanes) { return (1 << bits) - max(lanes + 1, (1 << bits) / 4); }
+__host__ __device__ inline int Capacity(int bits, int lanes)
+{
+  const int slots = 1 << bits;
+  return slots - (lanes < slots / 4 ? slots / 4 : lanes + 1);
+}
 
 struct Table {
   int *key;
@@ -129,7 +133,7 @@ __global__ void __launch_bounds__(BLOCK) ProductKernel(const ProductRowsArgs k, 
   extern __shared__ double shared[];
   const int lane = Lane() % LANES, slots = 1 << pass.bits, capacity = Capacity(pass.bits, LANES);
   const int64_t groups = int64_t(gridDim.x) * blockDim.x / LANES, me = ThreadIndex() / LANES;
-  char *memory = SHARED ? reinterpret_cast<char *>(shared) + threadIdx.x / LANES * slots * SlotBytes(FILL)
+  char *memory = SHARED ? reinterpret_cast<char *>(shared) + size_t(threadIdx.x / LANES) * slots * SlotBytes(FILL)
                         : pass.tables + me * slots * SlotBytes(FILL);
   const Table table{reinterpret_cast<int *>(memory), reinterpret_cast<double *>(memory + slots * sizeof(int)),
                     pass.bits};

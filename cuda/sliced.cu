@@ -85,10 +85,10 @@ __device__ __forceinline__ Real AddBatch(const Value *value, const int *index, c
 template <bool BANDED, typename Value, typename Real>
 __device__ __forceinline__ Real SumSteps(const Value *value, const int *index, const Real *x, int steps)
 {
-  constexpr int BATCH = 8;
+  constexpr int BATCH = 8, STRIDE = SLICE * BATCH;
   Real sum = 0;
 #pragma unroll 1
-  for (; steps > 0; steps -= BATCH, value += SLICE * BATCH, index += BANDED ? BATCH : SLICE * BATCH)
+  for (; steps > 0; steps -= BATCH, value += STRIDE, index += BANDED ? BATCH : STRIDE)
     sum = AddBatch<BATCH, BANDED>(value, index, x, steps, sum);
   return sum;
 }

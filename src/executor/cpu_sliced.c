@@ -115,9 +115,9 @@ void CpuSlicedProduct(Executor *executor, int n, const void *arguments)
   const int chunks = Chunks(n, SLICES_PER_CHUNK);
   ChunkSums *sums = CpuChunkSums(executor, chunks);
   if (!sums) return;
-  const int threads = ThreadsFor(executor, Chunks(k->m.steps, CHUNK / 8));
-  /* Cores that share a memory bus do not get equal shares of it. */
-#pragma omp parallel for num_threads(threads) schedule(dynamic, Chunks(chunks, 6 * threads))
+    /* Cores that share a memory bus do not get equal shares of it. */
+#pragma omp parallel for num_threads(ThreadsFor(executor, Chunks(k->m.steps, CHUNK / 8)))                              \
+    schedule(dynamic, Chunks(chunks, 6 * executor->threads))
   for (int c = 0; c < chunks; c++) {
     double dot = 0;
     for (int slice = c * SLICES_PER_CHUNK; slice < n && slice < (c + 1) * SLICES_PER_CHUNK; slice++)

@@ -45,9 +45,9 @@ typedef struct {
   Pattern tentative, smoothed;
 } Aggregates;
 
-/* The interpolation p is made in the fine stage's scope. Collective. */
-PetscErrorCode InterpolateClassically(const Stage *fine, Splitting *splitting, Matrix *p, Outcome *outcome);
-PetscErrorCode InterpolateByAggregates(const Stage *fine, Aggregates *aggregates, Matrix *p, Stage *coarse,
+/* The interpolation is made in the fine stage's scope. Collective. */
+PetscErrorCode InterpolateClassically(const Stage *fine, Splitting *s, Matrix *interpolation, Outcome *outcome);
+PetscErrorCode InterpolateByAggregates(const Stage *fine, Aggregates *g, Matrix *smoothed, Stage *coarse,
                                        Outcome *outcome);
 
 /* Numbers the items that have a flag, across all parts, and gives -1 to the others. `number` gets its ghosts too. */

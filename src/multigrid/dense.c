@@ -16,7 +16,7 @@ static PetscErrorCode Gather(Scope *work, const Matrix *a, const Stage *stage, D
   FOR_PARTS (team, p) {
     const Csr *part = &a->part[p];
     const int64_t first = a->rows->first[p];
-    int start[N + 1], *column;
+    int start[N + 1] = {0}, *column;
     double *value;
     PetscCall(HOST_ARRAY(work, part->entries, &column));
     PetscCall(HOST_ARRAY(work, part->entries, &value));

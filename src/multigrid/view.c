@@ -10,7 +10,7 @@ static PetscErrorCode LevelBytes(const Hierarchy *h, const Level *level, double 
   *bytes = level->a[0].bytes + level->a[1].bytes;
   if (level->transfer) *bytes += level->transfer->interpolation.bytes + level->transfer->restriction.bytes;
   FOR_PARTS (team, p) {
-    *bytes += (3.0 * h->method.precision + (level == &h->finest ? sizeof(double) : 0)) * level->layout->count[p];
+    *bytes += (3.0 * h->method.precision + (level == &h->finest ? DOUBLE : 0)) * level->layout->count[p];
     *bytes += (double)(sizeof(double) + sizeof(int)) *
               (level->inverse[0].part[p].entries + level->inverse[1].part[p].entries);
   }

@@ -26,7 +26,7 @@ typedef struct {
 } Halo;
 
 /* Each part's ghosts must rise. Collective. */
-PetscErrorCode HaloCreate(Scope *scope, const Layout *layout, const Indices *ghosts, Halo **halo);
+PetscErrorCode HaloCreate(Scope *scope, const Layout *layout, const Indices *ghosts, Halo **created);
 
 /* The routes to the owners of rising indices. */
 PetscErrorCode RoutesToOwners(Scope *scope, const Layout *layout, const Indices *indices, Routes *routes);

@@ -118,7 +118,7 @@ PetscErrorCode MirrorRelease(Mirror **held)
   PetscFunctionBegin;
   *held = NULL;
   if (!mirror || --mirror->references) PetscFunctionReturn(0);
-  while (*link != mirror) link = &(*link)->next;
+  while (*link && *link != mirror) link = &(*link)->next;
   *link = mirror->next;
   PetscCall(ScopeClose(&mirror->scope));
   PetscCall(PlacementHold(NULL, &mirror->placement));

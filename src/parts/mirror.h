@@ -19,10 +19,10 @@ typedef struct Mirror {
   struct Mirror *next;
 } Mirror;
 
-/* Makes *mirror, which may be NULL or another Mat's, a current copy of mat. Collective. */
-PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **mirror);
+/* Makes *held, which may be NULL or another Mat's, a current copy of mat. Collective. */
+PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **held);
 PetscErrorCode MirrorPrepareProduct(Mirror *mirror);
-PetscErrorCode MirrorRelease(Mirror **mirror);
+PetscErrorCode MirrorRelease(Mirror **held);
 
 /* Uploads a matrix. With `values_only`, m is an earlier upload of the same pattern. Collective. */
 PetscErrorCode MatrixImport(Scope *scope, const Placement *placement, const Aij *aij, bool values_only, Matrix *m);

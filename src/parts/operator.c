@@ -24,7 +24,7 @@ static void LayOutBorders(Scope *scope, const Matrix *m, Precision precision, Op
     b->precision = precision;
     RUN(team, p, BorderRows, a->rows, .border = *b, .length = length, .flag = flag);
     ExecutorRelease(executor, length, bytes);
-    op->bytes += 2.0 * b->pattern.rows * sizeof(int) + (double)b->pattern.entries * (sizeof(int) + precision);
+    op->bytes += 2.0 * b->pattern.rows * sizeof(int) + (double)b->pattern.entries * (double)(sizeof(int) + precision);
   }
 }
 

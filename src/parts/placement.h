@@ -36,7 +36,7 @@ static inline int PlacedRow(const Placement *placement, int k) { return placemen
 
 /* The pattern, which may be NULL, lets it keep neighbours together. The team must outlive it. Collective. */
 PetscErrorCode PlacementCreate(Team *team, PetscInt rows, int block, const Aij *pattern, const Split *split,
-                               Placement **placement);
+                               Placement **created);
 
 /* Makes *held refer to the placement, which may be NULL, and lets go of the one before. */
 PetscErrorCode PlacementHold(Placement *placement, Placement **held);

@@ -16,7 +16,7 @@ typedef struct {
 
 PetscErrorCode ScopeCreate(Team *team, Scope **scope);
 PetscErrorCode ScopeOpen(Scope *parent, Scope **scope);
-PetscErrorCode ScopeClose(Scope **scope);
+PetscErrorCode ScopeClose(Scope **closed);
 
 /* Zeroed memory on the host: HOST_ARRAY(scope, n, &pointer). */
 #define HOST_ARRAY(scope, count, address) ScopeHostMemory(scope, (size_t)(count) * sizeof **(address), address)

@@ -21,7 +21,7 @@ static PetscErrorCode FindReach(const Team *team, int64_t rows, int64_t entries,
 /* From the peak that is usual. Where a problem needs more, PlacementTry() finds out. */
 static PetscErrorCode BoundByMemory(Team *team, const Reach *reach, Split *split)
 {
-  const double per_entry = split->wish.multigrid ? 48 : 26, per_row = split->wish.multigrid ? 440 : 90;
+  const double per_entry = split->wish.multigrid ? 48 : 26, per_row = split->wish.multigrid ? 520 : 90;
 
   PetscFunctionBegin;
   for (int d = 0; d < team->device_count; d++) split->most[d] = 1;

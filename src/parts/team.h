@@ -49,6 +49,7 @@ static inline int DeviceOfPart(const Team *team, int q)
   return p == team->count_of[rank] - 1 ? team->device_count - 1 : p;
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): p is being declared */
 #define FOR_PARTS(team, p) for (int p = 0; (p) < (team)->count; (p)++)
 
 /* The teams of PETSC_COMM_WORLD and PETSC_COMM_SELF last from their first use until TeamsFinalize(), since they are
@@ -58,7 +59,7 @@ PetscErrorCode TeamsFinalize(void);
 
 /* Solvers on one communicator with the same settings share a team. Both are collective. */
 PetscErrorCode TeamAcquire(MPI_Comm comm, const Settings *settings, Team **team);
-PetscErrorCode TeamRelease(Team **team);
+PetscErrorCode TeamRelease(Team **released);
 
 /* Makes *held refer to the team, and lets go of the one before. */
 PetscErrorCode TeamHold(Team *team, Team **held);

@@ -41,7 +41,7 @@ static PetscErrorCode CountModes(MatNullSpace space, PetscInt *count, bool *only
     PetscCall(VecMin(vectors[0], NULL, &least));
     PetscCall(VecMax(vectors[0], NULL, &most));
   }
-  *count += has_constant;
+  *count += has_constant ? 1 : 0;
   *only_constant = *count == 1 && most - least <= 1e-10 * fabs(most);
   PetscFunctionReturn(0);
 }

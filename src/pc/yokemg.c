@@ -158,7 +158,7 @@ static PetscErrorCode PCSetCoordinates_YokeMG(PC pc, PetscInt dimension, PetscIn
   PetscCall(PetscFree(c->position));
   *c = (Coordinates){.dimension = dimension, .points = position ? points : 0};
   PetscCall(PetscMalloc1((size_t)dimension * c->points, &c->position));
-  PetscCall(PetscArraycpy(c->position, position, (size_t)dimension * c->points));
+  if (position) PetscCall(PetscArraycpy(c->position, position, (size_t)dimension * c->points));
   PetscFunctionReturn(0);
 }
 

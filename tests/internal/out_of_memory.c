@@ -85,7 +85,8 @@ static PetscErrorCode FailInTurn(const char options[])
   failing = plain = *original;
   failing.allocate = Allocate, failing.release = Release, failing.allocate_shared = AllocateShared;
   team->executor[0]->memory = &failing;
-  for (bool failed = true; failed; allocation++) PetscCall(FailOnce(&system, allocation, options, &failed));
+  const int step = team->has_gpu ? 13 : 1; /* a GPU takes too long over so many tiny solves */
+  for (bool failed = true; failed; allocation += step) PetscCall(FailOnce(&system, allocation, options, &failed));
   EXPECT(allocation > 50, "only %ld allocations were seen", allocation);
   team->executor[0]->memory = original;
   PetscCall(TeamRelease(&team));

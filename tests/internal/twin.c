@@ -138,6 +138,7 @@ static void CompareBlock(KernelId id, const void *arguments, Block block, const 
 
 static void RunBoth(KernelId id, Executor *executor, int n, const void *arguments)
 {
+  if (!arguments) abort();
   const SlicedProductArgs *product = id == KERNEL_SlicedProduct ? arguments : NULL;
   const double rounding = product ? ProductRounding(product) : 0;
   uintptr_t word[MOST_WORDS] = {0};

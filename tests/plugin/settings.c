@@ -211,6 +211,7 @@ static PetscErrorCode ChoosesTheDevice(void)
 
   /* No machine has this GPU. */
   PetscCall(YokeSetDevice(YOKE_DEVICE_GPU));
+  PetscCall(PetscOptionsClearValue(NULL, "-yoke_gpus"));
   PetscCall(YokeSetGPUs(1, (PetscInt[]){999}));
   EXPECT_ERROR(YokeGetDeviceInUse(PETSC_COMM_WORLD, &device, name, NAME_SIZE), "GPU");
   if (given == YOKE_DEVICE_GPU) {

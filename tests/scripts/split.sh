@@ -12,7 +12,8 @@ shows_parts_and_phases() {
   prints '^ +product( +[0-9]+\.[0-9]{3}){2,}$'
   local rows=$(sed -nE 's/^ +part [0-9]+: .*, ([0-9]+) rows.*/\1/p' output | paste -sd+)
   (($((rows)) == 40000)) || fail "the parts have $rows rows"
-  [[ $DEVICE == cpu ]] || prints 'part 0: GPU of rank 0, .* \((75\.0|37\.5|25\.0)%\)'
+  local on_gpus=$(sed -nE 's/^ +part [0-9]+: GPU.*, ([0-9]+) rows.*/\1/p' output | paste -sd+)
+  [[ $DEVICE == cpu ]] || ((($on_gpus - 30000) ** 2 <= 9)) || fail "the GPUs have $on_gpus rows"
 }
 
 limits_a_gpu() {

@@ -17,7 +17,7 @@ shows_device_and_levels() {
   if [[ $DEVICE == cpu ]]; then prints '^ *device: .*CPU'; else prints '^ *device: .*GPU'; fi
   never_prints 'no GPU'
   prints '^ *level +rows +nonzeros +parts +precision +bytes$'
-  prints "^ *0 +3600 +17760 +[1-$RANKS] +single +[1-9]"
+  prints "^ *0 +3600 +17760 +[1-3] +single +[1-9]"
   prints '^ *set-ups: 1, of which 0 kept the coarsening$'
   (($(table | wc -l) >= 3)) || fail "the table has fewer than two levels"
   (($(table | awk '{ print length }' | sort -u | wc -l) == 1)) || fail "the table's lines differ in length"

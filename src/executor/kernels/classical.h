@@ -80,8 +80,10 @@ INLINE void SelectCoarse(const SelectCoarseArgs *k, int i, Group g)
   if (k->state[i] != UNDECIDED) return;
   const uint64_t key = k->key[i];
   int beaten = 0;
-  FOR_ENTRIES (e, k->a, i, g)
-    if ((beaten = k->strong[e] && k->key[k->a.column[e]] > key)) break;
+  FOR_ENTRIES (e, k->a, i, g) {
+    beaten = k->strong[e] && k->key[k->a.column[e]] > key;
+    if (beaten) break;
+  }
   if (!GroupCount(g, beaten) && !g.lane) k->chosen[i] = 1;
 }
 
@@ -90,8 +92,10 @@ INLINE void SettleFine(const SettleFineArgs *k, int i, Group g, double sum[SUMS]
 {
   if (k->state[i] != UNDECIDED) return;
   int covered = k->chosen[i];
-  FOR_ENTRIES (e, k->a, i, g)
-    if (covered || (covered = k->strong[e] & DEPENDS && k->chosen[k->a.column[e]])) break;
+  FOR_ENTRIES (e, k->a, i, g) {
+    if (covered) break;
+    covered = k->strong[e] & DEPENDS && k->chosen[k->a.column[e]];
+  }
   covered = GroupCount(g, covered);
   if (g.lane) return;
   if (covered) k->state[i] = k->chosen[i] ? COARSE : FINE, k->key[i] = 0;

@@ -10,6 +10,8 @@ typedef struct {
   unsigned mask; /* its lanes in their warp */
 } Group;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): e is being declared */
+
 /* The lane's share of a row's entries. */
 #define FOR_ENTRIES(e, m, i, g)                                                                                        \
   for (int e = (m).start[i] + (g).lane, e##_end = (m).start[(i) + 1]; (e) < e##_end; (e) += (g).lanes)
@@ -17,6 +19,8 @@ typedef struct {
 /* The same, but all lanes take each step, so that they can call GroupPlace(). For some, e is then past the row's end.
  */
 #define FOR_STEPS(e, start, end, g) for (int e = (start) + (g).lane; (e) - (g).lane < (end); (e) += (g).lanes)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #ifdef __CUDA_ARCH__
 #define OVER_GROUP(g, x, combined)                                                                                     \
