@@ -4,82 +4,95 @@
 
 enum { SLICES_PER_CHUNK = 4 };
 
-/* Where each row of a slice stands in its entries. */
+/* Where each row of a slice stands in its entries, and how far from the diagonal the next one lies. */
 typedef struct {
-  int first, longest, next[SLICE], end[SLICE];
+  int first, longest, next[SLICE], end[SLICE], distance[SLICE];
 } Cursors;
 
-static Cursors BeginSlice(const Csr *a, int slice)
+INLINE void MoveTo(const Csr *a, Cursors *c, int lane, int e)
+{
+  e = c->next[lane] = SkipGhosts(a, e, c->end[lane]);
+  c->distance[lane] = e < c->end[lane] ? a->column[e] - (c->first + lane) : INT_MAX;
+}
+
+INLINE Cursors BeginSlice(const Csr *a, int slice)
 {
   Cursors c = {.first = slice * SLICE};
-  for (int lane = 0; lane < SLICE && lane < a->rows - c.first; lane++) {
-    c.end[lane] = a->start[c.first + lane + 1];
-    c.next[lane] = SkipGhosts(a, a->start[c.first + lane], c.end[lane]);
+  for (int lane = 0; lane < SLICE; lane++) {
+    const bool exists = lane < a->rows - c.first;
+    c.end[lane] = exists ? a->start[c.first + lane + 1] : 0;
+    MoveTo(a, &c, lane, exists ? a->start[c.first + lane] : 0);
     const int length = OwnedLength(a, c.next[lane], c.end[lane]);
     if (length > c.longest) c.longest = length;
   }
   return c;
 }
 
-static inline void StepLane(const Csr *a, Cursors *c, int lane)
-{
-  c->next[lane] = SkipGhosts(a, c->next[lane] + 1, c->end[lane]);
-}
-
-static inline int Distance(const Csr *a, const Cursors *c, int lane)
-{
-  return c->next[lane] < c->end[lane] ? a->column[c->next[lane]] - (c->first + lane) : INT_MAX;
-}
-
-static inline int LeastDistance(const Csr *a, const Cursors *c)
+/* Returns the next band step's distance, and sets a bit for each lane that has an entry in it. */
+INLINE int BandStep(const Cursors *c, uint32_t *lanes)
 {
   int least = INT_MAX;
-  for (int lane = 0; lane < SLICE; lane++) least = Distance(a, c, lane) < least ? Distance(a, c, lane) : least;
+  uint32_t found = 0;
+  for (int lane = 0; lane < SLICE; lane++) least = c->distance[lane] < least ? c->distance[lane] : least;
+  for (int lane = 0; lane < SLICE; lane++) found |= (uint32_t)(c->distance[lane] == least) << lane;
+  *lanes = found;
   return least;
 }
 
-static int BandSteps(const Csr *a, Cursors *c, int limit)
+VECTORIZED static void ShapeSlice(const SliceShapeArgs *k, int slice)
 {
-  for (int steps = 0; steps <= limit; steps++) {
-    const int distance = LeastDistance(a, c);
-    if (distance == INT_MAX) return steps;
-    if (c->first + distance < 0 || (int64_t)c->first + distance + SLICE > a->owned) break;
-    for (int lane = 0; lane < SLICE; lane++)
-      if (Distance(a, c, lane) == distance) StepLane(a, c, lane);
+  const Csr a = k->a;
+  Cursors c = BeginSlice(&a, slice);
+  k->m.index_start[slice] = c.longest;
+  k->m.step_start[slice] = INT_MAX;
+  for (int steps = 0; steps <= BandLimit(c.longest); steps++) {
+    uint32_t lanes;
+    const int distance = BandStep(&c, &lanes);
+    if (distance == INT_MAX) k->m.step_start[slice] = steps;
+    if (distance == INT_MAX || c.first + distance < 0 || (int64_t)c.first + distance + SLICE > a.owned) return;
+    for (; lanes; lanes &= lanes - 1) MoveTo(&a, &c, __builtin_ctz(lanes), c.next[__builtin_ctz(lanes)] + 1);
   }
-  return INT_MAX;
 }
 
 void CpuSliceShape(Executor *executor, int n, const void *arguments)
 {
-  const SliceShapeArgs k = *(const SliceShapeArgs *)arguments;
-#pragma omp parallel for num_threads(ThreadsFor(executor, Chunks(k.a.entries, 4 * CHUNK))) schedule(static)
-  for (int slice = 0; slice < n; slice++) {
-    Cursors c = BeginSlice(&k.a, slice);
-    k.m.index_start[slice] = c.longest;
-    k.m.step_start[slice] = BandSteps(&k.a, &c, BandLimit(c.longest));
-  }
+  const SliceShapeArgs *k = arguments;
+#pragma omp parallel for num_threads(ThreadsFor(executor, Chunks(k->a.entries, 4 * CHUNK))) schedule(static)
+  for (int slice = 0; slice < n; slice++) ShapeSlice(k, slice);
 }
 
-static void FillSlice(const SliceFillArgs *k, int slice)
+INLINE void FillEntry(const SliceFillArgs *k, void *values, int64_t at, double left, int e)
 {
-  const int steps = k->m.step_start[slice + 1] - k->m.step_start[slice];
-  const bool banded = IsBanded(&k->m, slice);
-  int *index = k->m.index + (int64_t)SLICE * k->m.index_start[slice];
-  Cursors c = BeginSlice(&k->a, slice);
+  Store(values, at, k->m.precision, left * k->a.value[e] * RightScale(&k->scales, k->a.column[e]));
+}
+
+VECTORIZED static void FillSlice(const SliceFillArgs *arguments, int slice)
+{
+  const SliceFillArgs k = *arguments;
+  const int64_t steps = k.m.step_start[slice + 1] - k.m.step_start[slice];
+  int *index = k.m.index + (int64_t)SLICE * k.m.index_start[slice];
+  void *values = (char *)k.m.value + (int64_t)SLICE * k.m.step_start[slice] * k.m.precision;
+  Cursors c = BeginSlice(&k.a, slice);
   double left[SLICE];
   for (int lane = 0; lane < SLICE; lane++)
-    left[lane] = lane < k->a.rows - c.first ? LeftScale(&k->scales, c.first + lane) : 0;
+    left[lane] = lane < k.a.rows - c.first ? LeftScale(&k.scales, c.first + lane) : 0;
+  memset(values, 0, SLICE * steps * k.m.precision);
+  if (!IsBanded(&k.m, slice)) {
+    memset(index, 0, SLICE * steps * sizeof *index);
+    for (int lane = 0; lane < SLICE; lane++)
+      for (int64_t e = c.next[lane], at = lane; e < c.end[lane]; e++) {
+        if (k.a.column[e] >= k.a.owned) continue;
+        FillEntry(&k, values, at, left[lane], (int)e);
+        index[at] = k.a.column[e], at += SLICE;
+      }
+    return;
+  }
   for (int64_t step = 0; step < steps; step++) {
-    const int distance = banded ? LeastDistance(&k->a, &c) : 0;
-    if (banded) index[step] = distance;
-    for (int lane = 0; lane < SLICE; lane++) {
-      const bool present = banded ? Distance(&k->a, &c, lane) == distance : c.next[lane] < c.end[lane];
-      const int column = present ? k->a.column[c.next[lane]] : 0;
-      const double value = present ? left[lane] * k->a.value[c.next[lane]] * RightScale(&k->scales, column) : 0;
-      if (present) StepLane(&k->a, &c, lane);
-      if (!banded) index[SLICE * step + lane] = column;
-      Store(k->m.value, SLICE * (k->m.step_start[slice] + step) + lane, k->m.precision, value);
+    uint32_t lanes;
+    for (index[step] = BandStep(&c, &lanes); lanes; lanes &= lanes - 1) {
+      const int lane = __builtin_ctz(lanes);
+      FillEntry(&k, values, SLICE * step + lane, left[lane], c.next[lane]);
+      MoveTo(&k.a, &c, lane, c.next[lane] + 1);
     }
   }
 }

@@ -32,6 +32,21 @@ static void Multiply(Phase *phase, double factor)
   phase->link *= factor, phase->barrier *= factor;
 }
 
+/* Coarse levels gain less from the CPU than the finest does, and its share of the set-up takes as long as many solves.
+   So under multigrid it gets rows only if the finest level promises a good deal. */
+static void WeighSetUp(const Team *team, const Split *split, Iteration iteration, Split *better, double *gain)
+{
+  const double handicap = 1.1;
+  const int cpu = team->device_count - 1;
+  double gain_without = 0;
+  Split without;
+  iteration.most[cpu] = 0;
+  SplitOptimize(team, split, &iteration, &without, &gain_without);
+  if (!without.modelled || split->share[cpu] == 0 || (better->share[cpu] > 0 && *gain > handicap * gain_without))
+    return;
+  *better = without, *gain = handicap * gain_without;
+}
+
 PetscErrorCode Calibrate(System *s, Split *better, double *gain)
 {
   const Split *split = &s->placement->split;
@@ -55,6 +70,7 @@ PetscErrorCode Calibrate(System *s, Split *better, double *gain)
     if (profile.label[k].level == 0) Multiply(&profile.phase[k], CYCLE_PRODUCTS);
   Iteration iteration = ProfileIteration(s->team, &profile, split->wish.model);
   SplitOptimize(s->team, split, &iteration, better, gain);
+  if (split->wish.multigrid) WeighSetUp(s->team, split, iteration, better, gain);
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
 }

@@ -45,6 +45,17 @@ static char *Address(Field boxes, const Routes *routes, int p, int q, int bytes)
   return (char *)boxes.at[p] + (size_t)routes->offset[p][q] * bytes;
 }
 
+/* One core copies a halo no faster than a network would. */
+static void Copy(const Team *team, char *to, const char *from, size_t bytes)
+{
+  const int pieces = bytes < (size_t)128 << 10 ? 1 : team->settings.threads;
+#pragma omp parallel for num_threads(pieces) schedule(static)
+  for (int piece = 0; piece < pieces; piece++) {
+    const size_t first = bytes * piece / pieces, end = bytes * (piece + 1) / pieces;
+    memcpy(to + first, from + first, end - first);
+  }
+}
+
 /* Messages between two ranks share a tag, so both post them in one order: by sending part, then by receiving part. */
 PetscErrorCode DeliverBegin(Team *team, const Routes *out, Field outbox, const Routes *in, Field inbox, int bytes)
 {
@@ -63,7 +74,8 @@ PetscErrorCode DeliverBegin(Team *team, const Routes *out, Field outbox, const R
       if (!Amount(out, p, q)) continue;
       const char *message = Address(outbox, out, p, q, bytes);
       if (team->rank_of[q] == team->rank)
-        memcpy(Address(inbox, in, q - team->first, team->first + p, bytes), message, (size_t)Amount(out, p, q) * bytes);
+        Copy(team, Address(inbox, in, q - team->first, team->first + p, bytes), message,
+             (size_t)Amount(out, p, q) * bytes);
       else
         PetscCallMPI(MPI_Isend(message, Amount(out, p, q), type, team->rank_of[q], team->tag, team->comm,
                                &team->requests[team->posted++]));

@@ -164,6 +164,21 @@ static PetscErrorCode SlowCpuIsNeverTried(void)
   PetscFunctionReturn(0);
 }
 
+/* Its plain rate is a twelfth of the accelerator's, which pays under Jacobi. */
+static PetscErrorCode SmallGainIsNotWorthASlowSetUp(void)
+{
+  Timing simple = {.share = 0}, multigrid = {.share = 1};
+  TestSystem system;
+
+  PetscFunctionBeginUser;
+  PetscCall(Simulate(2, (Speed[]){{1e-9, 1}, {12e-9, 1}}, &system));
+  PetscCall(TimeOnce(&system, "jacobi", "auto", &simple));
+  PetscCall(TimeOnce(&system, "yokemg", "auto", &multigrid));
+  EXPECT(simple.share > 0.05 && multigrid.share == 0, "the shares are %g and %g", simple.share, multigrid.share);
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
 /* Other work takes most of the accelerator, then more of it, and then leaves it for the CPU. */
 static PetscErrorCode RebalancesAfterADrift(const char pc[])
 {
@@ -193,4 +208,5 @@ static PetscErrorCode RebalancesUnderJacobi(void) { return RebalancesAfterADrift
 static PetscErrorCode RebalancesUnderMultigrid(void) { return RebalancesAfterADrift("yokemg"); }
 
 TEST_MAIN(CASE(PredictsAndFindsTheBestShare), CASE(AlsoBesideUnequalAccelerators), CASE(ClassicModelChoosesWorse),
-          CASE(SlowCpuIsNeverTried), CASE(RebalancesUnderJacobi), CASE(RebalancesUnderMultigrid))
+          CASE(SlowCpuIsNeverTried), CASE(SmallGainIsNotWorthASlowSetUp), CASE(RebalancesUnderJacobi),
+          CASE(RebalancesUnderMultigrid))
