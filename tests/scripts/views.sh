@@ -12,6 +12,9 @@ table() { awk '/^ *level +rows/ { on = 1; print; next } $1 !~ /^[0-9]+$/ { on = 
 event() { awk -v name="$1" -v column="$2" '$1 == name { print $column }' output; }
 count_events() { grep -Ec '^[[:alpha:]]+ +[0-9]+ [0-9.]+ [0-9.]+e' output; }
 
+# With no GPU a wrapper has nothing to check.
+without_gpu() { CUDA_VISIBLE_DEVICES='' YOKE_TEST_WRAPPER='' "$@"; }
+
 shows_device_and_levels() {
   succeeds "${poisson[@]}" -ksp_view
   if [[ $DEVICE == cpu ]]; then prints '^ *device: .*CPU'; else prints '^ *device: .*GPU'; fi
@@ -54,15 +57,15 @@ logs_events() {
 }
 
 says_why_it_runs_on_the_cpu() {
-  CUDA_VISIBLE_DEVICES='' DEVICE=auto succeeds "${poisson[@]}" -ksp_view
+  DEVICE=auto without_gpu succeeds "${poisson[@]}" -ksp_view
   prints '^ *device: .*CPU.*no GPU: [[:alpha:]].{8}'
 }
 
 # The error gives the cause that the view gives.
 refuses_an_absent_gpu() {
-  CUDA_VISIBLE_DEVICES='' DEVICE=auto succeeds "${poisson[@]}" -ksp_view
+  DEVICE=auto without_gpu succeeds "${poisson[@]}" -ksp_view
   local cause=$(sed -nE 's/.*no GPU: ([^)]*).*/\1/p' output | head -n 1)
-  CUDA_VISIBLE_DEVICES='' DEVICE=gpu is_refused "${poisson[@]}"
+  DEVICE=gpu without_gpu is_refused "${poisson[@]}"
   [[ -n $cause ]] || fail "the view gave no cause"
   grep -Fq -- "$cause" output || fail "the error lacks '$cause'"
 }

@@ -40,7 +40,8 @@ skip() {
 # The rest keep a program's output in the file "output", and check it.
 
 succeeds() { launch "$@" &>output || fail "${1##*/} exited with $?"; }
-is_refused() { ! launch "$@" &>output || fail "${1##*/} exited with 0"; }
+# A wrapper may hide the exit status of a program that stops before its first call to CUDA.
+is_refused() { ! YOKE_TEST_WRAPPER='' launch "$@" &>output || fail "${1##*/} exited with 0"; }
 prints() { grep -Eq -- "$1" output || fail "the output lacks /$1/"; }
 never_prints() { ! grep -Eq -- "$1" output || fail "the output has /$1/"; }
 
