@@ -116,6 +116,7 @@ template <int LANES, bool FILL> __device__ int BuildRow(const ProductRowsArgs &k
         if (missing) {
           __syncwarp();
           if (!found) slot = table.Insert(column, slot);
+          // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a group with no row has no active lane
           if (FILL && !found) out[length + __popc(missing & earlier)] = column;
           length += __popc(missing & group);
         }

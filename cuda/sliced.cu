@@ -76,7 +76,8 @@ __device__ __forceinline__ Real AddBatch(const Value *value, const int *index, c
   int j[COUNT];
 #pragma unroll
   for (int b = 0; b < COUNT; b++)
-    j[b] = BANDED ? __ldg(index + b) : __ldcs(index + SLICE * b), v[b] = __ldcs(value + SLICE * b);
+    j[b] = BANDED ? __ldg(index + b) : __ldcs(index + ptrdiff_t(SLICE) * b),
+    v[b] = __ldcs(value + ptrdiff_t(SLICE) * b);
 #pragma unroll
   for (int b = 0; b < COUNT; b++) sum = fma(Real(v[b]), __ldg(x + j[b]), sum);
   return sum;
