@@ -20,3 +20,13 @@ PetscErrorCode Await(int count, MPI_Request requests[])
     else if (waited > before_yielding) (void)sched_yield();
   }
 }
+
+PetscErrorCode Everywhere(MPI_Comm comm, bool holds, bool *everywhere)
+{
+  int all = holds;
+
+  PetscFunctionBegin;
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &all, 1, MPI_INT, MPI_LAND, comm);
+  *everywhere = all;
+  PetscFunctionReturn(0);
+}

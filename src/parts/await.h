@@ -2,6 +2,7 @@
    nearly all its time here. */
 #pragma once
 #include <petscsys.h>
+#include <stdbool.h>
 
 PetscErrorCode Await(int count, MPI_Request requests[]);
 
@@ -12,3 +13,6 @@ PetscErrorCode Await(int count, MPI_Request requests[]);
     PetscCallMPI(call(__VA_ARGS__, &request_));                                                                        \
     PetscCall(Await(1, &request_));                                                                                    \
   } while (0)
+
+/* Whether `holds` is true on every rank. Collective. */
+PetscErrorCode Everywhere(MPI_Comm comm, bool holds, bool *everywhere);

@@ -32,8 +32,8 @@ static PetscErrorCode Refresh(Mirror *mirror, Mat mat, const Aij *aij, PetscObje
 
   PetscFunctionBegin;
   PetscCall(MatTracksPattern(mat, &tracks));
-  int same = mirror->current && tracks && nonzero_state == mirror->nonzero_state && aij->entries == mirror->entries;
-  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &same, 1, MPI_INT, MPI_LAND, team->comm);
+  bool same = mirror->current && tracks && nonzero_state == mirror->nonzero_state && aij->entries == mirror->entries;
+  PetscCall(Everywhere(team->comm, same, &same));
   mirror->current = mirror->exact_is_current = false;
   if (!same) {
     PetscCall(ScopeClose(&mirror->scope));
@@ -80,8 +80,8 @@ PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **held)
   Mirror *mirror = *held;
 
   PetscCall(ReadStates(mat, &state, &nonzero_state));
-  int current = mirror->current && state == mirror->state && nonzero_state == mirror->nonzero_state;
-  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &current, 1, MPI_INT, MPI_LAND, placement->team->comm);
+  bool current = mirror->current && state == mirror->state && nonzero_state == mirror->nonzero_state;
+  PetscCall(Everywhere(placement->team->comm, current, &current));
   if (current) PetscFunctionReturn(0);
 
   PetscCall(AijOpen(mat, &aij));

@@ -117,7 +117,7 @@ static bool WantsMetis(const Placement *placement, const Aij *pattern)
   const YokePartition partition = placement->team->settings.partition;
   int used = 0;
   for (int k = 0; k < placement->pieces.count; k++) used += placement->pieces.cargo[k].count > 0;
-  if (!pattern || used < 2 || pattern->entries >= INT_MAX) return false;
+  if (used < 2 || pattern->entries >= INT_MAX) return false;
   if (partition != YOKE_PARTITION_AUTO) return partition == YOKE_PARTITION_METIS;
   return PartitionPays(placement->rows, (double)pattern->entries, EstimateGhosts(placement, &pattern->own),
                        placement->split.wish.multigrid);
@@ -174,14 +174,6 @@ PetscErrorCode PlacementHold(Placement *placement, Placement **held)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Everywhere(const Team *team, int holds, bool *everywhere)
-{
-  PetscFunctionBegin;
-  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &holds, 1, MPI_INT, MPI_LAND, team->comm);
-  *everywhere = holds;
-  PetscFunctionReturn(0);
-}
-
 PetscErrorCode PlacementFits(const Placement *placement, const Team *team, Mat mat, bool *fits)
 {
   PetscInt rows;
@@ -191,7 +183,7 @@ PetscErrorCode PlacementFits(const Placement *placement, const Team *team, Mat m
   PetscCall(MatGetLocalSize(mat, &rows, NULL));
   PetscCall(MatNodeSize(mat, &block));
   PetscCall(Everywhere(
-      team, placement && placement->team == team && placement->rows == rows && placement->layout->block == block,
+      team->comm, placement && placement->team == team && placement->rows == rows && placement->layout->block == block,
       fits));
   PetscFunctionReturn(0);
 }
@@ -201,7 +193,7 @@ PetscErrorCode PlacementsEqual(const Placement *a, const Placement *b, bool *equ
   bool same = !a->order && !b->order && a->layout->block == b->layout->block && LayoutsEqual(a->layout, b->layout);
   for (int k = 0; same && k < a->pieces.count; k++)
     same = a->pieces.cargo[k].part == b->pieces.cargo[k].part && a->pieces.cargo[k].count == b->pieces.cargo[k].count;
-  return Everywhere(a->team, same, equal);
+  return Everywhere(a->team->comm, same, equal);
 }
 
 PetscErrorCode PlacementView(const Placement *placement, PetscViewer viewer)
@@ -211,7 +203,7 @@ PetscErrorCode PlacementView(const Placement *placement, PetscViewer viewer)
   bool contiguous;
 
   PetscFunctionBegin;
-  PetscCall(Everywhere(team, !placement->order, &contiguous));
+  PetscCall(Everywhere(team->comm, !placement->order, &contiguous));
   if (layout->holders > 1)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  partition: %s\n", contiguous ? "contiguous" : "METIS"));
   for (int q = 0, shown = 0; q < team->total; q++) {

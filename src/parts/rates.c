@@ -1,14 +1,14 @@
 #include "rates.h"
 
-/* The least time, of a few tries, for `launches` reads of n items of each stream. */
-static double TimeReads(Team *team, int p, const double *x, int n, int launches, int tries)
+/* The least time, of a few tries, for a read of n items of each stream. */
+static double TimeReads(Team *team, int p, const double *x, int n, int tries)
 {
   Executor *executor = team->executor[p];
   double least = INFINITY;
   while (tries--) {
     executor->memory->wait(executor);
     const double begin = MPI_Wtime();
-    for (int launch = 0; launch < launches; launch++) RUN(team, p, StreamRead, n, .x = x, .n = n);
+    RUN(team, p, StreamRead, n, .x = x, .n = n);
     executor->memory->wait(executor);
     least = fmin(least, MPI_Wtime() - begin);
   }
@@ -47,7 +47,7 @@ static PetscErrorCode MeasurePart(Scope *scope, int p)
   if (!accelerator) PetscFunctionReturn(0);
 
   RUN(team, p, Randomize, SUMS * (int)n, .precision = DOUBLE, .y = x);
-  rates->stream = fmax(TimeReads(team, p, x, (int)n, 1, 3) - one, 0) / (double)bytes * team->devices.on_card[p];
+  rates->stream = fmax(TimeReads(team, p, x, (int)n, 3) - one, 0) / (double)bytes * team->devices.on_card[p];
   PetscCall(HOST_ARRAY(scope, BUS_BYTES, &host));
   Download(team, p, host, x, BUS_BYTES);
   const double begin = MPI_Wtime();
@@ -79,11 +79,10 @@ PetscErrorCode MeasureCpuStream(Team *team, const double memory[], int64_t count
 
   PetscFunctionBegin;
   if (team->has_cpu_stream) PetscFunctionReturn(0);
-  (void)TimeReads(team, cpu, memory, (int)(waking / SUMS), 1, 1);
+  (void)TimeReads(team, cpu, memory, (int)(waking / SUMS), 1);
   COLLECT(MPI_Ibarrier, team->comm);
-  team->rates[cpu].stream = n ? TimeReads(team, cpu, memory + waking, n, 1, 1) / ((double)n * SUMS * DOUBLE) : 0;
-  int sound = count >= enough; /* a smaller sample is as quickly taken again */
-  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &sound, 1, MPI_INT, MPI_LAND, team->comm);
-  team->has_cpu_stream = sound;
+  team->rates[cpu].stream = n ? TimeReads(team, cpu, memory + waking, n, 1) / ((double)n * SUMS * DOUBLE) : 0;
+  /* A smaller sample is as quickly taken again. */
+  PetscCall(Everywhere(team->comm, count >= enough, &team->has_cpu_stream));
   PetscFunctionReturn(0);
 }

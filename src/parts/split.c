@@ -18,13 +18,12 @@ static PetscErrorCode FindReach(const Team *team, int64_t rows, int64_t entries,
   PetscFunctionReturn(0);
 }
 
-/* From the peak that is usual. Where a problem needs more, PlacementTry() finds out. */
+/* Lowers split->most, from the peak that is usual. Where a problem needs more, PlacementTry() finds out. */
 static PetscErrorCode BoundByMemory(Team *team, const Reach *reach, Split *split)
 {
   const double per_entry = split->wish.multigrid ? 48 : 26, per_row = split->wish.multigrid ? 520 : 90;
 
   PetscFunctionBegin;
-  for (int d = 0; d < team->device_count; d++) split->most[d] = 1;
   for (int p = 0; p < team->devices.accelerators; p++) {
     const double needed = per_entry * (double)reach->entries[p] + per_row * (double)reach->rows[p];
     const double room =
