@@ -14,8 +14,7 @@ struct Slot {
   char *memory;
   cudaEvent_t done;
 };
-constexpr int MOST_FEEDERS = 16, SLOTS_PER_FEEDER = 2;
-constexpr size_t SLOT_BYTES = size_t(2) << 20;
+constexpr int MOST_FEEDERS = 16, SLOTS = 4;
 
 struct Gpu : Executor {
   int device, sms;
@@ -25,8 +24,9 @@ struct Gpu : Executor {
   cudaMemPool_t pool;
   double *partial_sums;
   char *ring;
-  Slot slot[MOST_FEEDERS][SLOTS_PER_FEEDER];
-  int turn; // the slot that the next small transfer takes
+  Slot slot[SLOTS];
+  size_t slot_bytes;
+  int turn; // the slot that the next upload takes
 };
 
 // Records a failure. Returns whether all is still well.

@@ -1,5 +1,6 @@
 // Moves pageable host memory to and from the GPU. The driver does that on one thread, at a seventh of the bus's rate.
-// Here several threads each copy pieces through pinned slots of their own, while the bus carries the earlier pieces.
+// Here all threads copy through one pinned slot while the bus carries the others. Only the first thread calls the
+// driver, whose lock would cost the others milliseconds.
 #include "device.cuh"
 #include <algorithm>
 #include <cstdlib>
@@ -8,71 +9,77 @@
 namespace
 {
 
-// Pieces small enough to give every thread a few, and large enough to pay for their calls.
-size_t PieceBytes(const Gpu *gpu, size_t bytes)
+// Threads take pieces as they come, since they wake at different times and run at different rates.
+constexpr size_t PIECE = size_t(128) << 10, PIECES_PER_THREAD = 4;
+
+// Only pragmas call this, and nvcc does not read those.
+[[maybe_unused]] int ThreadsFor(const Gpu *gpu, size_t bytes)
 {
-  constexpr size_t least = size_t(512) << 10;
-  return std::clamp(bytes / (4 * size_t(gpu->threads)) / least * least, least, SLOT_BYTES);
+  return bytes <= PIECES_PER_THREAD * PIECE ? 1 : gpu->threads;
 }
 
-void UploadPiece(Gpu *gpu, const Slot &slot, char *to, const char *from, size_t bytes)
+// By all threads, which then wait for each other.
+void CopyTogether(char *to, const char *from, size_t bytes)
 {
-  if (!CUDA(gpu, cudaEventSynchronize(slot.done))) return;
-  memcpy(slot.memory, from, bytes);
-  if (CUDA(gpu, cudaMemcpyAsync(to, slot.memory, bytes, cudaMemcpyHostToDevice, gpu->stream)))
+#pragma omp for schedule(dynamic)
+  for (size_t at = 0; at < bytes; at += PIECE) memcpy(to + at, from + at, std::min(PIECE, bytes - at));
+}
+
+void Queue(Gpu *gpu, const Slot &slot, void *to, const void *from, size_t bytes)
+{
+  if (!gpu->failure && CUDA(gpu, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu->stream)))
     CUDA(gpu, cudaEventRecord(slot.done, gpu->stream));
 }
 
-// The stream orders this after any upload that still reads the slot.
-void RequestPiece(Gpu *gpu, const Slot &slot, const char *from, size_t bytes)
-{
-  if (CUDA(gpu, cudaMemcpyAsync(slot.memory, from, bytes, cudaMemcpyDeviceToHost, gpu->stream)))
-    CUDA(gpu, cudaEventRecord(slot.done, gpu->stream));
-}
+void Await(Gpu *gpu, const Slot &slot) { CUDA(gpu, cudaEventSynchronize(slot.done)); }
 
 } // namespace
 
+// The others fill the next slot while the first thread queues this one and waits for the one after the next.
 void GpuUpload(Executor *executor, void *to, const void *from, size_t bytes)
 {
   Gpu *gpu = Enter(executor);
-  char *device = static_cast<char *>(to);
-  const char *host = static_cast<const char *>(from);
-  const size_t piece = PieceBytes(gpu, bytes);
+  const size_t size = gpu->slot_bytes, turns = (bytes + size - 1) / size, first = gpu->turn;
+  const auto slot = [=](size_t turn) -> const Slot & { return gpu->slot[(first + turn) % SLOTS]; };
   if (gpu->failure) return;
-  if (bytes <= piece) {
-    // Small uploads take the slots in turn, so that they seldom wait for the stream.
-    gpu->turn = (gpu->turn + 1) % (gpu->threads * SLOTS_PER_FEEDER);
-    UploadPiece(gpu, gpu->slot[gpu->turn / SLOTS_PER_FEEDER][gpu->turn % SLOTS_PER_FEEDER], device, host, bytes);
-    return;
+  for (size_t turn = 0; turn < std::min(turns, size_t(2)); turn++) Await(gpu, slot(turn));
+#pragma omp parallel num_threads(ThreadsFor(gpu, bytes))
+  for (size_t turn = 0, at = 0; turn < turns; turn++, at += size) {
+    CopyTogether(slot(turn).memory, static_cast<const char *>(from) + at, std::min(size, bytes - at));
+#pragma omp master
+    {
+      Queue(gpu, slot(turn), static_cast<char *>(to) + at, slot(turn).memory, std::min(size, bytes - at));
+      if (turn + 2 < turns) Await(gpu, slot(turn + 2));
+    }
   }
-#pragma omp parallel for num_threads(gpu->threads) schedule(static)
-  for (int feeder = 0; feeder < gpu->threads; feeder++) {
-    Enter(gpu);
-    int turn = 0;
-    for (size_t at = feeder * piece; at < bytes; at += gpu->threads * piece, turn = (turn + 1) % SLOTS_PER_FEEDER)
-      UploadPiece(gpu, gpu->slot[feeder][turn], device + at, host + at, std::min(piece, bytes - at));
-  }
+  gpu->turn = static_cast<int>((first + turns) % SLOTS);
 }
 
+// The others empty this slot while the first thread waits for the next. The stream orders each request after any upload
+// that still reads its slot.
 void GpuDownload(Executor *executor, void *to, const void *from, size_t bytes)
 {
   Gpu *gpu = Enter(executor);
-  char *host = static_cast<char *>(to);
-  const char *device = static_cast<const char *>(from);
-  const size_t piece = PieceBytes(gpu, bytes);
-  const int feeders = gpu->failure ? 0 : bytes <= piece ? 1 : gpu->threads;
-  const size_t stride = feeders * piece;
-#pragma omp parallel for num_threads(std::max(feeders, 1)) schedule(static)
-  for (int feeder = 0; feeder < feeders; feeder++) {
-    const Slot *slot = gpu->slot[feeder];
-    Enter(gpu);
-    size_t at = feeder * piece;
-    if (at < bytes) RequestPiece(gpu, slot[0], device + at, std::min(piece, bytes - at));
-    for (int turn = 0; at < bytes; at += stride, turn = 1 - turn) {
-      if (at + stride < bytes)
-        RequestPiece(gpu, slot[1 - turn], device + at + stride, std::min(piece, bytes - at - stride));
-      if (CUDA(gpu, cudaEventSynchronize(slot[turn].done)))
-        memcpy(host + at, slot[turn].memory, std::min(piece, bytes - at));
+  const size_t size = gpu->slot_bytes, turns = gpu->failure ? 0 : (bytes + size - 1) / size;
+  const auto slot = [=](size_t turn) -> const Slot & { return gpu->slot[turn % SLOTS]; };
+  const auto request = [=](size_t turn) {
+    if (turn < turns)
+      Queue(gpu, slot(turn), slot(turn).memory, static_cast<const char *>(from) + turn * size,
+            std::min(size, bytes - turn * size));
+  };
+  for (size_t turn = 0; turn + 1 < SLOTS; turn++) request(turn);
+#pragma omp parallel num_threads(ThreadsFor(gpu, bytes))
+  {
+#pragma omp master
+    Await(gpu, slot(0));
+#pragma omp barrier
+    for (size_t turn = 0, at = 0; turn < turns; turn++, at += size) {
+#pragma omp master
+      {
+        request(turn + SLOTS - 1);
+        if (turn + 1 < turns) Await(gpu, slot(turn + 1));
+      }
+      CopyTogether(static_cast<char *>(to) + at, slot(turn).memory, std::min(size, bytes - at));
     }
   }
   if (gpu->failure) memset(to, 0, bytes);
@@ -81,29 +88,28 @@ void GpuDownload(Executor *executor, void *to, const void *from, size_t bytes)
 // Registering ordinary memory is several times quicker than cudaMallocHost.
 bool OpenRing(Gpu *gpu)
 {
-  const size_t bytes = SLOT_BYTES * SLOTS_PER_FEEDER * gpu->threads;
-  char *ring = static_cast<char *>(aligned_alloc(SLOT_BYTES, bytes));
+  gpu->slot_bytes = PIECE * PIECES_PER_THREAD * std::max(gpu->threads, 2);
+  const size_t bytes = SLOTS * gpu->slot_bytes;
+  char *ring = static_cast<char *>(aligned_alloc(PIECE, bytes));
   if (!Check(gpu, ring ? cudaHostRegister(ring, bytes, cudaHostRegisterDefault) : cudaErrorMemoryAllocation,
              "pinning memory")) {
     free(ring);
     return false;
   }
   gpu->ring = ring;
-  for (int feeder = 0; feeder < gpu->threads; feeder++)
-    for (Slot &slot : gpu->slot[feeder]) {
-      slot.memory = ring;
-      ring += SLOT_BYTES;
-      CUDA(gpu, cudaEventCreateWithFlags(&slot.done, cudaEventDisableTiming));
-    }
+  for (Slot &slot : gpu->slot) {
+    slot.memory = ring;
+    ring += gpu->slot_bytes;
+    CUDA(gpu, cudaEventCreateWithFlags(&slot.done, cudaEventDisableTiming));
+  }
   return !gpu->failure;
 }
 
 void CloseRing(Gpu *gpu)
 {
   if (!gpu->ring) return;
-  for (auto &slots : gpu->slot)
-    for (const Slot &slot : slots)
-      if (slot.done) CUDA(gpu, cudaEventDestroy(slot.done));
+  for (const Slot &slot : gpu->slot)
+    if (slot.done) CUDA(gpu, cudaEventDestroy(slot.done));
   CUDA(gpu, cudaHostUnregister(gpu->ring));
   free(gpu->ring);
 }
