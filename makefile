@@ -13,7 +13,7 @@ all: $(BUILD)/libyoke.so
 
 include config/petsc.mk
 
-YOKE_CFLAGS = -std=c11 -fopenmp -fno-math-errno -ffp-contract=off $(WARNINGS) -Iinclude -Isrc $(PETSC_CFLAGS)
+YOKE_CFLAGS = -std=c11 -fopenmp -fno-math-errno -fno-trapping-math -ffp-contract=off $(WARNINGS) -Iinclude -Isrc $(PETSC_CFLAGS)
 # LAPACK is the one that PETSc itself is linked to.
 LIBS = -fopenmp -Wl,--as-needed,--copy-dt-needed-entries $(PETSC_LIBS) -lmetis -lm
 

@@ -46,12 +46,12 @@ int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
     if (LAUNCHED(gpu, #name)) FinishSums(gpu, blocks);                                                                 \
   }
 
-// Some four entries to a lane, or fewer where the rows alone would leave most of the GPU idle.
+// Some eight entries to a lane, or fewer where the rows alone would leave most of the GPU idle.
 int LanesFor(const Csr &m, int n)
 {
   const int length = m.entries / std::max(m.rows, 1);
   int lanes = 1;
-  while (lanes < WARP && (4 * lanes < length || (lanes < length && n < 256 * BLOCK / lanes))) lanes *= 2;
+  while (lanes < WARP && (8 * lanes < length || (lanes < length && n < 256 * BLOCK / lanes))) lanes *= 2;
   return lanes;
 }
 

@@ -66,6 +66,7 @@ PETSC_EXTERN PetscErrorCode PCYokeMGSetCoarsening(PC pc, PCYokeMGCoarsening coar
 PETSC_EXTERN PetscErrorCode PCYokeMGSetPrecision(PC pc, PCYokeMGPrecision precision);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetThreshold(PC pc, PetscReal threshold);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetSmootherDegree(PC pc, PetscInt degree);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetAggressiveLevels(PC pc, PetscInt levels);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetMaxLevels(PC pc, PetscInt levels);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetReuseCoarsening(PC pc, PetscBool reuse);
 

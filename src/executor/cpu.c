@@ -109,7 +109,7 @@ static int RowsPerChunk(const void *arguments)
 
 /* Each chunk copies the arguments, so that the compiler knows that no store changes them. */
 #define DEFINE_KERNEL(name, items, ...)                                                                                \
-  static void Cpu##name(Executor *executor, int n, const void *arguments)                                              \
+  VECTORIZED static void Cpu##name(Executor *executor, int n, const void *arguments)                                   \
   {                                                                                                                    \
     const int size = (items), chunks = Chunks(n, size);                                                                \
     _Pragma("omp parallel for num_threads(ThreadsFor(executor, chunks)) schedule(static)")                             \
@@ -122,7 +122,7 @@ static int RowsPerChunk(const void *arguments)
   }
 
 #define DEFINE_SUM(name, items, ...)                                                                                   \
-  static void Cpu##name(Executor *executor, int n, const void *arguments)                                              \
+  VECTORIZED static void Cpu##name(Executor *executor, int n, const void *arguments)                                   \
   {                                                                                                                    \
     const int size = (items), chunks = Chunks(n, size);                                                                \
     ChunkSums *sums = CpuChunkSums(executor, chunks);                                                                  \

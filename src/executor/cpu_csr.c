@@ -1,6 +1,5 @@
-/* The CPU's scan, transpose and product of sparse matrices. */
+/* The CPU's scan, and its transpose of a sparse matrix. */
 #include "cpu.h"
-#include <stdlib.h>
 #include <string.h>
 
 void CpuScan(Executor *executor, int n, const void *arguments)
@@ -41,66 +40,3 @@ void CpuTranspose(Executor *executor, int n, const void *arguments)
         t.value[at] = a.value[e];
       }
 }
-
-/* Gustavson's method on one row. mark[j] - 1 is where column j was last put, so marks up to `first` are of earlier
-   rows. When only counting, `first` is the row's number. Returns the row's length. */
-INLINE int ProductRow(const ProductRowsArgs *k, int i, int *restrict mark, bool fill)
-{
-  const int first = fill ? k->c.start[i] : i;
-  int at = first;
-  if (k->a.start[i + 1] - k->a.start[i] > k->longest) return 0;
-  for (int e = k->a.start[i], end = k->a.start[i + 1]; e < end; e++) {
-    if (k->use && !(k->use[e] & 1)) continue;
-    const bool own = k->a.column[e] < k->b.rows;
-    const Csr *b = own ? &k->b : &k->below;
-    const int row = own ? k->a.column[e] : k->a.column[e] - k->b.rows;
-    const double factor = fill ? k->a.value[e] : 0;
-    for (int f = b->start[row], stop = b->start[row + 1]; f < stop; f++) {
-      const int j = b->column[f];
-      if (!fill) {
-        at += mark[j] <= first;
-        mark[j] = first + 1;
-      } else if (mark[j] > first) {
-        k->c.value[mark[j] - 1] += factor * b->value[f];
-      } else {
-        k->c.column[at] = j;
-        k->c.value[at] = 0 + factor * b->value[f];
-        mark[j] = ++at;
-      }
-    }
-  }
-  return at - first;
-}
-
-INLINE void ProductOfRange(const ProductRowsArgs *arguments, int first, int end, int *mark, bool fill)
-{
-  const ProductRowsArgs k = *arguments;
-  for (int i = first; i < end; i++) {
-    const int length = ProductRow(&k, i, mark, fill);
-    if (!fill) k.c.start[i] = length;
-  }
-}
-
-static void Product(Executor *executor, int n, const ProductRowsArgs *k, bool fill)
-{
-  enum { ROWS = 64 };
-  bool failed = false;
-#pragma omp parallel num_threads(ThreadsFor(executor, Chunks(k->a.entries, 4 * CHUNK))) reduction(|| : failed)
-  {
-    int *mark = calloc(k->c.columns + (size_t)1, sizeof *mark);
-    failed = !mark;
-    /* The marks rely on each thread taking its rows in rising order. */
-#pragma omp for schedule(monotonic : guided)
-    for (int c = 0; c < Chunks(n, ROWS); c++) {
-      const int end = n - c * ROWS < ROWS ? n : (c + 1) * ROWS;
-      if (mark && fill) ProductOfRange(k, c * ROWS, end, mark, true);
-      else if (mark) ProductOfRange(k, c * ROWS, end, mark, false);
-    }
-    free(mark);
-  }
-  if (failed) ExecutorFail(executor, FAILURE_MEMORY, "the CPU", "out of memory");
-}
-
-void CpuProductLength(Executor *executor, int n, const void *arguments) { Product(executor, n, arguments, false); }
-
-void CpuProductRows(Executor *executor, int n, const void *arguments) { Product(executor, n, arguments, true); }

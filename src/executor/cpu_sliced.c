@@ -4,54 +4,42 @@
 
 enum { SLICES_PER_CHUNK = 4 };
 
-/* Where each row of a slice stands in its entries, and how far from the diagonal the next one lies. */
-typedef struct {
-  int first, longest, next[SLICE], end[SLICE], distance[SLICE];
-} Cursors;
-
-INLINE void MoveTo(const Csr *a, Cursors *c, int lane, int e)
+static int EndOfSlice(const Csr *a, int slice)
 {
-  e = c->next[lane] = SkipGhosts(a, e, c->end[lane]);
-  c->distance[lane] = e < c->end[lane] ? a->column[e] - (c->first + lane) : INT_MAX;
+  return a->rows - slice * SLICE < SLICE ? a->rows : (slice + 1) * SLICE;
 }
 
-INLINE Cursors BeginSlice(const Csr *a, int slice)
+/* Merges the rows' distances into `distance`, which has room for one more than the limit. Returns their number, or
+   INT_MAX. */
+static int FindBand(const Csr *a, int slice, int limit, int distance[])
 {
-  Cursors c = {.first = slice * SLICE};
-  for (int lane = 0; lane < SLICE; lane++) {
-    const bool exists = lane < a->rows - c.first;
-    c.end[lane] = exists ? a->start[c.first + lane + 1] : 0;
-    MoveTo(a, &c, lane, exists ? a->start[c.first + lane] : 0);
-    const int length = OwnedLength(a, c.next[lane], c.end[lane]);
-    if (length > c.longest) c.longest = length;
-  }
-  return c;
+  int steps = 0;
+  distance[0] = INT_MAX;
+  for (int i = slice * SLICE, end = EndOfSlice(a, slice); i < end; i++)
+    for (int e = a->start[i], stop = a->start[i + 1], step = 0; e < stop; e++) {
+      const int here = a->column[e] - i;
+      if (a->column[e] >= a->owned) continue;
+      while (distance[step] < here) step++;
+      if (distance[step] != here) {
+        if (steps == limit || (step && here < distance[step - 1]) || !BandFits(a, slice, here)) return INT_MAX;
+        memmove(distance + step + 1, distance + step, (++steps - step) * sizeof *distance);
+        distance[step] = here;
+      }
+      step++;
+    }
+  return steps;
 }
 
-/* Returns the next band step's distance, and sets a bit for each lane that has an entry in it. */
-INLINE int BandStep(const Cursors *c, uint32_t *lanes)
-{
-  int least = INT_MAX;
-  uint32_t found = 0;
-  for (int lane = 0; lane < SLICE; lane++) least = c->distance[lane] < least ? c->distance[lane] : least;
-  for (int lane = 0; lane < SLICE; lane++) found |= (uint32_t)(c->distance[lane] == least) << lane;
-  *lanes = found;
-  return least;
-}
-
-VECTORIZED static void ShapeSlice(const SliceShapeArgs *k, int slice)
+static void ShapeSlice(const SliceShapeArgs *k, int slice)
 {
   const Csr a = k->a;
-  Cursors c = BeginSlice(&a, slice);
-  k->m.index_start[slice] = c.longest;
-  k->m.step_start[slice] = INT_MAX;
-  for (int steps = 0; steps <= BandLimit(c.longest); steps++) {
-    uint32_t lanes;
-    const int distance = BandStep(&c, &lanes);
-    if (distance == INT_MAX) k->m.step_start[slice] = steps;
-    if (distance == INT_MAX || c.first + distance < 0 || (int64_t)c.first + distance + SLICE > a.owned) return;
-    for (; lanes; lanes &= lanes - 1) MoveTo(&a, &c, __builtin_ctz(lanes), c.next[__builtin_ctz(lanes)] + 1);
+  int longest = 0, distance[MOST_BAND_STEPS + 1];
+  for (int i = slice * SLICE, end = EndOfSlice(&a, slice); i < end; i++) {
+    const int length = OwnedLength(&a, a.start[i], a.start[i + 1]);
+    if (length > longest) longest = length;
   }
+  k->m.index_start[slice] = longest;
+  k->m.step_start[slice] = FindBand(&a, slice, BandLimit(longest), distance);
 }
 
 void CpuSliceShape(Executor *executor, int n, const void *arguments)
@@ -61,39 +49,36 @@ void CpuSliceShape(Executor *executor, int n, const void *arguments)
   for (int slice = 0; slice < n; slice++) ShapeSlice(k, slice);
 }
 
-INLINE void FillEntry(const SliceFillArgs *k, void *values, int64_t at, double left, int e)
+INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index, bool banded, Precision precision)
 {
-  Store(values, at, k->m.precision, left * k->a.value[e] * RightScale(&k->scales, k->a.column[e]));
+  for (int i = slice * SLICE, end = EndOfSlice(&k->a, slice); i < end; i++) {
+    const double left = LeftScale(&k->scales, i);
+    int64_t step = 0;
+    for (int e = k->a.start[i], stop = k->a.start[i + 1]; e < stop; e++) {
+      const int column = k->a.column[e];
+      if (column >= k->a.owned) continue;
+      while (banded && index[step] != column - i) step++;
+      const int64_t at = SLICE * step++ + (unsigned)i % SLICE;
+      Store(values, at, precision, left * k->a.value[e] * RightScale(&k->scales, column));
+      if (!banded) index[at] = column;
+    }
+  }
 }
 
-VECTORIZED static void FillSlice(const SliceFillArgs *arguments, int slice)
+static void FillSlice(const SliceFillArgs *arguments, int slice)
 {
   const SliceFillArgs k = *arguments;
-  const int64_t steps = k.m.step_start[slice + 1] - k.m.step_start[slice];
-  int *index = k.m.index + (int64_t)SLICE * k.m.index_start[slice];
+  const size_t steps = k.m.step_start[slice + 1] - k.m.step_start[slice];
+  int *index = k.m.index + (int64_t)SLICE * k.m.index_start[slice], distance[MOST_BAND_STEPS + 1];
   void *values = (char *)k.m.value + (int64_t)SLICE * k.m.step_start[slice] * k.m.precision;
-  Cursors c = BeginSlice(&k.a, slice);
-  double left[SLICE];
-  for (int lane = 0; lane < SLICE; lane++)
-    left[lane] = lane < k.a.rows - c.first ? LeftScale(&k.scales, c.first + lane) : 0;
   memset(values, 0, SLICE * steps * k.m.precision);
-  if (!IsBanded(&k.m, slice)) {
+  if (IsBanded(&k.m, slice)) {
+    (void)FindBand(&k.a, slice, (int)steps, distance);
+    memcpy(index, distance, steps * sizeof *index);
+    FillRows(&k, slice, values, index, true, k.m.precision);
+  } else {
     memset(index, 0, SLICE * steps * sizeof *index);
-    for (int lane = 0; lane < SLICE; lane++)
-      for (int64_t e = c.next[lane], at = lane; e < c.end[lane]; e++) {
-        if (k.a.column[e] >= k.a.owned) continue;
-        FillEntry(&k, values, at, left[lane], (int)e);
-        index[at] = k.a.column[e], at += SLICE;
-      }
-    return;
-  }
-  for (int64_t step = 0; step < steps; step++) {
-    uint32_t lanes;
-    for (index[step] = BandStep(&c, &lanes); lanes; lanes &= lanes - 1) {
-      const int lane = __builtin_ctz(lanes);
-      FillEntry(&k, values, SLICE * step + lane, left[lane], c.next[lane]);
-      MoveTo(&k.a, &c, lane, c.next[lane] + 1);
-    }
+    FillRows(&k, slice, values, index, false, k.m.precision);
   }
 }
 

@@ -10,6 +10,8 @@
 #include "kernels/classical.h"
 #include "kernels/csr.h"
 #include "kernels/level.h"
+#include "kernels/renumber.h"
+#include "kernels/roots.h"
 #include "kernels/sliced.h"
 #include "kernels/vector.h"
 
@@ -17,23 +19,24 @@
 #define ROW_KERNELS(X) \
   X(Combine) X(Randomize) X(Rescale) X(Pack) X(Unpack) \
   X(MarkGhosts) X(ListMarked) X(RenumberColumns) X(MarkForeign) X(LocalizeColumns) \
-  X(MergedLength) X(MergeRows) X(PickedLength) X(PickRows) \
+  X(MergedLength) X(MergeRows) X(PickedLength) \
+  X(SpreadLabel) X(ListLabels) X(InvertOrder) X(RenumberOwned) \
   X(SliceWidth) X(BorderLength) X(BorderRows) X(BorderFill) \
-  X(CoarseNumber) X(ChooseLargest) \
+  X(CoarseNumber) X(RootsToCoarse) X(CountCoarse) \
   X(NodeStarts) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes)
 
 #define SUMMING_KERNELS(X) \
-  X(Dots) X(ScaledNorms) X(Advance) X(ScaleOut) X(StreamRead) X(SettleRoots) X(CountStaleNodes)
+  X(Dots) X(ScaledNorms) X(Advance) X(ScaleOut) X(StreamRead) X(CountScattered) X(SettleRoots) X(CountStaleNodes)
 
 #define GROUP_KERNELS(X) \
-  X(BorderProduct) X(InvertDiagonal) X(CoarseMagnitude) X(SmootherScale) X(DenseSolve) \
-  X(RowThreshold) X(MarkStrong) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(TruncateWeights) \
+  X(PickRows) X(BorderProduct) X(InvertDiagonal) X(CoarseMagnitude) X(SmootherScale) X(DenseSolve) \
+  X(RowThreshold) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
   X(MarkStrongNodes) X(ListStrongNodes) X(Orthonormalize) X(SmoothTentative)
 
-#define SUMMING_GROUP_KERNELS(X) X(BorderProductDot) X(InspectRows) X(SettleFine) X(CountStaleRows)
+#define SUMMING_GROUP_KERNELS(X) X(BorderProductDot) X(InspectRows) X(MarkStrong) X(SettleFine) X(CountStaleRows)
 
 #define TUNED_KERNELS(X) \
-  X(Scan) X(Transpose) X(ProductLength) X(ProductRows) X(SliceShape) X(SliceFill) X(SlicedProduct)
+  X(Scan) X(Transpose) X(ProductLength) X(ProductRows) X(ProductLargest) X(SliceShape) X(SliceFill) X(SlicedProduct)
 
 #define SHARED_KERNELS(X) ROW_KERNELS(X) SUMMING_KERNELS(X) GROUP_KERNELS(X) SUMMING_GROUP_KERNELS(X)
 #define ALL_KERNELS(X) SHARED_KERNELS(X) TUNED_KERNELS(X)

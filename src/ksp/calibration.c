@@ -60,7 +60,7 @@ PetscErrorCode Calibrate(System *s, Split *better, double *gain)
   PetscCall(ScopeOpen(s->scope, &work));
   PetscCall(SystemRandomize(s));
   if (split->wish.multigrid) {
-    OperatorStore(work, a, &(Scaling){.left = s->mirror->inverse_diagonal}, SINGLE, &trial.level);
+    OperatorStore(work, work, a, &(Scaling){.left = s->mirror->inverse_diagonal}, SINGLE, &trial.level);
     trial.x = FieldCreate(work, a->halo->width, SINGLE), trial.y = FieldCreate(work, s->layout->count, SINGLE);
     PetscCall(VectorRandomize(s->layout, SINGLE, NULL, &trial.x));
   }

@@ -59,37 +59,6 @@ static PetscErrorCode BuildGraph(Scope *work, const Stage *fine, Aggregates *g, 
   PetscFunctionReturn(0);
 }
 
-/* An independent set at distance 2. Each round settles at least the undecided node with the largest key. */
-static PetscErrorCode FlagRoots(Scope *work, const Graph *graph, Field *flag)
-{
-  Team *team = work->team;
-  const int *nodes = graph->nodes->count, *width = graph->halo->width;
-  const Field key = FieldCreate(work, width, sizeof(uint64_t)), nearby = FieldCreate(work, width, sizeof(uint64_t));
-  SettleRootsArgs round[MOST_PARTS];
-  double undecided[SUMS];
-
-  PetscFunctionBegin;
-  FOR_PARTS (team, p) {
-    round[p] = (SettleRootsArgs){.graph = graph->part[p],
-                                 .key = key.at[p],
-                                 .nearby = nearby.at[p],
-                                 .first = graph->nodes->first[p],
-                                 .begin = true};
-    TeamRun(team, p, KERNEL_SettleRoots, nodes[p], &round[p]);
-    round[p].begin = false;
-  }
-  do {
-    PetscCall(HaloExchange(graph->halo, key, sizeof(uint64_t)));
-    FOR_PARTS (team, p) TeamRun(team, p, KERNEL_SpreadKey, nodes[p], &round[p]);
-    PetscCall(HaloExchange(graph->halo, nearby, sizeof(uint64_t)));
-    FOR_PARTS (team, p) TeamRun(team, p, KERNEL_SettleRoots, nodes[p], &round[p]);
-    PetscCall(TeamSum(team, undecided));
-  } while (undecided[0] > 0);
-  *flag = FieldCreate(work, nodes, sizeof(int));
-  FOR_PARTS (team, p) RUN(team, p, RootFlag, nodes[p], .key = key.at[p], .flag = flag->at[p]);
-  PetscFunctionReturn(0);
-}
-
 static PetscErrorCode Join(const Graph *graph, Field before, Field after)
 {
   Team *team = graph->nodes->team;
@@ -105,11 +74,13 @@ static PetscErrorCode Aggregate(Scope *work, const Stage *fine, Aggregates *g)
   Layout *roots, *placed;
   Indices foreign;
   Graph graph;
-  Field flag;
 
   PetscFunctionBegin;
   PetscCall(BuildGraph(work, fine, g, &graph));
-  PetscCall(FlagRoots(work, &graph, &flag));
+  const Field key = FieldCreate(work, graph.halo->width, sizeof(uint64_t)),
+              flag = FieldCreate(work, graph.nodes->count, sizeof(int));
+  PetscCall(FindRoots(work, graph.nodes, graph.part, (Field){{NULL}}, graph.halo, key));
+  FOR_PARTS (work->team, p) RUN(work->team, p, RootFlag, graph.nodes->count[p], .key = key.at[p], .flag = flag.at[p]);
   const Field number = FieldCreate(work, graph.halo->width, sizeof(int64_t)),
               nearest = FieldCreate(work, graph.halo->width, sizeof(int64_t));
   PetscCall(NumberFlagged(work, graph.halo, flag, number, &roots));
@@ -207,8 +178,7 @@ PetscErrorCode InterpolateByAggregates(const Stage *fine, Aggregates *g, Matrix 
 
   PetscCall(ScopeOpen(fine->scope, &work));
   PetscCall(InterpolateTentatively(work, fine, g, &tentative, coarse));
-  PetscCall(
-      MatrixProduct(fine->scope, &fine->a, &(Filter){.longest = fine->longest}, &tentative, &g->smoothed, smoothed));
+  PetscCall(MatrixProduct(fine->scope, &fine->a, fine->longest, &tentative, &g->smoothed, smoothed));
   FOR_PARTS (team, p) {
     const int64_t *tentative_ghost =
         PartCopy(work, p, tentative.ghosts.index[p], tentative.ghosts.count[p], sizeof(int64_t));

@@ -15,22 +15,16 @@ static PetscErrorCode FindThresholds(Scope *work, const Stage *fine, Field *thre
 }
 
 /* PMIS. Each round settles at least the undecided point with the largest key. */
-static PetscErrorCode SplitPoints(Scope *work, const Stage *fine, Field threshold, Splitting *s)
+static PetscErrorCode SplitGently(Scope *work, const Matrix *a, Field key, Splitting *s)
 {
   Team *team = work->team;
-  const Matrix *a = &fine->a;
-  const Field key = FieldCreate(work, a->halo->width, sizeof(uint64_t)), chosen = FieldCreate(work, a->halo->width, 1);
+  const Field chosen = FieldCreate(work, a->halo->width, 1);
   SelectCoarseArgs round[MOST_PARTS];
   double undecided[SUMS];
 
   PetscFunctionBegin;
-  s->strong = EntryField(s->scope, a, 1);
-  s->state = FieldCreate(s->scope, a->halo->width, 1);
   FOR_PARTS (team, p) {
     Zero(team, p, chosen.at[p], a->halo->width[p]);
-    RUN(team, p, MarkStrong, a->part[p].rows, .a = a->part[p], .diagonal = fine->diagonal.at[p],
-        .threshold = threshold.at[p], .strong = s->strong.at[p], .state = s->state.at[p], .key = key.at[p],
-        .first = a->rows->first[p]);
     round[p] = (SelectCoarseArgs){
         .a = a->part[p], .strong = s->strong.at[p], .state = s->state.at[p], .chosen = chosen.at[p], .key = key.at[p]};
   }
@@ -41,7 +35,44 @@ static PetscErrorCode SplitPoints(Scope *work, const Stage *fine, Field threshol
     FOR_PARTS (team, p) TeamRun(team, p, KERNEL_SettleFine, a->part[p].rows, &round[p]);
     PetscCall(TeamSum(team, undecided));
   } while (undecided[0] > 0);
-  PetscCall(HaloExchange(a->halo, s->state, 1));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode SplitAggressively(Scope *work, const Matrix *a, Field key, Splitting *s)
+{
+  PetscFunctionBegin;
+  PetscCall(FindRoots(work, a->rows, a->part, s->strong, a->halo, key));
+  FOR_PARTS (work->team, p)
+    RUN(work->team, p, RootsToCoarse, a->part[p].rows, .key = key.at[p], .state = s->state.at[p]);
+  PetscFunctionReturn(0);
+}
+
+/* Where points have few strong neighbours, PMIS keeps about a third of them, and the next level has as many entries as
+   this one. But interpolation over a longer way needs a matrix near an M-matrix. `sum` is MarkStrong's. */
+static bool AggressionPays(const double sum[SUMS])
+{
+  const double most_neighbours = 12, most_wrong_sign = 0.1;
+  return sum[1] <= most_neighbours * sum[0] && sum[2] <= most_wrong_sign * sum[0];
+}
+
+static PetscErrorCode SplitPoints(Scope *work, const Stage *fine, Field threshold, Splitting *s)
+{
+  Team *team = work->team;
+  const Matrix *a = &fine->a;
+  const Field key = FieldCreate(work, a->halo->width, sizeof(uint64_t));
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  s->strong = EntryField(s->scope, a, 1);
+  s->state = FieldCreate(s->scope, a->rows->count, 1);
+  FOR_PARTS (team, p)
+    RUN(team, p, MarkStrong, a->part[p].rows, .a = a->part[p], .diagonal = fine->diagonal.at[p],
+        .threshold = threshold.at[p], .strong = s->strong.at[p], .state = s->state.at[p], .key = key.at[p],
+        .first = a->rows->first[p]);
+  PetscCall(TeamSum(team, sum));
+  s->strong_entries = sum[1];
+  s->aggressive = fine->pace == AGGRESSIVE || (fine->pace == AGGRESSIVE_IF_IT_PAYS && AggressionPays(sum));
+  PetscCall(s->aggressive ? SplitAggressively(work, a, key, s) : SplitGently(work, a, key, s));
   PetscFunctionReturn(0);
 }
 
@@ -58,7 +89,7 @@ static PetscErrorCode NumberCoarsePoints(Scope *work, const Stage *fine, Splitti
   PetscCall(NumberFlagged(s->scope, a->halo, flag, number, &s->natural));
   PetscCall(LocalizeIndices(s->scope, s->natural, a->halo->width, number, &s->column, &s->listed));
   PetscCall(LayOutLevel(s->scope, &fine->costs, s->natural, 1, &s->coarse));
-  s->direct.scope = s->wide.scope = s->interpolation.scope = s->scope;
+  s->direct.scope = s->extension[0].pattern.scope = s->extension[1].pattern.scope = s->scope;
   PetscFunctionReturn(0);
 }
 
@@ -101,26 +132,37 @@ static PetscErrorCode InterpolateDirectly(Scope *work, const Stage *fine, Splitt
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Truncate(const Stage *fine, const Matrix *wide, Field kept, Splitting *s, Matrix *interpolation)
+/* Makes `extended`, with the given columns, in `scope`. */
+static PetscErrorCode Extend(Scope *scope, const Stage *fine, const Splitting *s, const Matrix *from, Field kept,
+                             const Layout *columns, Extension *extension, Matrix *extended)
 {
-  Team *team = s->scope->team;
+  Team *team = scope->team;
   const Matrix *a = &fine->a;
+  Product product;
+  Scope *work;
 
   PetscFunctionBegin;
-  MatrixBegin(a->rows, s->coarse, &s->interpolation, interpolation);
-  if (!s->interpolation.known) {
-    s->keep = EntryField(s->scope, wide, 1);
-    FOR_PARTS (team, p)
-      RUN(team, p, ChooseLargest, a->part[p].rows, .wide = wide->part[p], .state = s->state.at[p],
-          .keep = s->keep.at[p], .length = interpolation->part[p].start);
+  PetscCall(ScopeOpen(scope, &work));
+  PetscCall(ProductBegin(work, a, from, &product));
+  MatrixBegin(a->rows, columns, &extension->pattern, extended);
+  if (!extension->pattern.known) {
+    extension->chosen = FieldCreate(s->scope, a->rows->count, LARGEST * sizeof(int));
+    FOR_PARTS (team, p) {
+      const Csr chosen = {.columns = product.numbering.count[p] + product.numbering.listed.count[p],
+                          .start = extended->part[p].start,
+                          .column = extension->chosen.at[p]};
+      RUN(team, p, ProductLargest, a->part[p].rows, .f = product.part[p], .c = chosen, .use = s->strong.at[p],
+          .longest = fine->longest, .run = 1);
+      RUN(team, p, CountCoarse, a->part[p].rows, .state = s->state.at[p], .length = chosen.start);
+    }
   }
-  MatrixAllocate(fine->scope, &s->interpolation, interpolation);
+  MatrixAllocate(scope, &extension->pattern, extended);
   FOR_PARTS (team, p)
-    RUN(team, p, TruncateWeights, a->part[p].rows, .a = a->part[p], .wide = wide->part[p],
-        .interpolation = interpolation->part[p], .diagonal = fine->diagonal.at[p], .kept = kept.at[p],
-        .strong = s->strong.at[p], .state = s->state.at[p], .keep = s->keep.at[p], .coarse = s->column.at[p]);
-  const Numbering numbering = NumberingOf(s->natural, wide->ghosts);
-  PetscCall(MatrixRelabel(fine->scope, &numbering, interpolation));
+    RUN(team, p, ExtendWeights, a->part[p].rows, .f = product.part[p], .extended = extended->part[p],
+        .chosen = extension->chosen.at[p], .diagonal = fine->diagonal.at[p], .kept = kept.at[p],
+        .strong = s->strong.at[p], .state = s->state.at[p]);
+  PetscCall(MatrixRelabel(scope, &product.numbering, extended));
+  PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
 }
 
@@ -128,7 +170,7 @@ PetscErrorCode InterpolateClassically(const Stage *fine, Splitting *s, Matrix *i
 {
   const int64_t rows = fine->a.rows->size;
   Field threshold, kept;
-  Matrix direct, wide;
+  Matrix direct, rough;
   Scope *work;
 
   PetscFunctionBegin;
@@ -148,8 +190,13 @@ PetscErrorCode InterpolateClassically(const Stage *fine, Splitting *s, Matrix *i
 
   PetscCall(ScopeOpen(fine->scope, &work));
   PetscCall(InterpolateDirectly(work, fine, s, &direct, &kept));
-  PetscCall(MatrixProduct(work, &fine->a, &(Filter){s->strong, fine->longest}, &direct, &s->wide, &wide));
-  PetscCall(Truncate(fine, &wide, kept, s, interpolation));
+  if (s->aggressive) {
+    /* One step reaches every point, but leaves those beside a coarse point little else to go by. */
+    PetscCall(Extend(work, fine, s, &direct, kept, s->natural, &s->extension[0], &rough));
+    PetscCall(Extend(fine->scope, fine, s, &rough, (Field){{NULL}}, s->coarse, &s->extension[1], interpolation));
+  } else {
+    PetscCall(Extend(fine->scope, fine, s, &direct, kept, s->coarse, &s->extension[0], interpolation));
+  }
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
 }

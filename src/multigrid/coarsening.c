@@ -16,3 +16,27 @@ PetscErrorCode NumberFlagged(Scope *scope, const Halo *halo, Field flag, Field n
   PetscCall(HaloExchange(halo, number, sizeof(int64_t)));
   PetscFunctionReturn(0);
 }
+
+/* Each round settles at least the undecided node with the largest key. */
+PetscErrorCode FindRoots(Scope *work, const Layout *nodes, const Csr graph[], Field use, const Halo *halo, Field key)
+{
+  Team *team = work->team;
+  const Field nearby = FieldCreate(work, halo->width, sizeof(uint64_t));
+  SettleRootsArgs round[MOST_PARTS];
+  double undecided[SUMS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, p) {
+    round[p] = (SettleRootsArgs){graph[p], use.at[p], key.at[p], nearby.at[p], nodes->first[p], .begin = true};
+    TeamRun(team, p, KERNEL_SettleRoots, nodes->count[p], &round[p]);
+    round[p].begin = false;
+  }
+  do {
+    PetscCall(HaloExchange(halo, key, sizeof(uint64_t)));
+    FOR_PARTS (team, p) TeamRun(team, p, KERNEL_SpreadKey, nodes->count[p], &round[p]);
+    PetscCall(HaloExchange(halo, nearby, sizeof(uint64_t)));
+    FOR_PARTS (team, p) TeamRun(team, p, KERNEL_SettleRoots, nodes->count[p], &round[p]);
+    PetscCall(TeamSum(team, undecided));
+  } while (undecided[0] > 0);
+  PetscFunctionReturn(0);
+}

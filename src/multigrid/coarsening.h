@@ -3,6 +3,9 @@
 #pragma once
 #include "level_shares.h"
 
+/* Whether a classical coarsening takes far fewer points than PMIS does. */
+typedef enum { GENTLE, AGGRESSIVE, AGGRESSIVE_IF_IT_PAYS } Pace;
+
 /* What set-up knows of a level while it works on it. */
 typedef struct {
   Scope *scope;
@@ -13,6 +16,7 @@ typedef struct {
   int longest;      /* longer rows are left to the smoother */
   double threshold; /* for strength */
   double radius;    /* bounds the spectrum of the scaled matrix */
+  Pace pace;
   LevelCosts costs;
 } Stage;
 
@@ -28,13 +32,22 @@ static inline bool TooManyStale(double stale, int64_t size) { return stale > 1 +
 
 static inline bool TooLittleCoarser(int64_t coarse, int64_t fine) { return !coarse || 5 * coarse > 4 * fine; }
 
+/* The pattern of an interpolation that has been extended by a step: LARGEST columns for each row. */
+typedef struct {
+  Pattern pattern;
+  Field chosen;
+} Extension;
+
 /* Both of these start zeroed but for their scope, and `coarse` is set once they hold anything. */
 typedef struct {
   Scope *scope;
   Layout *coarse, *natural;
-  Field strong, state, keep, column;
+  bool aggressive;
+  double strong_entries; /* on all parts */
+  Field strong, state, column;
   Indices listed; /* the coarse points that `column` numbers as ghosts */
-  Pattern direct, wide, interpolation;
+  Pattern direct;
+  Extension extension[2];
 } Splitting;
 
 typedef struct {
@@ -52,3 +65,6 @@ PetscErrorCode InterpolateByAggregates(const Stage *fine, Aggregates *g, Matrix 
 
 /* Numbers the items that have a flag, across all parts, and gives -1 to the others. `number` gets its ghosts too. */
 PetscErrorCode NumberFlagged(Scope *scope, const Halo *halo, Field flag, Field number, Layout **numbered);
+
+/* Sets each node's key, which needs room for the ghosts, to KEY_ROOT or KEY_OUT; see executor/kernels/roots.h. */
+PetscErrorCode FindRoots(Scope *work, const Layout *nodes, const Csr graph[], Field use, const Halo *halo, Field key);

@@ -7,7 +7,6 @@
 typedef struct {
   Team *team;
   Precision vectors;
-  int degree;
   bool transpose;
 } Cycling;
 
@@ -26,9 +25,9 @@ static const Field *Spare(const Level *level, Term x) { return x.field == &level
    (Lottes, 2023), which need no lower bound on the spectrum. Alone, a longer step than theirs does better. */
 static double Momentum(int k) { return k ? (2.0 * k - 1) / (2 * k + 3) : 0; }
 
-static double Weight(const Level *level, int degree, int k)
+static double Weight(const Level *level, int k)
 {
-  return (degree == 1 ? 1.6 : (8.0 * k + 4) / (2 * k + 3)) / level->radius;
+  return (level->degree == 1 ? 1.75 : (8.0 * k + 4) / (2 * k + 3)) / level->radius;
 }
 
 /* An iterate is a vector times a factor. So the first step from zero, a multiple of b, costs nothing. */
@@ -37,8 +36,8 @@ static PetscErrorCode Smooth(const Cycling *c, const Level *level, Term *x)
   Term previous = NO_TERM;
 
   PetscFunctionBegin;
-  for (int k = 0; k < c->degree; k++) {
-    const double momentum = Momentum(k), weight = Weight(level, c->degree, k);
+  for (int k = 0; k < level->degree; k++) {
+    const double momentum = Momentum(k), weight = Weight(level, k);
     const Term b = {&level->b, weight}, next = x->field ? (Term){Spare(level, *x), 1} : b;
     if (x->field)
       PetscCall(OperatorApply(&level->a[c->transpose], c->vectors, (Term){x->field, -weight * x->factor},
@@ -97,7 +96,7 @@ PetscErrorCode HierarchyApply(const Hierarchy *h, Precision vectors, bool transp
                               Output *output)
 {
   const Level *finest = &h->finest;
-  const Cycling c = {finest->layout->team, vectors, h->method.degree, transpose};
+  const Cycling c = {finest->layout->team, vectors, transpose};
   double norms[SUMS];
   Term x;
 

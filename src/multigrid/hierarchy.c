@@ -79,15 +79,23 @@ static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const Stage 
     PetscCall(HaloExtend(work, m.halo, stage->scale, &scaling.right));
   }
   if (level->is_dense) PetscCall(InvertDensely(h->numbers, &m, stage, &level->inverse[transpose]));
-  else OperatorStore(level->scope, &m, &scaling, h->method.precision, &level->a[transpose]);
+  else OperatorStore(level->scope, h->numbers, &m, &scaling, h->method.precision, &level->a[transpose]);
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
+}
+
+/* A level leaves its smoother more to do if it is much larger than the next, and the interpolation heeds few of its
+   couplings. */
+static int SmootherDegree(const Method *method, const Level *level)
+{
+  const Splitting *s = level->transfer ? &level->transfer->splitting : NULL;
+  if (method->degree) return method->degree;
+  return method->aggregate || (s && s->aggressive && 3 * s->strong_entries < (double)level->entries) ? 2 : 1;
 }
 
 static PetscErrorCode StoreLevel(const Hierarchy *h, Level *level, Stage *stage)
 {
   PetscFunctionBegin;
-  level->is_dense = level->layout->size <= MOST_DENSE_ROWS;
   PetscCall(StoreMatrix(h, level, stage, false));
   if (h->has_transpose) PetscCall(StoreMatrix(h, level, stage, true));
   /* The scale bounds the spectrum by 1. For scalar problems that is close; for systems it can be twice too much. */
@@ -96,7 +104,7 @@ static PetscErrorCode StoreLevel(const Hierarchy *h, Level *level, Stage *stage)
     PetscCall(EstimateRadius(stage->scope, level->layout, &level->a[0], &level->radius));
   stage->radius = level->radius;
   stage->costs = (LevelCosts){.model = h->placement->split.wish.model,
-                              .products = 2 * h->method.degree + 1,
+                              .products = 2 * SmootherDegree(&h->method, level) + 1,
                               .usual_length = h->method.aggregate ? 600 : 100};
   if (h->placement->split.modelled && !level->is_dense && !level->transfer)
     PetscCall(TimeLevel(stage->scope, level->layout, &level->a[0], level->entries, &stage->costs));
@@ -148,8 +156,8 @@ static PetscErrorCode Project(Transfer *t, const Stage *fine, const Matrix *r, c
 
   PetscFunctionBegin;
   PetscCall(ScopeOpen(fine->scope, &work));
-  PetscCall(MatrixProduct(work, &fine->a, &(Filter){.longest = fine->longest}, p, &t->half_product, &half));
-  PetscCall(MatrixProduct(coarse->scope, r, NULL, &half, &t->product, &coarse->a));
+  PetscCall(MatrixProduct(work, &fine->a, fine->longest, p, &t->half_product, &half));
+  PetscCall(MatrixProduct(coarse->scope, r, INT_MAX, &half, &t->product, &coarse->a));
   PetscCall(HaloExtend(work, r->halo, fine->magnitude, &magnitude));
   coarse->magnitude = FieldCreate(coarse->scope, r->rows->count, sizeof(double));
   FOR_PARTS (team, part)
@@ -178,8 +186,8 @@ static PetscErrorCode Coarsen(Hierarchy *h, Level *level, const Stage *fine, Sta
   up.left = fine->scale, down.left = coarse->scale;
   PetscCall(HaloExtend(fine->scope, p.halo, coarse->scale, &up.right));
   PetscCall(HaloExtend(fine->scope, r.halo, fine->scale, &down.right));
-  OperatorStore(t->scope, &p, &up, h->method.precision, &t->interpolation);
-  OperatorStore(t->scope, &r, &down, h->method.precision, &t->restriction);
+  OperatorStore(t->scope, h->numbers, &p, &up, h->method.precision, &t->interpolation);
+  OperatorStore(t->scope, h->numbers, &r, &down, h->method.precision, &t->restriction);
   PetscFunctionReturn(0);
 }
 
@@ -221,6 +229,34 @@ static void CreateVectors(Hierarchy *h, Precision precision)
   }
 }
 
+static Pace PaceOfLevel(const Method *method, int depth)
+{
+  if (method->aggressive_levels < 0) return depth ? GENTLE : AGGRESSIVE_IF_IT_PAYS;
+  return depth < method->aggressive_levels ? AGGRESSIVE : GENTLE;
+}
+
+/* Memory peaks in the Galerkin product. So the level is stored after it, unless its coarsening needs it stored: for the
+   spectrum, or to be timed. */
+static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage *fine, Stage *coarse)
+{
+  const bool store_first = h->method.aggregate || h->placement->split.modelled;
+  Stage coarsening;
+
+  PetscFunctionBegin;
+  level->is_dense = level->layout->size <= MOST_DENSE_ROWS;
+  if (store_first) PetscCall(StoreLevel(h, level, fine));
+  if (!level->is_dense && !is_last) {
+    coarsening = *fine;
+    PetscCall(ScopeOpen(fine->scope, &coarsening.scope));
+    PetscCall(ScopeOpen(h->numbers, &coarse->scope));
+    PetscCall(Coarsen(h, level, &coarsening, coarse));
+    PetscCall(ScopeClose(&coarsening.scope));
+  }
+  if (!store_first) PetscCall(StoreLevel(h, level, fine));
+  level->degree = SmootherDegree(&h->method, level);
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode BuildLevels(Hierarchy *h, const Mirror *mirror, const Modes *modes)
 {
   Stage fine = {.a = mirror->matrix, .mode_count = h->method.mode_count};
@@ -236,10 +272,8 @@ static PetscErrorCode BuildLevels(Hierarchy *h, const Mirror *mirror, const Mode
   h->scale = fine.scale;
   for (int depth = 1; !h->failure; depth++) {
     Stage coarse = {.scope = NULL};
-    PetscCall(StoreLevel(h, level, &fine));
-    if (level->is_dense || depth == h->method.most_levels) break;
-    PetscCall(ScopeOpen(h->numbers, &coarse.scope));
-    PetscCall(Coarsen(h, level, &fine, &coarse));
+    fine.pace = PaceOfLevel(&h->method, depth - 1);
+    PetscCall(BuildLevel(h, level, depth == h->method.most_levels, &fine, &coarse));
     PetscCall(ScopeClose(&fine.scope));
     fine = coarse;
     if (!level->transfer) break;
@@ -254,7 +288,8 @@ static PetscErrorCode BuildLevels(Hierarchy *h, const Mirror *mirror, const Mode
 static bool SameMethod(const Method *a, const Method *b)
 {
   return a->aggregate == b->aggregate && a->precision == b->precision && a->threshold == b->threshold &&
-         a->most_levels == b->most_levels && a->mode_count == b->mode_count;
+         a->most_levels == b->most_levels && a->mode_count == b->mode_count &&
+         a->aggressive_levels == b->aggressive_levels;
 }
 
 PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Modes *modes, bool reuse)

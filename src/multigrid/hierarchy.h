@@ -14,7 +14,9 @@ typedef struct {
   bool aggregate;
   Precision precision;
   double threshold;
-  int degree, most_levels;
+  int degree; /* 0 for what suits each level */
+  int most_levels;
+  int aggressive_levels; /* negative for the finest, if that pays */
   int mode_count;
 } Method;
 
@@ -35,6 +37,7 @@ typedef struct {
   Halo *halo[2];
   Operator a[2];
   double radius;
+  int degree;
   Transfer *transfer; /* NULL on the last level */
   bool is_dense;      /* a last level that is too large for `inverse` is only smoothed */
   Matrix inverse[2];

@@ -18,6 +18,24 @@ static PetscErrorCode LevelBytes(const Hierarchy *h, const Level *level, double 
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode ViewSmoothers(const Hierarchy *h, PetscViewer viewer)
+{
+  int aggressive = 0, depth = 0, degree = 0;
+
+  PetscFunctionBegin;
+  for (const Level *level = &h->finest; level->transfer; level = Coarser(level))
+    aggressive += level->transfer->splitting.aggressive;
+  if (aggressive) PetscCall(PetscViewerASCIIPrintf(viewer, "  aggressive levels: %d\n", aggressive));
+  for (const Level *level = &h->finest; level; degree = level->degree, level = Coarser(level), depth++) {
+    char from[32] = "";
+    if (depth && (level->degree == degree || level->is_dense)) continue;
+    if (depth) PetscCall(PetscSNPrintf(from, sizeof from, " from level %d", depth));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother%s: %s, degree %d\n", from,
+                                     level->degree == 1 ? "l1-Jacobi" : "Chebyshev on l1-Jacobi", level->degree));
+  }
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
 {
   const Method *method = &h->method;
@@ -32,8 +50,7 @@ PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  coarsening: aggregation with %d modes, threshold %g\n",
                                      method->mode_count, method->threshold));
   else PetscCall(PetscViewerASCIIPrintf(viewer, "  coarsening: classical, threshold %g\n", method->threshold));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother: %s, degree %d\n",
-                                   method->degree == 1 ? "l1-Jacobi" : "Chebyshev on l1-Jacobi", method->degree));
+  PetscCall(ViewSmoothers(h, viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  level        rows     nonzeros  parts  precision         bytes%s\n",
                                    split ? "   on CPUs" : ""));
   for (const Level *level = &h->finest; level; level = Coarser(level), depth++) {

@@ -32,9 +32,18 @@ static void Scatter(const void *context, int piece, int64_t first, int64_t count
 /* Whether the pieces are this rank's parts, each a plain range. */
 static bool IsDirect(const Placement *placement) { return placement->team->node_ranks == 1 && !placement->order; }
 
-PetscErrorCode FieldFromVec(const Placement *placement, Vec from, Field to)
+static void Reorder(const Placement *placement, Field from, Field index, Field to)
+{
+  FOR_PARTS (placement->team, p)
+    RUN(placement->team, p, Pack, placement->layout->count[p], .buffer = to.at[p], .x = from.at[p],
+        .index = index.at[p], .bytes = DOUBLE);
+}
+
+PetscErrorCode FieldFromVec(const Placement *placement, Vec from, Field field)
 {
   Team *team = placement->team;
+  const Renumbering *r = &placement->renumbering;
+  const Field to = r->is_used ? r->buffer : field;
   Host host = {.placement = placement};
 
   PetscFunctionBegin;
@@ -44,17 +53,21 @@ PetscErrorCode FieldFromVec(const Placement *placement, Vec from, Field to)
   else
     FOR_PARTS (team, p)
       Upload(team, p, to.at[p], host.from + placement->first[p], placement->layout->count[p] * sizeof(double));
+  if (r->is_used) Reorder(placement, to, r->source, field);
   PetscCall(VecRestoreArrayRead(from, &host.from));
   PetscCall(PetscLogEventEnd(events.upload, 0, 0, 0, 0));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode FieldToArray(const Placement *placement, Field from, double to[])
+PetscErrorCode FieldToArray(const Placement *placement, Field field, double to[])
 {
   Team *team = placement->team;
+  const Renumbering *r = &placement->renumbering;
+  const Field from = r->is_used ? r->buffer : field;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(events.download, 0, 0, 0, 0));
+  if (r->is_used) Reorder(placement, field, r->target, from);
   if (!IsDirect(placement))
     PetscCall(Convey(team, FROM_PARTS, &placement->pieces, sizeof(double), Scatter,
                      &(Host){.placement = placement, .to = to}, from));

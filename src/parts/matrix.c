@@ -133,17 +133,20 @@ PetscErrorCode LocalizeIndices(Scope *scope, const Layout *columns, const int n[
                                Indices *listed)
 {
   Team *team = scope->team;
+  Scope *work;
 
   PetscFunctionBegin;
+  PetscCall(ScopeOpen(scope, &work));
   *column = FieldCreate(scope, n, sizeof(int));
   FOR_PARTS (team, p) {
     const int64_t first = columns->first[p], end = first + columns->count[p];
-    int *mark = PartArray(scope, p, n[p], sizeof *mark);
+    int *mark = PartArray(work, p, n[p], sizeof *mark);
     RUN(team, p, MarkForeign, n[p], .index = index.at[p], .first = first, .end = end, .mark = mark);
     PetscCall(ListMarks(scope, p, mark, n[p], index.at[p], &listed->count[p], &listed->index[p]));
     RUN(team, p, LocalizeColumns, n[p], .index = index.at[p], .first = first, .end = end, .place = mark,
         .column = column->at[p]);
   }
+  PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
 }
 

@@ -51,15 +51,18 @@ static inline int64_t GlobalColumn(const Matrix *m, int p, int column)
   return column < m->part[p].owned ? m->columns->first[p] + column : m->ghosts.index[p][column - m->part[p].owned];
 }
 
-/* Which entries of a product's left factor count; see ProductRowsArgs. */
+/* What each part needs to multiply its rows of a by b, and how the product's columns are then numbered. */
 typedef struct {
-  Field use;
-  int longest;
-} Filter;
+  Factors part[MOST_PARTS];
+  Numbering numbering;
+} Product;
 
-/* c = a b. The filter may be NULL, and a must have its halo. Collective. */
-PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, const Filter *filter, const Matrix *b, Pattern *pattern,
-                             Matrix *c);
+/* Fetches the rows of b for the ghosts of a, which must have its halo. Collective. */
+PetscErrorCode ProductBegin(Scope *scope, const Matrix *a, const Matrix *b, Product *product);
+
+/* c = a b, without the rows of a that are longer than `longest`. Where b's columns are nodes of several, its rows must
+   be made of whole nodes, each in order. So will c's be. Collective. */
+PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, int longest, const Matrix *b, Pattern *pattern, Matrix *c);
 
 /* Rows that share their pattern in a's transpose list their columns in the same order. Collective. */
 PetscErrorCode MatrixTranspose(Scope *scope, const Matrix *a, Matrix *t);

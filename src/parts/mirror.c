@@ -1,5 +1,6 @@
 #include "mirror.h"
 #include "log.h"
+#include "renumber.h"
 #include <petsc/private/petscimpl.h>
 
 static Mirror *mirrors;
@@ -24,17 +25,62 @@ static PetscErrorCode ReadStates(Mat mat, PetscObjectState *state, PetscObjectSt
   PetscFunctionReturn(0);
 }
 
+/* The rows' starts as they arrive stay, for new values. */
+static PetscErrorCode Import(Mirror *mirror, const Aij *aij)
+{
+  const Renumbering *renumbering = &mirror->placement->renumbering;
+  Halo *halo = NULL;
+  Scope *arrival;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeOpen(mirror->scope, &arrival));
+  PetscCall(MatrixImport(arrival, mirror->placement, aij, false, &mirror->matrix));
+  PetscCall(MatrixUseHalo(arrival, &halo, &mirror->matrix));
+  PetscCall(RenumberingChoose(mirror->placement, &mirror->matrix));
+  if (!renumbering->is_used) PetscFunctionReturn(0);
+  const Matrix uploaded = mirror->matrix;
+  PetscCall(MatrixRenumber(mirror->scope, renumbering, &uploaded, &mirror->matrix));
+  mirror->arrival_start = FieldCreate(mirror->scope, uploaded.rows->count, sizeof(int));
+  FOR_PARTS (arrival->team, p) {
+    Executor *executor = arrival->team->executor[p];
+    executor->memory->copy(executor, mirror->arrival_start.at[p], uploaded.part[p].start,
+                           (uploaded.part[p].rows + (size_t)1) * sizeof(int));
+  }
+  PetscCall(ScopeClose(&arrival));
+  halo = NULL;
+  PetscCall(MatrixUseHalo(mirror->scope, &halo, &mirror->matrix));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ImportValues(Mirror *mirror, const Aij *aij)
+{
+  const Renumbering *renumbering = &mirror->placement->renumbering;
+  Matrix uploaded = mirror->matrix;
+  Scope *work;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeOpen(mirror->scope, &work));
+  for (int p = 0; renumbering->is_used && p < work->team->count; p++) {
+    uploaded.part[p].start = mirror->arrival_start.at[p];
+    uploaded.part[p].value = PartArray(work, p, uploaded.part[p].entries, sizeof(double));
+  }
+  PetscCall(MatrixImport(work, mirror->placement, aij, true, &uploaded));
+  if (renumbering->is_used) MatrixRenumberValues(renumbering, &uploaded, &mirror->matrix);
+  PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Refresh(Mirror *mirror, Mat mat, const Aij *aij, PetscObjectState nonzero_state)
 {
   Team *team = mirror->placement->team;
   PetscBool tracks;
-  Halo *halo = NULL;
 
   PetscFunctionBegin;
   PetscCall(MatTracksPattern(mat, &tracks));
   bool same = mirror->current && tracks && nonzero_state == mirror->nonzero_state && aij->entries == mirror->entries;
   PetscCall(Everywhere(team->comm, same, &same));
   mirror->current = mirror->exact_is_current = false;
+  PetscCall(ScopeClose(&mirror->slices));
   if (!same) {
     PetscCall(ScopeClose(&mirror->scope));
     PetscCall(ScopeCreate(team, &mirror->scope));
@@ -42,8 +88,7 @@ static PetscErrorCode Refresh(Mirror *mirror, Mat mat, const Aij *aij, PetscObje
     mirror->pattern = ++patterns;
     mirror->entries = aij->entries;
   }
-  PetscCall(MatrixImport(mirror->scope, mirror->placement, aij, same, &mirror->matrix));
-  if (!same) PetscCall(MatrixUseHalo(mirror->scope, &halo, &mirror->matrix));
+  PetscCall(same ? ImportValues(mirror, aij) : Import(mirror, aij));
   PetscCall(TeamCheck(team));
   mirror->current = true;
   PetscFunctionReturn(0);
@@ -103,7 +148,8 @@ PetscErrorCode MirrorPrepareProduct(Mirror *mirror)
   if (mirror->exact_is_current) PetscFunctionReturn(0);
   mirror->current = false; /* if this fails, the next update starts afresh */
   if (!mirror->exact.halo) mirror->inverse_diagonal = FieldCreate(mirror->scope, m->rows->count, sizeof(double));
-  OperatorStore(mirror->scope, m, NULL, DOUBLE, &mirror->exact);
+  PetscCall(ScopeOpen(mirror->scope, &mirror->slices));
+  OperatorStore(mirror->scope, mirror->slices, m, NULL, DOUBLE, &mirror->exact);
   FOR_PARTS (team, p)
     RUN(team, p, InvertDiagonal, m->part[p].rows, .a = m->part[p], .weight = mirror->inverse_diagonal.at[p]);
   PetscCall(TeamCheck(team));

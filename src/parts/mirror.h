@@ -6,11 +6,12 @@
 
 typedef struct Mirror {
   Placement *placement;
-  Scope *scope;
+  Scope *scope, *slices;
   Matrix matrix;  /* with its halo */
   Operator exact; /* valid after MirrorPrepareProduct() */
   Field inverse_diagonal;
-  int64_t pattern; /* a number that changes when the pattern does, and that no other mirror has */
+  Field arrival_start; /* of the rows before the placement renumbers them, if it does */
+  int64_t pattern;     /* a number that changes when the pattern does, and that no other mirror has */
   bool current, exact_is_current;
   PetscObjectId id;
   PetscObjectState state, nonzero_state;

@@ -51,19 +51,20 @@ static void LayOut(Scope *scope, const Matrix *m, Precision precision, Operator 
   FieldScan(team, index_start, slices, indices);
   FOR_PARTS (team, p) {
     op->part[p].steps = steps[p], op->part[p].indices = indices[p];
-    op->part[p].value = PartArray(scope, p, (int64_t)SLICE * steps[p], precision);
-    op->part[p].index = PartArray(scope, p, (int64_t)SLICE * indices[p], sizeof(int));
     op->bytes += (double)SLICE * steps[p] * precision + ((double)SLICE * indices[p] + 2.0 * slices[p]) * sizeof(int);
     op->flops += 2.0 * m->part[p].entries;
   }
   LayOutBorders(scope, m, precision, op);
 }
 
-void OperatorStore(Scope *scope, const Matrix *m, const Scaling *scaling, Precision precision, Operator *op)
+void OperatorStore(Scope *scope, Scope *contents, const Matrix *m, const Scaling *scaling, Precision precision,
+                   Operator *op)
 {
   const Scaling s = scaling ? *scaling : (Scaling){.invert_left = false};
   if (!op->halo) LayOut(scope, m, precision, op);
   FOR_PARTS (scope->team, p) {
+    op->part[p].value = PartArray(contents, p, (int64_t)SLICE * op->part[p].steps, precision);
+    op->part[p].index = PartArray(contents, p, (int64_t)SLICE * op->part[p].indices, sizeof(int));
     const Scales scales = {s.left.at[p], s.right.at[p], s.invert_left, s.invert_right};
     RUN(scope->team, p, SliceFill, op->part[p].slices, .a = m->part[p], .m = op->part[p], .scales = scales);
     RUN(scope->team, p, BorderFill, op->border[p].pattern.rows, .a = m->part[p], .border = op->border[p],
@@ -77,11 +78,11 @@ typedef struct {
   const Field *y;
   Precision precision;
   bool dot;
-} Product;
+} Application;
 
 static const void *At(Term term, int p) { return term.field ? term.field->at[p] : NULL; }
 
-static void ApplySlices(const Product *k, int p)
+static void ApplySlices(const Application *k, int p)
 {
   const Term *t = k->term;
   RUN(k->op->halo->team, p, SlicedProduct, k->op->part[p].slices, .m = k->op->part[p], .y = k->y->at[p],
@@ -89,7 +90,7 @@ static void ApplySlices(const Product *k, int p)
       .w = At(t[2], p), .c = t[2].factor, .precision = k->precision, .dot = k->dot);
 }
 
-static void ApplyBorder(const Product *k, int p)
+static void ApplyBorder(const Application *k, int p)
 {
   Team *team = k->op->halo->team;
   const BorderProductArgs arguments = {k->op->border[p],        At(k->x, p), k->y->at[p],
@@ -101,7 +102,7 @@ static void ApplyBorder(const Product *k, int p)
 
 /* One thread drives all of a rank's parts. The CPU's keeps it busy, so that part goes last, and works ahead only while
    MPI has messages under way. Hidden or not, the arithmetic is the same. */
-static PetscErrorCode ApplyParts(const Product *k, bool hide)
+static PetscErrorCode ApplyParts(const Application *k, bool hide)
 {
   const Halo *halo = k->op->halo;
   Team *team = halo->team;
@@ -122,7 +123,7 @@ static PetscErrorCode ApplyParts(const Product *k, bool hide)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Apply(const Product *k)
+static PetscErrorCode Apply(const Application *k)
 {
   const Halo *halo = k->op->halo;
   Team *team = halo->team;
@@ -147,7 +148,7 @@ static PetscErrorCode Apply(const Product *k)
 
 PetscErrorCode OperatorApply(const Operator *op, Precision precision, Term x, Term u, Term v, Term w, const Field *y)
 {
-  return Apply(&(Product){op, x, {u, v, w}, y, precision, false});
+  return Apply(&(Application){op, x, {u, v, w}, y, precision, false});
 }
 
 PetscErrorCode OperatorApplyDot(const Operator *op, const Field *x, Term u, const Field *y, double *dot)
@@ -155,7 +156,7 @@ PetscErrorCode OperatorApplyDot(const Operator *op, const Field *x, Term u, cons
   double sum[SUMS];
 
   PetscFunctionBegin;
-  PetscCall(Apply(&(Product){op, {x, 1}, {u}, y, op->part[0].precision, true}));
+  PetscCall(Apply(&(Application){op, {x, 1}, {u}, y, op->part[0].precision, true}));
   PetscCall(TeamSum(op->halo->team, sum));
   *dot = sum[0];
   PetscFunctionReturn(0);

@@ -16,8 +16,9 @@ typedef struct {
 } Scaling;
 
 /* Stores m, which must have its halo. The scaling may be NULL. The first call lays the operator out in `scope`; later
-   ones are for the same pattern, and only fill in the values. */
-void OperatorStore(Scope *scope, const Matrix *m, const Scaling *scaling, Precision precision, Operator *op);
+   ones are for the same pattern. Each makes the slices in `contents`, so the last call's can be freed well before. */
+void OperatorStore(Scope *scope, Scope *contents, const Matrix *m, const Scaling *scaling, Precision precision,
+                   Operator *op);
 
 /* A vector and its factor. One with no field counts for nothing. */
 typedef struct {

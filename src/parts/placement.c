@@ -206,6 +206,7 @@ PetscErrorCode PlacementView(const Placement *placement, PetscViewer viewer)
   PetscCall(Everywhere(team->comm, !placement->order, &contiguous));
   if (layout->holders > 1)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  partition: %s\n", contiguous ? "contiguous" : "METIS"));
+  if (placement->renumbering.is_used) PetscCall(PetscViewerASCIIPrintf(viewer, "  rows: renumbered by clusters\n"));
   for (int q = 0, shown = 0; q < team->total; q++) {
     const int64_t rows = layout->start[q + 1] - layout->start[q];
     const bool is_cpu = DeviceOfPart(team, q) == team->device_count - 1;

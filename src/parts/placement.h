@@ -20,6 +20,14 @@ typedef struct {
   bool modelled; /* whether the shares are other than equal ones for the accelerators */
 } Split;
 
+/* The order of the rows within each part, if that is not the one in which they arrive; see renumber.h. */
+typedef struct {
+  bool is_chosen, is_used;
+  Scope *scope;
+  Field source, target; /* where each row arrives, and where each that arrives goes */
+  Field buffer;         /* for a vector in the order of arrival */
+} Renumbering;
+
 typedef struct {
   Team *team;
   Scope *scope;
@@ -29,6 +37,7 @@ typedef struct {
   Shipment pieces;       /* of rows */
   int first[MOST_PARTS]; /* where each piece begins in `order` */
   int *order;            /* the rank's rows, if METIS has sorted them; see PlacedRow() */
+  Renumbering renumbering;
   int references;
 } Placement;
 

@@ -55,39 +55,45 @@ static PetscErrorCode UploadFetched(Scope *scope, const Matrix *b, int p, const 
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, const Filter *filter, const Matrix *b, Pattern *pattern,
-                             Matrix *c)
+PetscErrorCode ProductBegin(Scope *scope, const Matrix *a, const Matrix *b, Product *product)
+{
+  Indices listed = b->ghosts;
+  HostRows fetched[MOST_PARTS];
+
+  PetscFunctionBegin;
+  if (a->halo->ghosts) PetscCall(FetchRows(scope, a->halo, b, fetched));
+  FOR_PARTS (scope->team, p) {
+    product->part[p] = (Factors){.a = a->part[p], .b = b->part[p]};
+    if (a->halo->ghosts) PetscCall(UploadFetched(scope, b, p, &fetched[p], &product->part[p].below, &listed));
+  }
+  product->numbering = NumberingOf(b->columns, listed);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, int longest, const Matrix *b, Pattern *pattern, Matrix *c)
 {
   Team *team = scope->team;
-  ProductRowsArgs arguments[MOST_PARTS] = {{.use = NULL}};
-  Indices listed = b->ghosts;
+  ProductRowsArgs k[MOST_PARTS];
+  Product product;
   Scope *work;
 
   PetscFunctionBegin;
   PetscCall(ScopeOpen(scope, &work));
-  if (a->halo->ghosts) {
-    HostRows fetched[MOST_PARTS];
-    PetscCall(FetchRows(work, a->halo, b, fetched));
-    FOR_PARTS (team, p) PetscCall(UploadFetched(work, b, p, &fetched[p], &arguments[p].below, &listed));
-  }
-  const Numbering numbering = NumberingOf(b->columns, listed);
+  PetscCall(ProductBegin(work, a, b, &product));
   MatrixBegin(a->rows, b->columns, pattern, c);
   FOR_PARTS (team, p) {
-    ProductRowsArgs *k = &arguments[p];
-    c->part[p].columns += numbering.listed.count[p];
-    k->a = a->part[p], k->b = b->part[p], k->c = c->part[p];
-    k->use = filter ? filter->use.at[p] : NULL, k->longest = filter ? filter->longest : INT_MAX;
-    if (!pattern->known) TeamRun(team, p, KERNEL_ProductLength, k->a.rows, k);
+    c->part[p].columns += product.numbering.listed.count[p];
+    k[p] = (ProductRowsArgs){.f = product.part[p], .c = c->part[p], .longest = longest, .run = b->columns->block};
+    if (!pattern->known) TeamRun(team, p, KERNEL_ProductLength, a->part[p].rows, &k[p]);
   }
   MatrixAllocate(scope, pattern, c);
   FOR_PARTS (team, p) {
-    ProductRowsArgs *k = &arguments[p];
-    k->c = c->part[p];
-    TeamRun(team, p, KERNEL_ProductRows, k->a.rows, k);
+    k[p].c = c->part[p];
+    TeamRun(team, p, KERNEL_ProductRows, a->part[p].rows, &k[p]);
     /* An estimate, from the mean length of b's rows. */
-    PetscCall(LogWork(2.0 * k->a.entries * k->b.entries / PetscMax(k->b.rows, 1), 0));
+    PetscCall(LogWork(2.0 * a->part[p].entries * b->part[p].entries / PetscMax(b->part[p].rows, 1), 0));
   }
-  PetscCall(MatrixRelabel(scope, &numbering, c));
+  PetscCall(MatrixRelabel(scope, &product.numbering, c));
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
 }

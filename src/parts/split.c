@@ -21,7 +21,7 @@ static PetscErrorCode FindReach(const Team *team, int64_t rows, int64_t entries,
 /* Lowers split->most, from the peak that is usual. Where a problem needs more, PlacementTry() finds out. */
 static PetscErrorCode BoundByMemory(Team *team, const Reach *reach, Split *split)
 {
-  const double per_entry = split->wish.multigrid ? 48 : 26, per_row = split->wish.multigrid ? 520 : 90;
+  const double per_entry = split->wish.multigrid ? 42 : 26, per_row = split->wish.multigrid ? 260 : 90;
 
   PetscFunctionBegin;
   for (int p = 0; p < team->devices.accelerators; p++) {

@@ -9,13 +9,14 @@ static Method ChooseMethod(const MultigridOptions *options, int block, const Mod
   const bool aggregate = options->coarsening == PC_YOKEMG_COARSENING_AUTO
                              ? is_system
                              : options->coarsening == PC_YOKEMG_COARSENING_AGGREGATION;
-  const Method defaults =
-      aggregate ? (Method){.threshold = 0.1, .degree = 2} : (Method){.threshold = 0.25, .degree = 1};
   return (Method){.aggregate = aggregate,
                   .precision = options->precision == PC_YOKEMG_PRECISION_DOUBLE ? DOUBLE : SINGLE,
-                  .threshold = options->threshold >= 0 ? options->threshold : defaults.threshold,
-                  .degree = options->degree > 0 ? (int)options->degree : defaults.degree,
+                  .threshold = options->threshold >= 0 ? options->threshold
+                               : aggregate             ? 0.1
+                                                       : 0.25,
+                  .degree = (int)PetscMax(options->degree, 0),
                   .most_levels = (int)options->most_levels,
+                  .aggressive_levels = (int)options->aggressive_levels,
                   .mode_count = !aggregate ? 0
                                 : declared ? declared
                                            : block};
@@ -205,8 +206,11 @@ PetscErrorCode PCCreate_YokeMG(PC pc)
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&mg));
-  mg->options = (MultigridOptions){
-      .threshold = PETSC_DECIDE, .degree = PETSC_DECIDE, .most_levels = MOST_LEVELS, .reuse = PETSC_TRUE};
+  mg->options = (MultigridOptions){.threshold = PETSC_DECIDE,
+                                   .degree = PETSC_DECIDE,
+                                   .aggressive_levels = PETSC_DECIDE,
+                                   .most_levels = MOST_LEVELS,
+                                   .reuse = PETSC_TRUE};
   pc->data = mg;
   pc->ops->setup = PCSetUp_YokeMG;
   pc->ops->apply = PCApply_YokeMG;

@@ -5,12 +5,12 @@
 #include "yokemg.h"
 #include <petsc/private/pcimpl.h>
 
-/* PETSC_DECIDE for the threshold or the degree leaves the choice to Yoke. */
+/* PETSC_DECIDE for the threshold, the degree or the aggressive levels leaves the choice to Yoke. */
 typedef struct {
   PCYokeMGCoarsening coarsening;
   PCYokeMGPrecision precision;
   PetscReal threshold;
-  PetscInt degree, most_levels;
+  PetscInt degree, aggressive_levels, most_levels;
   PetscBool reuse;
 } MultigridOptions;
 

@@ -49,6 +49,15 @@ PetscErrorCode PCYokeMGSetSmootherDegree(PC pc, PetscInt degree)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode PCYokeMGSetAggressiveLevels(PC pc, PetscInt levels)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice(levels) || (levels >= 0 && levels <= MOST_LEVELS),
+              "The number of aggressive levels must be 0 to %d, not %" PetscInt_FMT, MOST_LEVELS, levels);
+  SET_OPTION(pc, aggressive_levels, LeavesChoice(levels) ? PETSC_DECIDE : levels);
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode PCYokeMGSetMaxLevels(PC pc, PetscInt levels)
 {
   PetscFunctionBegin;
@@ -88,6 +97,9 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
   PetscCall(PetscOptionsInt("-pc_yokemg_smoother_degree",
                             "Steps before and after the coarse correction; -1 lets Yoke choose",
                             "PCYokeMGSetSmootherDegree", o.degree, &o.degree, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_aggressive_levels",
+                            "Levels on which classical coarsening takes far fewer points; -1 lets Yoke choose",
+                            "PCYokeMGSetAggressiveLevels", o.aggressive_levels, &o.aggressive_levels, NULL));
   PetscCall(PetscOptionsInt("-pc_yokemg_max_levels", "The most levels to build", "PCYokeMGSetMaxLevels", o.most_levels,
                             &o.most_levels, NULL));
   PetscCall(PetscOptionsBool("-pc_yokemg_reuse_coarsening", "Keep the symbolic work when only the values change",
@@ -97,6 +109,7 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
   PetscCall(PCYokeMGSetPrecision(pc, (PCYokeMGPrecision)precision));
   PetscCall(PCYokeMGSetThreshold(pc, o.threshold));
   PetscCall(PCYokeMGSetSmootherDegree(pc, o.degree));
+  PetscCall(PCYokeMGSetAggressiveLevels(pc, o.aggressive_levels));
   PetscCall(PCYokeMGSetMaxLevels(pc, o.most_levels));
   PetscCall(PCYokeMGSetReuseCoarsening(pc, o.reuse));
   PetscFunctionReturn(0);

@@ -16,7 +16,7 @@ static PetscErrorCode Apply(Scope *scope, Matrix m, Precision precision, Vec x, 
 
   PetscFunctionBeginUser;
   PetscCall(MatrixUseHalo(scope, &halo, &m));
-  OperatorStore(scope, &m, NULL, precision, &op);
+  OperatorStore(scope, scope, &m, NULL, precision, &op);
   const Field wide = FieldCreate(scope, m.rows->count, DOUBLE), ones = FieldCreate(scope, m.rows->count, DOUBLE);
   const Field in = FieldCreate(scope, halo->width, precision), out = FieldCreate(scope, m.rows->count, precision);
   PetscCall(FieldFromVec(placement, x, wide));
@@ -101,7 +101,7 @@ static PetscErrorCode CheckAlgebra(unsigned seed)
     PetscCall(MatMatMult(A, due_transposed, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &due_product));
     PetscCall(MirrorUpdate(placement, A, &mirror));
     PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
-    PetscCall(MatrixProduct(scope, &mirror->matrix, NULL, &transposed, &pattern, &product));
+    PetscCall(MatrixProduct(scope, &mirror->matrix, INT_MAX, &transposed, &pattern, &product));
     PetscCall(ExpectSame(scope, &mirror->matrix, A, "the mirror", seed));
     PetscCall(ExpectSame(scope, &transposed, due_transposed, "the transpose", seed));
     PetscCall(ExpectSame(scope, &product, due_product, "the product", seed));

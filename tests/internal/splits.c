@@ -121,11 +121,9 @@ static PetscErrorCode HaloBytes(TestSystem *system, YokePartition partition, Pet
 static PetscErrorCode MetisCutsARandomNumbering(void)
 {
   PetscInt64 contiguous = 0, metis = 0, chosen = 0;
-  PetscInt *order, first, end;
   PetscMPIInt ranks;
   TestSystem system;
   Mat shuffled;
-  IS permutation;
 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
@@ -135,17 +133,8 @@ static PetscErrorCode MetisCutsARandomNumbering(void)
   PetscCall(HaloBytes(&system, YOKE_PARTITION_AUTO, &chosen));
   EXPECT(chosen == contiguous, "a grid's own order was not kept");
 
-  /* Each rank shuffles its own rows. */
-  PetscCall(MatGetOwnershipRange(system.A, &first, &end));
-  const PetscInt n = end - first;
-  PetscCall(PetscCalloc1(n, &order));
-  for (PetscInt i = 0; i < n; i++) {
-    const PetscInt j = (PetscInt)(TestNoise(3, i, 0) * (i + 1));
-    order[i] = order[j], order[j] = first + i;
-  }
-  PetscCall(ISCreateGeneral(PETSC_COMM_WORLD, n, order, PETSC_OWN_POINTER, &permutation));
-  PetscCall(MatPermute(system.A, permutation, permutation, &shuffled));
-  PetscCall(ISDestroy(&permutation));
+  PetscCall(TestDiffusion((TestGrid){.points = {40, 40, 40}}, &shuffled));
+  PetscCall(TestShuffle(&shuffled, NULL));
   PetscCall(TestSystemDestroy(&system));
   PetscCall(TestSystemCreate(shuffled, &system));
   PetscCall(HaloBytes(&system, YOKE_PARTITION_CONTIGUOUS, &contiguous));

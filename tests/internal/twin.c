@@ -241,7 +241,12 @@ static PetscErrorCode Solve(int parts)
   PetscCall(MakeTwins(PetscObjectComm((PetscObject)A), parts, &team));
   PetscCall(SolveTwice(A, ""));
   PetscCall(TestDiffusion((TestGrid){TEST_CUBE}, &A));
-  PetscCall(SolveTwice(A, "-ksp_type cg"));
+  PetscCall(SolveTwice(A, "-ksp_type cg -pc_yokemg_aggressive_levels 0"));
+  if (parts == 1) { /* large enough to be renumbered */
+    PetscCall(TestDiffusion((TestGrid){.points = {30, 28, 26}}, &A));
+    PetscCall(TestShuffle(&A, NULL));
+    PetscCall(SolveTwice(A, ""));
+  }
   PetscCall(TestRandomMatrix(5, &A));
   PetscCall(SolveTwice(A, "-pc_yokemg_precision double -pc_yokemg_coarsening aggregation"));
   PetscCall(TestElasticity(3, 5, &A, &coordinates));
@@ -289,7 +294,7 @@ static PetscErrorCode MultiplyUnevenRows(PetscInt usual)
   PetscCall(MirrorUpdate(placement, A, &mirror));
   PetscCall(ScopeCreate(team, &scope));
   PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
-  PetscCall(MatrixProduct(scope, &mirror->matrix, NULL, &transposed, &(Pattern){.scope = scope}, &square));
+  PetscCall(MatrixProduct(scope, &mirror->matrix, INT_MAX, &transposed, &(Pattern){.scope = scope}, &square));
   const int n = square.part[0].entries / SUMS;
   RUN(team, 0, StreamRead, n, .x = square.part[0].value, .n = n);
   PetscCall(ScopeClose(&scope));

@@ -61,6 +61,64 @@ static PetscErrorCode KeepsItsLevelsForNewValues(void)
   PetscFunctionReturn(0);
 }
 
+/* Makes the grid's couplings thirty times as strong inside balls of the given radius, which repeat every 8 points. */
+static PetscErrorCode StiffenBalls(const TestGrid *grid, double radius, Mat A)
+{
+  const PetscInt *n = grid->points;
+  PetscInt first, end;
+  Mat before;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &before));
+  PetscCall(MatGetOwnershipRange(A, &first, &end));
+  for (PetscInt i = first; i < end; i++) {
+    const PetscScalar *value;
+    const PetscInt *column;
+    PetscInt count;
+    PetscCall(MatGetRow(before, i, &count, &column, &value));
+    for (PetscInt e = 0; e < count; e++) {
+      const PetscInt low = PetscMin(i, column[e]);
+      const int x = (int)(low % n[0] % 8) - 4, y = (int)(low / n[0] % n[1] % 8) - 4,
+                z = (int)(low / n[0] / n[1] % 8) - 4;
+      if (column[e] == i || x * x + y * y + z * z > radius * radius || (radius < 2 && low > n[0] * n[1] * 8)) continue;
+      PetscCall(MatSetValue(A, i, column[e], 29 * value[e], ADD_VALUES));
+      PetscCall(MatSetValue(A, i, i, -29 * value[e], ADD_VALUES));
+    }
+    PetscCall(MatRestoreRow(before, i, &count, &column, &value));
+  }
+  PetscCall(TestAssemble(A));
+  PetscCall(MatDestroy(&before));
+  PetscFunctionReturn(0);
+}
+
+/* The smallest balls change too few rows for a new coarsening, and the largest too many to keep the old one. */
+static PetscErrorCode FollowsAThirtyfoldChange(void)
+{
+  static const char *const methods[] = {"-pc_yokemg_aggressive_levels 0", "-pc_yokemg_aggressive_levels 1",
+                                        "-pc_yokemg_coarsening aggregation"};
+  static const double radii[] = {0, 1.5, 3};
+  const TestGrid grid = {.points = {24, 24, 24}};
+  TestOutcome fresh, outcome;
+  TestSystem system;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 9; k++) {
+    PetscCall(TestSystemOnGrid(grid, &system));
+    PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE "%s", methods[k / 3]));
+    PetscCall(TestSolve(ksp, &system, &outcome));
+    PetscCall(StiffenBalls(&grid, radii[k % 3], system.A));
+    PetscCall(TestSystemRefresh(&system));
+    PetscCall(TestSolveOnce(&system, &fresh, TEST_YOKE "%s", methods[k / 3]));
+    PetscCall(TestSolve(ksp, &system, &outcome));
+    EXPECT_SOLVED(fresh, 40);
+    EXPECT_SOLVED(outcome, 1.5 * fresh.iterations);
+    PetscCall(KSPDestroy(&ksp));
+    PetscCall(TestSystemDestroy(&system));
+  }
+  PetscFunctionReturn(0);
+}
+
 /* Every level's numbers are recomputed: after other values in between, the first ones give the first cycle again. */
 static PetscErrorCode ForgetsOldValues(void)
 {
@@ -169,5 +227,5 @@ static PetscErrorCode HoldsNoMoreMemoryEachRound(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(KeepsItsLevelsForNewValues), CASE(ForgetsOldValues), CASE(GivesTheSameBitsAloneAndInCompany),
-          CASE(HoldsNoMoreMemoryEachRound))
+TEST_MAIN(CASE(KeepsItsLevelsForNewValues), CASE(FollowsAThirtyfoldChange), CASE(ForgetsOldValues),
+          CASE(GivesTheSameBitsAloneAndInCompany), CASE(HoldsNoMoreMemoryEachRound))

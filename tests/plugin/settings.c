@@ -9,6 +9,7 @@ enum { NAME_SIZE = 256 };
 static PetscErrorCode SetCoarsening(PC pc) { return PCYokeMGSetCoarsening(pc, PC_YOKEMG_COARSENING_AGGREGATION); }
 static PetscErrorCode SetPrecision(PC pc) { return PCYokeMGSetPrecision(pc, PC_YOKEMG_PRECISION_DOUBLE); }
 static PetscErrorCode SetThreshold(PC pc) { return PCYokeMGSetThreshold(pc, 0.8); }
+static PetscErrorCode SetAggression(PC pc) { return PCYokeMGSetAggressiveLevels(pc, 0); }
 static PetscErrorCode SetDegree(PC pc) { return PCYokeMGSetSmootherDegree(pc, 5); }
 static PetscErrorCode SetMaxLevels(PC pc) { return PCYokeMGSetMaxLevels(pc, 1); }
 static PetscErrorCode SetNoReuse(PC pc) { return PCYokeMGSetReuseCoarsening(pc, PETSC_FALSE); }
@@ -17,11 +18,9 @@ static const struct {
   const char *option;
   PetscErrorCode (*call)(PC);
 } settings[] = {
-    {"-pc_yokemg_coarsening aggregation", SetCoarsening},
-    {"-pc_yokemg_precision double", SetPrecision},
-    {"-pc_yokemg_threshold 0.8", SetThreshold},
-    {"-pc_yokemg_smoother_degree 5", SetDegree},
-    {"-pc_yokemg_max_levels 1", SetMaxLevels},
+    {"-pc_yokemg_coarsening aggregation", SetCoarsening}, {"-pc_yokemg_precision double", SetPrecision},
+    {"-pc_yokemg_threshold 0.8", SetThreshold},           {"-pc_yokemg_smoother_degree 5", SetDegree},
+    {"-pc_yokemg_aggressive_levels 0", SetAggression},    {"-pc_yokemg_max_levels 1", SetMaxLevels},
     {"-pc_yokemg_reuse_coarsening 0", SetNoReuse},
 };
 static const int setting_count = PETSC_STATIC_ARRAY_LENGTH(settings);
@@ -133,7 +132,8 @@ static PetscErrorCode RefusesBadValues(void)
   static const char *const bad[][2] = {
       {"-pc_yokemg_coarsening bogus", "aggregation"}, {"-pc_yokemg_precision bogus", "double"},
       {"-pc_yokemg_threshold 1.5", "hreshold"},       {"-pc_yokemg_smoother_degree 0", "degree"},
-      {"-pc_yokemg_max_levels 0", "level"},           {"-pc_yokemg_reuse_coarsening bogus", "bogus"},
+      {"-pc_yokemg_max_levels 0", "level"},           {"-pc_yokemg_aggressive_levels -7", "aggressive"},
+      {"-pc_yokemg_reuse_coarsening bogus", "bogus"},
   };
   Mat A;
   KSP ksp;

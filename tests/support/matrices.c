@@ -69,6 +69,30 @@ PetscErrorCode TestPenalize(Mat A, PetscInt rows, PetscScalar penalty)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode TestShuffle(Mat *A, Vec v)
+{
+  PetscInt *order, first, end, block;
+  Mat shuffled;
+  IS permutation;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetOwnershipRange(*A, &first, &end));
+  PetscCall(MatGetBlockSize(*A, &block));
+  const PetscInt nodes = (end - first) / block;
+  PetscCall(PetscCalloc1(nodes, &order));
+  for (PetscInt i = 0; i < nodes; i++) {
+    const PetscInt j = (PetscInt)(TestNoise(3, i, 0) * (i + 1));
+    order[i] = order[j], order[j] = first / block + i;
+  }
+  PetscCall(ISCreateBlock(PETSC_COMM_WORLD, block, nodes, order, PETSC_OWN_POINTER, &permutation));
+  PetscCall(MatCreateSubMatrix(*A, permutation, permutation, MAT_INITIAL_MATRIX, &shuffled));
+  if (v) PetscCall(VecPermute(v, permutation, PETSC_FALSE));
+  PetscCall(ISDestroy(&permutation));
+  PetscCall(MatDestroy(A));
+  *A = shuffled;
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode SetDiffusionRow(const TestGrid *grid, PetscInt row, Mat A)
 {
   PetscScalar diagonal = 0;

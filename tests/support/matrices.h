@@ -25,6 +25,9 @@ PetscErrorCode TestElasticity(PetscInt dimension, PetscInt width, Mat *A, Vec *c
    diagonal. Ranks get random shares, often none. */
 PetscErrorCode TestRandomMatrix(unsigned seed, Mat *A);
 
+/* Replaces A by the same matrix with each rank's nodes in random order, and reorders v, which may be NULL, alike. */
+PetscErrorCode TestShuffle(Mat *A, Vec v);
+
 /* An empty AIJ matrix with room for so many entries in a row, of which this rank owns `rows` (or PETSC_DECIDE). */
 PetscErrorCode TestEmptyMatrix(PetscInt rows, PetscInt all_rows, PetscInt row_length, Mat *A);
 PetscErrorCode TestAssemble(Mat A);

@@ -69,56 +69,6 @@ typedef struct {
 
 INLINE void NodeStarts(const NodeStartsArgs *k, int i) { k->start[i] = k->row_start[(int64_t)i * k->block]; }
 
-/* A node's key is KEY_OUT once it cannot be a root, KEY_ROOT once it is one, and its priority in between. */
-#define KEY_OUT ((uint64_t)0)
-#define KEY_ROOT (~(uint64_t)0)
-
-INLINE uint64_t LargestKey(const Csr *graph, const uint64_t *key, int i)
-{
-  uint64_t most = key[i];
-  for (int e = graph->start[i], end = graph->start[i + 1]; e < end && most != KEY_ROOT; e++)
-    if (key[graph->column[e]] > most) most = key[graph->column[e]];
-  return most;
-}
-
-/* The two halves of a round. SettleRoots with `begin` only sets the first keys. */
-typedef struct {
-  Csr graph;
-  uint64_t *key, *nearby;
-  int64_t first;
-  bool begin;
-} SpreadKeyArgs;
-typedef SpreadKeyArgs SettleRootsArgs;
-
-INLINE void SpreadKey(const SpreadKeyArgs *k, int i)
-{
-  if (k->nearby[i] != KEY_ROOT) k->nearby[i] = LargestKey(&k->graph, k->key, i);
-}
-
-/* Sums the nodes that remain undecided. */
-INLINE void SettleRoots(const SettleRootsArgs *k, int i, double sum[SUMS])
-{
-  uint64_t key;
-  if (k->begin) {
-    key = k->graph.start[i + 1] > k->graph.start[i] ? Priority(k->first + i) + 1 : KEY_OUT;
-    k->nearby[i] = KEY_OUT;
-  } else {
-    key = k->key[i];
-    if (key == KEY_OUT || key == KEY_ROOT) return;
-    const uint64_t most = LargestKey(&k->graph, k->nearby, i);
-    key = most == key ? KEY_ROOT : most == KEY_ROOT ? KEY_OUT : key;
-  }
-  k->key[i] = key;
-  sum[0] += key != KEY_OUT && key != KEY_ROOT;
-}
-
-typedef struct {
-  const uint64_t *key;
-  int *flag;
-} RootFlagArgs;
-
-INLINE void RootFlag(const RootFlagArgs *k, int i) { k->flag[i] = k->key[i] == KEY_ROOT; }
-
 /* A node with no aggregate joins the one that most of its neighbours are in. */
 typedef struct {
   Csr graph;

@@ -1,10 +1,12 @@
 /* Classical coarsening: strength, the PMIS splitting into coarse and fine points, and extended+e interpolation (Li,
    Sjögreen and Yang, 2021), which is the strong part of the matrix times a direct interpolation. Item i is a row. */
 #pragma once
-#include "group.h"
+#include "csr.h"
+#include "roots.h"
 
-/* Per entry (i, j): i depends on j; j depends on i. The second is judged from a_ij, as if the matrix were symmetric. */
-enum { DEPENDS = 1, INFLUENCES = 2 };
+/* Per entry (i, j): i depends on j; j depends on i, as judged from a_ij as if the matrix were symmetric; j is isolated.
+ */
+enum { DEPENDS = 1, INFLUENCES = 2, TO_ISOLATED = 4 };
 
 /* An isolated point is left to the smoother, and its neighbours take its error for zero. */
 enum { UNDECIDED, COARSE, FINE, ISOLATED };
@@ -38,7 +40,9 @@ INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
   if (!g.lane) k->threshold[i] = isolated ? (double)INFINITY : k->fraction * most;
 }
 
-/* Marks the entries, and gives the point its key: the number of points it influences, then a random priority. */
+/* Marks the entries, and gives the point its key: the number of points it influences, then a random priority.
+   Sums, over the points that are not isolated: 1, the points that they depend on, and their couplings of the wrong sign
+   as a share of the diagonal. */
 typedef struct {
   Csr a;
   const double *diagonal, *threshold;
@@ -47,22 +51,35 @@ typedef struct {
   int64_t first;
 } MarkStrongArgs;
 
-INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g)
+INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g, double sum[SUMS])
 {
   const double diagonal = k->diagonal[i], threshold = k->threshold[i];
   const bool isolated = threshold == (double)INFINITY;
-  int influence = 0;
+  int influence = 0, dependence = 0;
+  double push = 0;
   FOR_ENTRIES (e, k->a, i, g) {
     const int j = k->a.column[e];
     const double pull = j == i || isolated ? 0 : Pull(k->a.value[e], diagonal), theirs = k->threshold[j];
-    const int depends = (pull >= threshold) & (theirs != (double)INFINITY), influences = pull >= theirs;
-    k->strong[e] = (uint8_t)(depends * DEPENDS + influences * INFLUENCES);
-    influence += influences;
+    const int alone = theirs == (double)INFINITY, depends = (pull >= threshold) & !alone, influences = pull >= theirs;
+    k->strong[e] = (uint8_t)(depends * DEPENDS + influences * INFLUENCES + alone * TO_ISOLATED);
+    influence += influences, dependence += depends, push += Positive(-pull);
   }
   influence = GroupCount(g, influence);
+  if (!isolated) sum[0] += !g.lane, sum[1] += dependence, sum[2] += push / fabs(diagonal);
   if (g.lane) return;
   k->state[i] = isolated ? ISOLATED : influence ? UNDECIDED : FINE;
   k->key[i] = influence ? (uint64_t)(influence < 0xFFFFFF ? influence : 0xFFFFFF) << 40 | Priority(k->first + i) : 0;
+}
+
+/* Aggressive coarsening takes the roots (roots.h) for coarse points, instead of those of PMIS. */
+typedef struct {
+  const uint64_t *key;
+  uint8_t *state;
+} RootsToCoarseArgs;
+
+INLINE void RootsToCoarse(const RootsToCoarseArgs *k, int i)
+{
+  if (k->state[i] != ISOLATED) k->state[i] = k->key[i] == KEY_ROOT ? COARSE : FINE;
 }
 
 /* The two halves of a round of PMIS. A point's key is zero once it is settled. */
@@ -81,7 +98,7 @@ INLINE void SelectCoarse(const SelectCoarseArgs *k, int i, Group g)
   const uint64_t key = k->key[i];
   int beaten = 0;
   FOR_ENTRIES (e, k->a, i, g) {
-    beaten = k->strong[e] && k->key[k->a.column[e]] > key;
+    beaten = k->strong[e] & (DEPENDS | INFLUENCES) && k->key[k->a.column[e]] > key;
     if (beaten) break;
   }
   if (!GroupCount(g, beaten) && !g.lane) k->chosen[i] = 1;
@@ -172,74 +189,55 @@ INLINE void DirectWeights(const DirectWeightsArgs *k, int i, Group g)
   FOR_ENTRIES (e, k->direct, i, g) k->direct.value[e] *= inverse;
 }
 
-enum { MOST_WEIGHTS = 4 };
-
-/* Chooses the MOST_WEIGHTS largest entries in each row of `wide`, and counts the interpolation's entries. */
+/* Extends the interpolation f.b by one step through the strong entries of f.a. Of that product it keeps the columns
+   that ProductLargest chose, scaled to keep the row's sum, over the diagonal into which the weak entries and the shares
+   passed back are lumped. With no `kept`, nothing is passed back. A coarse point keeps its row. */
 typedef struct {
-  Csr wide;
-  const uint8_t *state;
-  uint8_t *keep;
-  int *length;
-} ChooseLargestArgs;
+  Factors f;
+  Csr extended;
+  const int *chosen;
+  const double *diagonal, *kept;
+  const uint8_t *strong, *state;
+} ExtendWeightsArgs;
 
-INLINE void ChooseLargest(const ChooseLargestArgs *k, int i)
+INLINE void ExtendWeights(const ExtendWeightsArgs *k, int i, Group g)
 {
-  const int start = k->wide.start[i], end = k->wide.start[i + 1];
-  double size[MOST_WEIGHTS];
-  int at[MOST_WEIGHTS], length = k->state[i] == COARSE;
-  for (int s = 0; s < MOST_WEIGHTS; s++) size[s] = -1, at[s] = -1;
-  for (int e = start; e < end; e++) {
-    double new_size = fabs(k->wide.value[e]);
-    int new_at = e;
-    k->keep[e] = 0;
-    for (int s = 0; s < MOST_WEIGHTS; s++) {
-      if (!(new_size > size[s])) continue;
-      const double old_size = size[s];
-      const int old_at = at[s];
-      size[s] = new_size, at[s] = new_at, new_size = old_size, new_at = old_at;
+  const Csr *p = &k->extended;
+  const int first = p->start[i], count = p->start[i + 1] - first;
+  if (!g.lane && k->state[i] == COARSE) p->column[first] = k->f.b.column[k->f.b.start[i]], p->value[first] = 1;
+  if (k->state[i] != FINE || !count) return;
+  const double diagonal = k->diagonal[i];
+  double lumped = 0, all = 0, chosen = 0, weight[LARGEST];
+  int column[LARGEST];
+  for (int s = 0; s < LARGEST; s++) column[s] = k->chosen[(int64_t)LARGEST * i + s], weight[s] = 0;
+  FOR_ENTRIES (e, k->f.a, i, g) {
+    const double pull = Pull(k->f.a.value[e], diagonal);
+    if (!(k->strong[e] & (DEPENDS | TO_ISOLATED))) lumped -= pull;
+    if (!(k->strong[e] & DEPENDS)) continue;
+    int j = k->f.a.column[e];
+    if (k->kept) lumped -= k->kept[j] * pull;
+    const Csr *b = RightRow(&k->f, &j);
+    for (int f = b->start[j], end = b->start[j + 1]; f < end; f++) {
+      const double term = pull * b->value[f];
+      all += term;
+      for (int s = 0; s < LARGEST; s++) weight[s] += b->column[f] == column[s] ? term : 0;
     }
   }
-  for (int s = 0; s < MOST_WEIGHTS; s++)
-    if (at[s] >= 0) k->keep[at[s]] = 1, length++;
-  k->length[i] = length;
-}
-
-/* The interpolation: the chosen entries of `wide`, scaled to keep the row's sum, over the diagonal into which the weak
-   entries and the shares passed back are lumped. */
-typedef struct {
-  Csr a, wide, interpolation;
-  const double *diagonal, *kept;
-  const uint8_t *strong, *state, *keep;
-  const int *coarse;
-} TruncateWeightsArgs;
-
-INLINE void TruncateWeights(const TruncateWeightsArgs *k, int i, Group g)
-{
-  const Csr *p = &k->interpolation;
-  int next = p->start[i];
-  if (!g.lane && k->state[i] == COARSE) p->column[next] = k->coarse[i], p->value[next] = 1;
-  if (k->state[i] != FINE) return;
-  const double diagonal = k->diagonal[i];
-  const int start = k->wide.start[i], end = k->wide.start[i + 1];
-  double lumped = 0, all = 0, chosen = 0;
-  FOR_ENTRIES (e, k->a, i, g) {
-    const int j = k->a.column[e];
-    const double share = k->strong[e] & DEPENDS ? k->kept[j] : k->state[j] != ISOLATED;
-    lumped -= share * Pull(k->a.value[e], diagonal);
-  }
-  FOR_ENTRIES (e, k->wide, i, g) {
-    const double pull = Pull(k->wide.value[e], diagonal);
-    all += pull, chosen += k->keep[e] * Positive(pull);
-  }
-  lumped = GroupSum(g, lumped), all = GroupSum(g, all), chosen = GroupSum(g, chosen);
+  for (int s = 0; s < LARGEST; s++) chosen += weight[s] = Positive(GroupSum(g, weight[s]));
+  lumped = GroupSum(g, lumped), all = GroupSum(g, all);
   /* Far from an M-matrix the lumped diagonal can vanish. The weights then add up to 2 at most. */
   const double factor = all > 0 && chosen > 0 ? all / chosen / (lumped > all / 2 ? lumped : all / 2) : 0;
-  FOR_STEPS (e, start, end, g) {
-    const bool keep = e < end && k->keep[e];
-    const int at = GroupPlace(g, keep, &next);
-    if (keep) p->column[at] = k->wide.column[e], p->value[at] = factor * Positive(Pull(k->wide.value[e], diagonal));
-  }
+  for (int s = 0; s < LARGEST; s++)
+    if (!g.lane && s < count) p->column[first + s] = column[s], p->value[first + s] = factor * weight[s];
 }
+
+/* Gives the coarse points, whose rows of that product are empty, their one entry. */
+typedef struct {
+  const uint8_t *state;
+  int *length;
+} CountCoarseArgs;
+
+INLINE void CountCoarse(const CountCoarseArgs *k, int i) { k->length[i] += k->state[i] == COARSE; }
 
 /* Sums the rows that new values have left without their strong entries, or that are no longer isolated. */
 typedef struct {

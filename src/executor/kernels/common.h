@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 #define INLINE static __host__ __device__ __forceinline__

@@ -13,16 +13,55 @@ typedef struct {
   Csr a, t;
 } TransposeArgs;
 
-/* Tuned. c = a b, where `below` holds the rows of b for the ghost columns of a. ProductLength writes each row's length
-   to c.start, and ProductRows, given the scanned lengths, the rows. Columns come in the order in which they first turn
-   up, and terms are added in the order of a's row, so the pattern and the bits are the same on every executor.
-   Entries of a whose `use` has a clear lowest bit are left out, as are rows of a longer than `longest`. */
+/* The factors of a product a b. `below` holds the rows of b for the ghost columns of a. */
 typedef struct {
-  Csr a, b, below, c;
+  Csr a, b, below;
+} Factors;
+
+/* The matrix that holds row *j of the right factor. Makes *j its number there. */
+INLINE const Csr *RightRow(const Factors *f, int *j)
+{
+  const bool own = *j < f->b.rows;
+  *j -= own ? 0 : f->b.rows;
+  return own ? &f->b : &f->below;
+}
+
+/* Tuned. c = a b. ProductLength writes each row's length to c.start, and ProductRows, given the scanned lengths, the
+   rows. Columns come in the order in which they first turn up, and terms are added in the order of a's row, so the
+   pattern and the bits are the same on every executor. Entries of a whose `use` has a clear lowest bit are left out, as
+   are rows of a longer than `longest`. The rows of b are made of whole nodes: runs of `run` consecutive columns.
+
+   ProductLargest keeps only the columns of each row's LARGEST largest entries. It writes them to c.column, which has
+   that many places for each row and gets -1 in those left over, and their number to c.start. */
+typedef struct {
+  Factors f;
+  Csr c;
   const uint8_t *use;
-  int longest;
+  int longest, run;
 } ProductRowsArgs;
-typedef ProductRowsArgs ProductLengthArgs;
+typedef ProductRowsArgs ProductLengthArgs, ProductLargestArgs;
+
+enum { LARGEST = 4 };
+
+/* The largest of a row's entries so far, each as its size and then its place; 0 for none. Sizes that agree to six
+   digits mostly count as equal, so that rounding does not decide between them. */
+typedef struct {
+  uint64_t key[LARGEST];
+} Ranking;
+
+INLINE void RankingAdd(Ranking *ranking, int place, double value)
+{
+  uint64_t key;
+  memcpy(&key, &value, sizeof key);
+  key = (key << 1 >> 33) << 32 | ~(uint32_t)place;
+  for (int s = 0; s < LARGEST; s++) {
+    const uint64_t there = ranking->key[s];
+    ranking->key[s] = key > there ? key : there;
+    key = key > there ? there : key;
+  }
+}
+
+INLINE int RankingPlace(const Ranking *ranking, int s) { return (int)~(uint32_t)ranking->key[s]; }
 
 /* weight = 1 / diagonal, or 1 where that is zero. */
 typedef struct {
@@ -156,7 +195,7 @@ INLINE void MergeRows(const MergeRowsArgs *k, int i)
   }
 }
 
-/* Row i of picked = row index[i] of a. */
+/* Row i of picked = row index[i] of a. If a has no columns, only the values are copied. */
 typedef struct {
   Csr a, picked;
   const int *index;
@@ -168,10 +207,11 @@ INLINE void PickedLength(const PickedLengthArgs *k, int i)
   k->picked.start[i] = k->a.start[k->index[i] + 1] - k->a.start[k->index[i]];
 }
 
-INLINE void PickRows(const PickRowsArgs *k, int i)
+INLINE void PickRows(const PickRowsArgs *k, int i, Group g)
 {
-  for (int at = k->picked.start[i], e = k->a.start[k->index[i]]; at < k->picked.start[i + 1]; at++, e++) {
-    k->picked.column[at] = k->a.column[e];
-    k->picked.value[at] = k->a.value[e];
+  const int shift = k->a.start[k->index[i]] - k->picked.start[i];
+  FOR_ENTRIES (e, k->picked, i, g) {
+    if (k->a.column) k->picked.column[e] = k->a.column[e + shift];
+    k->picked.value[e] = k->a.value[e + shift];
   }
 }

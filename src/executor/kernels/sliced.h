@@ -41,12 +41,24 @@ INLINE int OwnedLength(const Csr *a, int start, int end)
   return length;
 }
 
+enum { MOST_BAND_STEPS = 512 };
+
 /* The most steps with which a banded slice still moves fewer bytes than an indexed one, in either precision. */
-INLINE int BandLimit(int longest) { return longest < INT_MAX / 2 ? longest + longest / 2 : longest; }
+INLINE int BandLimit(int longest)
+{
+  return longest < MOST_BAND_STEPS / 3 * 2 ? longest + longest / 2 : MOST_BAND_STEPS;
+}
+
+/* Whether a step at this distance from the diagonal keeps all of a slice's lanes in the owned columns. */
+INLINE bool BandFits(const Csr *a, int slice, int distance)
+{
+  const int64_t first = (int64_t)slice * SLICE + distance;
+  return first >= 0 && first + SLICE <= a->owned;
+}
 
 /* Tuned; item: a slice. Writes the longest row to index_start, and the number of band steps to step_start, or INT_MAX
-   for a slice that cannot be banded. A band step takes the least distance among the rows' next entries, and all the
-   entries that have it. A slice is not banded if a step would leave the owned columns, or past BandLimit(). */
+   for a slice that cannot be banded. The steps are the distances that any of its rows has, in rising order. A slice is
+   not banded if a row's columns do not rise, if a step does not fit, or past BandLimit(). */
 typedef struct {
   Csr a;
   Sliced m;

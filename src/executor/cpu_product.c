@@ -1,0 +1,123 @@
+/* The CPU's products of sparse matrices, by Gustavson's method. Whether a column is new, and where a short row ends,
+   cannot be predicted, so the inner loops branch on neither. */
+#include "cpu.h"
+#include <stdlib.h>
+
+typedef enum { COUNT, FILL, CHOOSE } Mode;
+
+enum { SHORT_ROW = 4, PENDING = 256 };
+
+/* A thread's row of the product. By column: 1 + the last row that had it, and its sum, which is 0 between rows. `list`
+   has the row's columns, of each run the first. */
+typedef struct {
+  int *mark, *list, length, stamp;
+  double *sum;
+} Row;
+
+INLINE void AddTerms(Row *row, const int *column, const double *value, int count, double factor, int run, Mode mode)
+{
+  int *restrict mark = row->mark, *restrict list = row->list;
+  double *restrict sum = row->sum;
+  const int stamp = row->stamp;
+  int length = row->length;
+  for (int f = 0; f < count; f += run) {
+    const int j = column[f];
+    if (mode != COUNT) list[length] = j;
+    length += mark[j] != stamp;
+    mark[j] = stamp;
+#pragma omp simd
+    for (int c = 0; c < (mode == COUNT ? 0 : run); c++) sum[j + c] += factor * value[f + c];
+  }
+  row->length = length;
+}
+
+/* Short rows of b are first laid end to end, by copies of a fixed size. */
+INLINE void BuildRow(const ProductRowsArgs *k, int i, Row *row, int run, Mode mode)
+{
+  const Csr *a = &k->f.a;
+  int column[PENDING + SHORT_ROW], pending = 0;
+  double value[PENDING + SHORT_ROW];
+  row->length = 0, row->stamp = i + 1;
+  if (a->start[i + 1] - a->start[i] > k->longest) return;
+  for (int e = a->start[i], end = a->start[i + 1]; e < end; e++) {
+    if (k->use && !(k->use[e] & 1)) continue;
+    int j = a->column[e];
+    const Csr *b = RightRow(&k->f, &j);
+    const int first = b->start[j], count = b->start[j + 1] - first;
+    const double factor = mode == COUNT ? 0 : a->value[e];
+    if (run == 1 && count <= SHORT_ROW && first <= b->entries - SHORT_ROW && pending <= PENDING) {
+      memcpy(column + pending, b->column + first, SHORT_ROW * sizeof *column);
+#pragma omp simd
+      for (int f = 0; f < (mode == COUNT ? 0 : SHORT_ROW); f++) value[pending + f] = factor * b->value[first + f];
+      pending += count;
+    } else {
+      AddTerms(row, column, value, pending, 1, 1, mode), pending = 0;
+      AddTerms(row, b->column + first, b->value + first, count, factor, run, mode);
+    }
+  }
+  AddTerms(row, column, value, pending, 1, 1, mode);
+}
+
+INLINE void WriteRow(const Csr *c, int i, const Row *row, int run)
+{
+  for (int e = 0, at = c->start[i]; e < row->length; e++)
+    for (int j = row->list[e], end = j + run; j < end; j++, at++)
+      c->column[at] = j, c->value[at] = row->sum[j], row->sum[j] = 0;
+}
+
+INLINE void WriteLargest(const Csr *c, int i, const Row *row)
+{
+  Ranking ranking = {{0}};
+  for (int e = 0; e < row->length; e++) RankingAdd(&ranking, e, row->sum[row->list[e]]), row->sum[row->list[e]] = 0;
+  for (int s = 0; s < LARGEST; s++)
+    c->column[(int64_t)LARGEST * i + s] = s < row->length ? row->list[RankingPlace(&ranking, s)] : -1;
+  c->start[i] = row->length < LARGEST ? row->length : LARGEST;
+}
+
+INLINE void BuildRows(const ProductRowsArgs *arguments, int first, int end, Row row, int run, Mode mode)
+{
+  const ProductRowsArgs k = *arguments;
+  for (int i = first; i < end; i++) {
+    BuildRow(&k, i, &row, run, mode);
+    if (mode == COUNT) k.c.start[i] = row.length * run;
+    else if (mode == FILL) WriteRow(&k.c, i, &row, run);
+    else WriteLargest(&k.c, i, &row);
+  }
+}
+
+/* Each call gets code of its own. Runs of 3 and 6 are the rigid-body modes of the plane and of space. */
+VECTORIZED static void BuildRange(const ProductRowsArgs *k, int first, int end, Row row, Mode mode)
+{
+  if (mode == CHOOSE) BuildRows(k, first, end, row, 1, CHOOSE);
+  else if (mode == COUNT && k->run == 1) BuildRows(k, first, end, row, 1, COUNT);
+  else if (mode == COUNT) BuildRows(k, first, end, row, k->run, COUNT);
+  else if (k->run == 1) BuildRows(k, first, end, row, 1, FILL);
+  else if (k->run == 3) BuildRows(k, first, end, row, 3, FILL);
+  else if (k->run == 6) BuildRows(k, first, end, row, 6, FILL);
+  else BuildRows(k, first, end, row, k->run, FILL);
+}
+
+static void Product(Executor *executor, int n, const ProductRowsArgs *k, Mode mode)
+{
+  enum { ROWS = 64 };
+  const size_t columns = k->c.columns + (size_t)1;
+  bool failed = false;
+#pragma omp parallel num_threads(ThreadsFor(executor, Chunks(k->f.a.entries, 4 * CHUNK))) reduction(|| : failed)
+  {
+    const Row row = {.mark = calloc(columns, sizeof(int)),
+                     .list = malloc(columns * sizeof(int)),
+                     .sum = calloc(mode == COUNT ? 1 : columns, sizeof(double))};
+    failed = !row.mark || !row.list || !row.sum;
+#pragma omp for schedule(guided)
+    for (int c = 0; c < Chunks(n, ROWS); c++)
+      if (!failed) BuildRange(k, c * ROWS, n - c * ROWS < ROWS ? n : (c + 1) * ROWS, row, mode);
+    free(row.mark), free(row.list), free(row.sum);
+  }
+  if (failed) ExecutorFail(executor, FAILURE_MEMORY, "the CPU", "out of memory");
+}
+
+void CpuProductLength(Executor *executor, int n, const void *arguments) { Product(executor, n, arguments, COUNT); }
+
+void CpuProductRows(Executor *executor, int n, const void *arguments) { Product(executor, n, arguments, FILL); }
+
+void CpuProductLargest(Executor *executor, int n, const void *arguments) { Product(executor, n, arguments, CHOOSE); }
