@@ -142,10 +142,16 @@ __device__ int BuildRow(const ProductRowsArgs &k, int row, const Table<SHARED> &
 
 template <bool SHARED> __device__ void WriteLargest(const Csr &c, int row, const Table<SHARED> &table, int length)
 {
+  double *value = c.value + int64_t(LARGEST + 1) * row, total = 0;
   Ranking ranking{};
-  for (int e = 0; e < length; e++) RankingAdd(&ranking, e, table.value[table.list[e]]);
-  for (int s = 0; s < LARGEST; s++)
-    c.column[int64_t(LARGEST) * row + s] = s < length ? table.key[table.list[RankingPlace(&ranking, s)]] : -1;
+  for (int e = 0; e < length; e++)
+    RankingAdd(&ranking, e, table.value[table.list[e]]), total += table.value[table.list[e]];
+  for (int s = 0; s < LARGEST; s++) {
+    const int slot = s < length ? table.list[RankingPlace(&ranking, s)] : 0;
+    c.column[int64_t(LARGEST) * row + s] = s < length ? table.key[slot] : -1;
+    value[s] = s < length ? table.value[slot] : 0;
+  }
+  value[LARGEST] = total;
   c.start[row] = min(length, int(LARGEST));
 }
 

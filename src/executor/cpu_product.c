@@ -67,10 +67,16 @@ INLINE void WriteRow(const Csr *c, int i, const Row *row, int run)
 
 INLINE void WriteLargest(const Csr *c, int i, const Row *row)
 {
+  double *value = c->value + (int64_t)(LARGEST + 1) * i, total = 0;
   Ranking ranking = {{0}};
-  for (int e = 0; e < row->length; e++) RankingAdd(&ranking, e, row->sum[row->list[e]]), row->sum[row->list[e]] = 0;
-  for (int s = 0; s < LARGEST; s++)
-    c->column[(int64_t)LARGEST * i + s] = s < row->length ? row->list[RankingPlace(&ranking, s)] : -1;
+  for (int e = 0; e < row->length; e++)
+    RankingAdd(&ranking, e, row->sum[row->list[e]]), total += row->sum[row->list[e]];
+  for (int s = 0; s < LARGEST; s++) {
+    const int column = s < row->length ? row->list[RankingPlace(&ranking, s)] : -1;
+    c->column[(int64_t)LARGEST * i + s] = column, value[s] = column < 0 ? 0 : row->sum[column];
+  }
+  value[LARGEST] = total;
+  for (int e = 0; e < row->length; e++) row->sum[row->list[e]] = 0;
   c->start[i] = row->length < LARGEST ? row->length : LARGEST;
 }
 

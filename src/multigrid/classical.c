@@ -138,6 +138,7 @@ static PetscErrorCode Extend(Scope *scope, const Stage *fine, const Splitting *s
 {
   Team *team = scope->team;
   const Matrix *a = &fine->a;
+  Field largest = {{NULL}};
   Product product;
   Scope *work;
 
@@ -147,10 +148,12 @@ static PetscErrorCode Extend(Scope *scope, const Stage *fine, const Splitting *s
   MatrixBegin(a->rows, columns, &extension->pattern, extended);
   if (!extension->pattern.known) {
     extension->chosen = FieldCreate(s->scope, a->rows->count, LARGEST * sizeof(int));
+    largest = FieldCreate(work, a->rows->count, (LARGEST + 1) * sizeof(double));
     FOR_PARTS (team, p) {
       const Csr chosen = {.columns = product.numbering.count[p] + product.numbering.listed.count[p],
                           .start = extended->part[p].start,
-                          .column = extension->chosen.at[p]};
+                          .column = extension->chosen.at[p],
+                          .value = largest.at[p]};
       RUN(team, p, ProductLargest, a->part[p].rows, .f = product.part[p], .c = chosen, .use = s->strong.at[p],
           .longest = fine->longest, .run = 1);
       RUN(team, p, CountCoarse, a->part[p].rows, .state = s->state.at[p], .length = chosen.start);
@@ -159,8 +162,8 @@ static PetscErrorCode Extend(Scope *scope, const Stage *fine, const Splitting *s
   MatrixAllocate(scope, &extension->pattern, extended);
   FOR_PARTS (team, p)
     RUN(team, p, ExtendWeights, a->part[p].rows, .f = product.part[p], .extended = extended->part[p],
-        .chosen = extension->chosen.at[p], .diagonal = fine->diagonal.at[p], .kept = kept.at[p],
-        .strong = s->strong.at[p], .state = s->state.at[p]);
+        .chosen = extension->chosen.at[p], .largest = largest.at[p], .diagonal = fine->diagonal.at[p],
+        .kept = kept.at[p], .strong = s->strong.at[p], .state = s->state.at[p]);
   PetscCall(MatrixRelabel(scope, &product.numbering, extended));
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);

@@ -14,7 +14,7 @@ enum { UNDECIDED, COARSE, FINE, ISOLATED };
 /* How strongly an entry pulls its row, positive for the sign that diffusion has. */
 INLINE double Pull(double value, double diagonal) { return diagonal < 0 ? value : -value; }
 
-INLINE double Positive(double x) { return x > 0 ? x : 0; }
+INLINE double Positive(double x) { return OnlyIf(x > 0, x); }
 
 /* The pull at which a row's entries count as strong; infinite for an isolated row. That is a row with no pull, one that
    its diagonal rules, or one so long that interpolating from it would make the coarse matrix dense. */
@@ -30,7 +30,7 @@ INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
   const double diagonal = k->diagonal[i];
   double most = 0, total = 0;
   FOR_ENTRIES (e, k->a, i, g) {
-    const double pull = k->a.column[e] == i ? 0 : Positive(Pull(k->a.value[e], diagonal));
+    const double pull = OnlyIf(k->a.column[e] != i, Positive(Pull(k->a.value[e], diagonal)));
     most = pull > most ? pull : most;
     total += pull;
   }
@@ -59,7 +59,7 @@ INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g, double sum[SUMS]
   double push = 0;
   FOR_ENTRIES (e, k->a, i, g) {
     const int j = k->a.column[e];
-    const double pull = j == i || isolated ? 0 : Pull(k->a.value[e], diagonal), theirs = k->threshold[j];
+    const double pull = OnlyIf((j != i) & !isolated, Pull(k->a.value[e], diagonal)), theirs = k->threshold[j];
     const int alone = theirs == (double)INFINITY, depends = (pull >= threshold) & !alone, influences = pull >= theirs;
     k->strong[e] = (uint8_t)(depends * DEPENDS + influences * INFLUENCES + alone * TO_ISOLATED);
     influence += influences, dependence += depends, push += Positive(-pull);
@@ -159,7 +159,7 @@ typedef DirectWeightsArgs DirectLengthArgs;
 INLINE void DirectLength(const DirectLengthArgs *k, int i, Group g)
 {
   int length = 0;
-  FOR_ENTRIES (e, k->a, i, g) length += k->strong[e] & DEPENDS && k->coarse[k->a.column[e]] >= 0;
+  FOR_ENTRIES (e, k->a, i, g) length += (k->strong[e] & DEPENDS) & (k->coarse[k->a.column[e]] >= 0);
   length = GroupCount(g, length);
   if (!g.lane) k->direct.start[i] = length + (k->state[i] == COARSE);
 }
@@ -191,12 +191,13 @@ INLINE void DirectWeights(const DirectWeightsArgs *k, int i, Group g)
 
 /* Extends the interpolation f.b by one step through the strong entries of f.a. Of that product it keeps the columns
    that ProductLargest chose, scaled to keep the row's sum, over the diagonal into which the weak entries and the shares
-   passed back are lumped. With no `kept`, nothing is passed back. A coarse point keeps its row. */
+   passed back are lumped. With no `kept`, nothing is passed back. A coarse point keeps its row. `largest` has the
+   values that ProductLargest found, if it has run on these factors. */
 typedef struct {
   Factors f;
   Csr extended;
   const int *chosen;
-  const double *diagonal, *kept;
+  const double *largest, *diagonal, *kept;
   const uint8_t *strong, *state;
 } ExtendWeightsArgs;
 
@@ -207,20 +208,23 @@ INLINE void ExtendWeights(const ExtendWeightsArgs *k, int i, Group g)
   if (!g.lane && k->state[i] == COARSE) p->column[first] = k->f.b.column[k->f.b.start[i]], p->value[first] = 1;
   if (k->state[i] != FINE || !count) return;
   const double diagonal = k->diagonal[i];
-  double lumped = 0, all = 0, chosen = 0, weight[LARGEST];
+  const double *known = k->largest && !g.lane ? k->largest + (int64_t)(LARGEST + 1) * i : NULL;
+  double lumped = 0, all = known ? Pull(known[LARGEST], diagonal) : 0, chosen = 0, weight[LARGEST];
+  const int to_multiply = k->largest ? 0 : DEPENDS;
   int column[LARGEST];
-  for (int s = 0; s < LARGEST; s++) column[s] = k->chosen[(int64_t)LARGEST * i + s], weight[s] = 0;
+  for (int s = 0; s < LARGEST; s++)
+    column[s] = k->chosen[(int64_t)LARGEST * i + s], weight[s] = known ? Pull(known[s], diagonal) : 0;
   FOR_ENTRIES (e, k->f.a, i, g) {
     const double pull = Pull(k->f.a.value[e], diagonal);
-    if (!(k->strong[e] & (DEPENDS | TO_ISOLATED))) lumped -= pull;
-    if (!(k->strong[e] & DEPENDS)) continue;
     int j = k->f.a.column[e];
-    if (k->kept) lumped -= k->kept[j] * pull;
+    lumped -= OnlyIf(!(k->strong[e] & (DEPENDS | TO_ISOLATED)), pull);
+    if (k->kept) lumped -= OnlyIf(k->strong[e] & DEPENDS, k->kept[j] * pull);
+    if (!(k->strong[e] & to_multiply)) continue;
     const Csr *b = RightRow(&k->f, &j);
     for (int f = b->start[j], end = b->start[j + 1]; f < end; f++) {
       const double term = pull * b->value[f];
       all += term;
-      for (int s = 0; s < LARGEST; s++) weight[s] += b->column[f] == column[s] ? term : 0;
+      for (int s = 0; s < LARGEST; s++) weight[s] += OnlyIf(b->column[f] == column[s], term);
     }
   }
   for (int s = 0; s < LARGEST; s++) chosen += weight[s] = Positive(GroupSum(g, weight[s]));

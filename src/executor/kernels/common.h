@@ -37,6 +37,20 @@ INLINE void Store(void *array, int64_t i, Precision precision, double value)
   else ((float *)array)[i] = (float)value;
 }
 
+/* x or 0. The CPU gets it with no branch, which it could not predict. */
+INLINE double OnlyIf(bool wanted, double x)
+{
+#ifdef __CUDA_ARCH__
+  return wanted ? x : 0;
+#else
+  uint64_t bits;
+  memcpy(&bits, &x, sizeof bits);
+  bits &= -(uint64_t)wanted;
+  memcpy(&x, &bits, sizeof x);
+  return x;
+#endif
+}
+
 /* On the host, asks for the bytes that a stream will reach after its next few thousand. Server cores keep too few
    lines of one stream in flight by themselves, when there is work to do on each. */
 static inline void Prefetch(const void *stream, size_t bytes)

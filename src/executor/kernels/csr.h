@@ -31,8 +31,8 @@ INLINE const Csr *RightRow(const Factors *f, int *j)
    pattern and the bits are the same on every executor. Entries of a whose `use` has a clear lowest bit are left out, as
    are rows of a longer than `longest`. The rows of b are made of whole nodes: runs of `run` consecutive columns.
 
-   ProductLargest keeps only the columns of each row's LARGEST largest entries. It writes them to c.column, which has
-   that many places for each row and gets -1 in those left over, and their number to c.start. */
+   ProductLargest keeps only each row's LARGEST largest entries, and writes their number to c.start. For each row,
+   c.column has that many places, and gets -1 in those left over; c.value has one more, for the whole row's sum. */
 typedef struct {
   Factors f;
   Csr c;

@@ -21,7 +21,8 @@ INLINE uint64_t LargestKey(const SpreadKeyArgs *k, const uint64_t *key, int i)
 {
   uint64_t most = key[i];
   for (int e = k->graph.start[i], end = k->graph.start[i + 1]; e < end; e++) {
-    const uint64_t theirs = key[!k->use || k->use[e] & 1 ? k->graph.column[e] : i];
+    const int unused = k->use ? (k->use[e] & 1) - 1 : 0; /* a mask, since a branch on it could not be predicted */
+    const uint64_t theirs = key[(i & unused) | (k->graph.column[e] & ~unused)];
     most = theirs > most ? theirs : most;
   }
   return most;
