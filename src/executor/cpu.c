@@ -5,13 +5,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-typedef struct {
-  Executor base;
-  double sums[SUMS];
-  ChunkSums *chunk_sums;
-  int capacity;
-} CpuExecutor;
-
 static void *Allocate(Executor *executor, size_t bytes)
 {
   /* Set-up touches much fresh memory once. With small pages, the faults cost as much as its arithmetic. */
@@ -75,6 +68,7 @@ static int64_t Available(Executor *executor)
 
 static void Close(Executor *executor)
 {
+  CpuDropDraft(executor);
   free(((CpuExecutor *)executor)->chunk_sums);
   free(executor);
 }

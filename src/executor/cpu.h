@@ -20,8 +20,27 @@ static inline int ThreadsFor(const Executor *executor, int chunks)
 #define VECTORIZED
 #endif
 
-/* Room for each chunk's sums, or NULL after a failure; CpuAddSums() then adds them in order. */
 typedef double ChunkSums[SUMS];
+
+/* Rows of a product that ProductLength built while it counted them, for the ProductRows that follows. */
+typedef struct {
+  const int *product; /* its c.start */
+  int *at;            /* by chunk of rows: where they lie, or -1 */
+  int *column;
+  double *value;
+} Draft;
+
+typedef struct {
+  Executor base;
+  double sums[SUMS];
+  ChunkSums *chunk_sums;
+  int capacity;
+  Draft draft;
+} CpuExecutor;
+
+void CpuDropDraft(Executor *executor);
+
+/* Room for each chunk's sums, or NULL after a failure; CpuAddSums() then adds them in order. */
 ChunkSums *CpuChunkSums(Executor *executor, int chunks);
 void CpuAddSums(Executor *executor, int chunks);
 

@@ -1,11 +1,12 @@
 /* The CPU's products of sparse matrices, by Gustavson's method. Whether a column is new, and where a short row ends,
    cannot be predicted, so the inner loops branch on neither. */
 #include "cpu.h"
+#include <omp.h>
 #include <stdlib.h>
 
 typedef enum { COUNT, FILL, CHOOSE } Mode;
 
-enum { SHORT_ROW = 4, PENDING = 256 };
+enum { SHORT_ROW = 4, PENDING = 256, ROWS = 64, DRAFT_ENTRIES = 1 << 21 };
 
 /* A thread's row of the product. By column: 1 + the last row that had it, and its sum, which is 0 between rows. `list`
    has the row's columns, of each run the first. */
@@ -58,9 +59,9 @@ INLINE void BuildRow(const ProductRowsArgs *k, int i, Row *row, int run, Mode mo
   AddTerms(row, column, value, pending, 1, 1, mode);
 }
 
-INLINE void WriteRow(const Csr *c, int i, const Row *row, int run)
+INLINE void WriteRow(const Csr *c, int at, const Row *row, int run)
 {
-  for (int e = 0, at = c->start[i]; e < row->length; e++)
+  for (int e = 0; e < row->length; e++)
     for (int j = row->list[e], end = j + run; j < end; j++, at++)
       c->column[at] = j, c->value[at] = row->sum[j], row->sum[j] = 0;
 }
@@ -80,45 +81,93 @@ INLINE void WriteLargest(const Csr *c, int i, const Row *row)
   c->start[i] = row->length < LARGEST ? row->length : LARGEST;
 }
 
-INLINE void BuildRows(const ProductRowsArgs *arguments, int first, int end, Row row, int run, Mode mode)
+/* Given `at`, FILL writes the rows from that place on, and their lengths to c.start, for as long as one of any length
+   would still fit c.entries. Returns the row at which it stopped. */
+INLINE int BuildRows(const ProductRowsArgs *arguments, int i, int end, Row row, int run, Mode mode, int *at)
 {
   const ProductRowsArgs k = *arguments;
-  for (int i = first; i < end; i++) {
+  for (; i < end && !(at && k.c.entries - *at < k.c.columns); i++) {
     BuildRow(&k, i, &row, run, mode);
-    if (mode == COUNT) k.c.start[i] = row.length * run;
-    else if (mode == FILL) WriteRow(&k.c, i, &row, run);
-    else WriteLargest(&k.c, i, &row);
+    if (mode == FILL) WriteRow(&k.c, at ? *at : k.c.start[i], &row, run);
+    if (mode == CHOOSE) WriteLargest(&k.c, i, &row);
+    if (mode == COUNT || at) k.c.start[i] = row.length * run;
+    if (at) *at += row.length * run;
   }
+  return i;
 }
 
 /* Each call gets code of its own. Runs of 3 and 6 are the rigid-body modes of the plane and of space. */
-VECTORIZED static void BuildRange(const ProductRowsArgs *k, int first, int end, Row row, Mode mode)
+VECTORIZED static int BuildRange(const ProductRowsArgs *k, int first, int end, Row row, Mode mode, int *at)
 {
-  if (mode == CHOOSE) BuildRows(k, first, end, row, 1, CHOOSE);
-  else if (mode == COUNT && k->run == 1) BuildRows(k, first, end, row, 1, COUNT);
-  else if (mode == COUNT) BuildRows(k, first, end, row, k->run, COUNT);
-  else if (k->run == 1) BuildRows(k, first, end, row, 1, FILL);
-  else if (k->run == 3) BuildRows(k, first, end, row, 3, FILL);
-  else if (k->run == 6) BuildRows(k, first, end, row, 6, FILL);
-  else BuildRows(k, first, end, row, k->run, FILL);
+  if (mode == CHOOSE) return BuildRows(k, first, end, row, 1, CHOOSE, NULL);
+  if (mode == COUNT && k->run == 1) return BuildRows(k, first, end, row, 1, COUNT, NULL);
+  if (mode == COUNT) return BuildRows(k, first, end, row, k->run, COUNT, NULL);
+  if (k->run == 1) return BuildRows(k, first, end, row, 1, FILL, at);
+  if (k->run == 3) return BuildRows(k, first, end, row, 3, FILL, at);
+  if (k->run == 6) return BuildRows(k, first, end, row, 6, FILL, at);
+  return BuildRows(k, first, end, row, k->run, FILL, at);
+}
+
+void CpuDropDraft(Executor *executor)
+{
+  Draft *draft = &((CpuExecutor *)executor)->draft;
+  free(draft->at), free(draft->column), free(draft->value);
+  *draft = (Draft){.product = NULL};
+}
+
+static bool OpenDraft(Executor *executor, const ProductRowsArgs *k, int chunks)
+{
+  Draft *draft = &((CpuExecutor *)executor)->draft;
+  CpuDropDraft(executor);
+  *draft = (Draft){k->c.start, malloc(chunks * sizeof(int)), malloc(DRAFT_ENTRIES * sizeof(int)),
+                   malloc(DRAFT_ENTRIES * sizeof(double))};
+  return draft->at && draft->column && draft->value;
+}
+
+/* Counting a row takes half as long as building it. So rows are built at once, while the thread's share of the draft
+   has room. */
+static void CountChunk(const ProductRowsArgs *k, const Draft *draft, int first, int end, Row row, int *at, int room_end)
+{
+  ProductRowsArgs drafting = *k;
+  drafting.c.column = draft->column, drafting.c.value = draft->value, drafting.c.entries = room_end;
+  const int begin = *at, stop = BuildRange(&drafting, first, end, row, FILL, at);
+  draft->at[first / ROWS] = stop == end ? begin : -1;
+  (void)BuildRange(k, stop, end, row, COUNT, NULL);
+}
+
+static void CopyChunk(const Csr *c, const Draft *draft, int first, int end)
+{
+  const int to = c->start[first], count = c->start[end] - to, from = draft->at[first / ROWS];
+  memcpy(c->column + to, draft->column + from, count * sizeof *c->column);
+  memcpy(c->value + to, draft->value + from, count * sizeof *c->value);
 }
 
 static void Product(Executor *executor, int n, const ProductRowsArgs *k, Mode mode)
 {
-  enum { ROWS = 64 };
+  const Draft *draft = &((CpuExecutor *)executor)->draft;
   const size_t columns = k->c.columns + (size_t)1;
+  const int threads = ThreadsFor(executor, Chunks(k->f.a.entries, 4 * CHUNK)), share = DRAFT_ENTRIES / threads;
+  const bool opened = mode != COUNT || OpenDraft(executor, k, Chunks(n, ROWS));
   bool failed = false;
-#pragma omp parallel num_threads(ThreadsFor(executor, Chunks(k->f.a.entries, 4 * CHUNK))) reduction(|| : failed)
+#pragma omp parallel num_threads(threads) reduction(|| : failed)
   {
     const Row row = {.mark = calloc(columns, sizeof(int)),
                      .list = malloc(columns * sizeof(int)),
-                     .sum = calloc(mode == COUNT ? 1 : columns, sizeof(double))};
-    failed = !row.mark || !row.list || !row.sum;
+                     .sum = calloc(columns, sizeof(double))};
+    const int room_end = share * (omp_get_thread_num() + 1);
+    int at = room_end - share;
+    failed = !opened || !row.mark || !row.list || !row.sum;
 #pragma omp for schedule(guided)
-    for (int c = 0; c < Chunks(n, ROWS); c++)
-      if (!failed) BuildRange(k, c * ROWS, n - c * ROWS < ROWS ? n : (c + 1) * ROWS, row, mode);
+    for (int c = 0; c < Chunks(n, ROWS); c++) {
+      const int first = c * ROWS, end = n - first < ROWS ? n : first + ROWS;
+      if (failed) continue;
+      if (mode == COUNT) CountChunk(k, draft, first, end, row, &at, room_end);
+      else if (mode == FILL && draft->product == k->c.start && draft->at[c] >= 0) CopyChunk(&k->c, draft, first, end);
+      else (void)BuildRange(k, first, end, row, mode, NULL);
+    }
     free(row.mark), free(row.list), free(row.sum);
   }
+  if (mode != COUNT || failed) CpuDropDraft(executor);
   if (failed) ExecutorFail(executor, FAILURE_MEMORY, "the CPU", "out of memory");
 }
 

@@ -15,7 +15,7 @@ VECTORIZED static double MultiplySlice(const SlicedProductArgs *k, int slice)
     for (int step = 0; step < steps; step++, value += SLICE) {
       const Real *band = x + first + index[step];
       Prefetch(value, SLICE * sizeof *value);
-#pragma GCC unroll 32
+#pragma omp simd
       for (int lane = 0; lane < SLICE; lane++) sum[lane] += value[lane] * band[lane];
     }
   } else {

@@ -30,7 +30,7 @@ INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
   const double diagonal = k->diagonal[i];
   double most = 0, total = 0;
   FOR_ENTRIES (e, k->a, i, g) {
-    const double pull = OnlyIf(k->a.column[e] != i, Positive(Pull(k->a.value[e], diagonal)));
+    const double pull = k->a.column[e] == i ? 0 : Positive(Pull(k->a.value[e], diagonal));
     most = pull > most ? pull : most;
     total += pull;
   }
