@@ -4,6 +4,7 @@
 #include <petscksp.h>
 
 #define KSPYOKECG "yokecg"
+#define KSPYOKEIR "yokeir"
 #define PCYOKEMG "yokemg"
 
 /* Registers the types, for programs that link to Yoke. Collective on PETSC_COMM_WORLD; a second call does nothing. */
@@ -51,6 +52,27 @@ PETSC_EXTERN PetscErrorCode KSPYokeCGGetSplit(KSP ksp, PetscReal *cpu_share, Pet
 
 /* The seconds that an iteration of the last solve was predicted to take, and took; 0 for what is not known. */
 PETSC_EXTERN PetscErrorCode KSPYokeCGGetIterationTime(KSP ksp, PetscLogDouble *predicted, PetscLogDouble *measured);
+
+/* KSPYOKEIR. The setters do nothing to a KSP of another type. */
+
+typedef enum {
+  KSP_YOKEIR_INNER_AUTO,
+  KSP_YOKEIR_INNER_CYCLES,
+  KSP_YOKEIR_INNER_CG,
+  KSP_YOKEIR_INNER_GMRES
+} KSPYokeIRInnerType;
+
+typedef enum { KSP_YOKEIR_PRECISION_SINGLE, KSP_YOKEIR_PRECISION_DOUBLE } KSPYokeIRPrecision;
+
+PETSC_EXTERN PetscErrorCode KSPYokeIRSetInnerType(KSP ksp, KSPYokeIRInnerType type);
+PETSC_EXTERN PetscErrorCode KSPYokeIRSetInnerPrecision(KSP ksp, KSPYokeIRPrecision precision);
+PETSC_EXTERN PetscErrorCode KSPYokeIRSetInnerTolerances(KSP ksp, PetscReal rtol, PetscInt max_it);
+PETSC_EXTERN PetscErrorCode KSPYokeIRSetCPUShare(KSP ksp, PetscReal share);
+
+/* The inner solver and precision with which the last solve ended, and all its inner iterations. The type is auto if it
+   needed no correction. Any output may be NULL. */
+PETSC_EXTERN PetscErrorCode KSPYokeIRGetInnerSolve(KSP ksp, KSPYokeIRInnerType *type, KSPYokeIRPrecision *precision,
+                                                   PetscInt *iterations);
 
 /* PCYOKEMG. The setters do nothing to a PC of another type. */
 

@@ -14,6 +14,7 @@ PetscErrorCode YokeInitializePackage(void)
 #else
 
 #include "ksp/yokecg.h"
+#include "ksp/yokeir.h"
 #include "parts/log.h"
 #include "pc/yokemg.h"
 
@@ -64,6 +65,7 @@ PetscErrorCode YokeInitializePackage(void)
   PetscCall(SettingsInitialize());
   PetscCall(TeamsInitialize());
   PetscCall(KSPRegister(KSPYOKECG, KSPCreate_YokeCG));
+  PetscCall(KSPRegister(KSPYOKEIR, KSPCreate_YokeIR));
   PetscCall(PCRegister(PCYOKEMG, PCCreate_YokeMG));
   PetscCall(SettingsGet(PETSC_COMM_WORLD, &settings)); /* lists the options for -help, and refuses bad ones early */
   PetscFunctionReturn(0);

@@ -17,7 +17,7 @@
 
 /* clang-format off */
 #define ROW_KERNELS(X) \
-  X(Combine) X(Randomize) X(Rescale) X(Pack) X(Unpack) \
+  X(Combine) X(Randomize) X(SquareRoots) X(Rescale) X(Pack) X(Unpack) \
   X(MarkGhosts) X(ListMarked) X(RenumberColumns) X(MarkForeign) X(LocalizeColumns) \
   X(MergedLength) X(MergeRows) X(PickedLength) \
   X(SpreadLabel) X(ListLabels) X(InvertOrder) X(RenumberOwned) \

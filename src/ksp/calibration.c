@@ -62,7 +62,7 @@ PetscErrorCode Calibrate(System *s, Split *better, double *gain)
   if (split->wish.multigrid) {
     OperatorStore(work, work, a, &(Scaling){.left = s->mirror->inverse_diagonal}, SINGLE, &trial.level);
     trial.x = FieldCreate(work, a->halo->width, SINGLE), trial.y = FieldCreate(work, s->layout->count, SINGLE);
-    PetscCall(VectorRandomize(s->layout, SINGLE, NULL, &trial.x));
+    PetscCall(VectorRandomize(s->layout, SINGLE, 0, NULL, &trial.x));
   }
   LayoutShares(s->layout, share);
   PetscCall(Rehearse(work, Iterate, &trial, share, 0.02, &profile));

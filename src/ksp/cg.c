@@ -24,16 +24,6 @@ static PetscErrorCode Precondition(State *k)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Diverge(KSP ksp, KSPConvergedReason reason, const char why[])
-{
-  PetscFunctionBegin;
-  PetscCheck(!ksp->errorifnotconverged, PetscObjectComm((PetscObject)ksp), PETSC_ERR_NOT_CONVERGED,
-             "yokecg diverged: %s", why);
-  PetscCall(PetscInfo(ksp, "yokecg diverged: %s\n", why));
-  ksp->reason = reason;
-  PetscFunctionReturn(0);
-}
-
 static bool SignsDiffer(double a, double b) { return (a < 0 && b > 0) || (a > 0 && b < 0); }
 
 /* One iteration. It sets ksp->reason if it cannot be done. */
@@ -50,7 +40,7 @@ static PetscErrorCode Step(State *k, Lanczos *lanczos)
   ksp->its++;
   if (z_dot_r == 0) ksp->reason = KSP_CONVERGED_ATOL;
   else if (k->has_direction && SignsDiffer(z_dot_r, k->last_z_dot_r))
-    PetscCall(Diverge(ksp, KSP_DIVERGED_INDEFINITE_PC, "the preconditioner is indefinite or unsymmetric"));
+    PetscCall(SolverDiverge(ksp, KSP_DIVERGED_INDEFINITE_PC, "the preconditioner is indefinite or unsymmetric"));
   if (ksp->reason) PetscFunctionReturn(0);
 
   PetscCall(
@@ -58,7 +48,7 @@ static PetscErrorCode Step(State *k, Lanczos *lanczos)
   PetscCall(SystemMultiply(s, &s->p, &s->w, &k->p_dot_w));
   KSPCheckDot(ksp, k->p_dot_w);
   if (k->p_dot_w == 0 || SignsDiffer(k->p_dot_w, last_p_dot_w)) {
-    PetscCall(Diverge(ksp, KSP_DIVERGED_INDEFINITE_MAT, "the matrix is indefinite or unsymmetric"));
+    PetscCall(SolverDiverge(ksp, KSP_DIVERGED_INDEFINITE_MAT, "the matrix is indefinite or unsymmetric"));
     PetscFunctionReturn(0);
   }
 
@@ -70,7 +60,6 @@ static PetscErrorCode Step(State *k, Lanczos *lanczos)
   PetscFunctionReturn(0);
 }
 
-/* Gives the norm to the history, the monitors and the convergence test. */
 static PetscErrorCode Report(State *k)
 {
   KSP ksp = k->ksp;
@@ -83,13 +72,8 @@ static PetscErrorCode Report(State *k)
     PetscCall(Precondition(k));
     square = type == KSP_NORM_NATURAL ? fabs(k->z.z_dot_r) : k->z.z_dot_z;
   }
-  const double norm = sqrt(square);
-  KSPCheckNorm(ksp, norm);
   const double begin = MPI_Wtime();
-  ksp->rnorm = norm;
-  PetscCall(KSPLogResidualHistory(ksp, norm));
-  PetscCall(KSPMonitor(ksp, ksp->its, norm));
-  PetscCall(ksp->converged(ksp, ksp->its, norm, &ksp->reason, ksp->cnvP));
+  PetscCall(SolverReport(ksp, sqrt(square)));
   k->aside += MPI_Wtime() - begin;
   PetscFunctionReturn(0);
 }
@@ -106,7 +90,7 @@ static PetscErrorCode Verify(State *k, int *restarts)
   k->aside += MPI_Wtime() - begin;
   if (drift == 0) PetscFunctionReturn(0);
   if (*restarts == MOST_RESTARTS || !(drift < k->last_drift / 2)) {
-    PetscCall(Diverge(k->ksp, KSP_DIVERGED_BREAKDOWN, "the recurrence keeps drifting from b - Ax"));
+    PetscCall(SolverDiverge(k->ksp, KSP_DIVERGED_BREAKDOWN, "the recurrence keeps drifting from b - Ax"));
     PetscFunctionReturn(0);
   }
   PetscCall(PetscInfo(k->ksp, "The recurrence has drifted from b - Ax by %g; restarting\n", drift));
@@ -118,35 +102,18 @@ static PetscErrorCode Verify(State *k, int *restarts)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode FirstResidual(State *k)
+PetscErrorCode RunConjugateGradients(void *context)
 {
-  KSP ksp = k->ksp;
-  System *s = k->s;
-  PCFailedReason failure;
-  double sum[SUMS];
+  KSP_YokeCG *cg = context;
+  KSP ksp = cg->solver.system.ksp;
+  State k = {.ksp = ksp, .s = &cg->solver.system, .last_drift = INFINITY};
+  double sum[SUMS] = {0};
 
   PetscFunctionBegin;
-  if (ksp->guess_zero) PetscCall(VectorCombine(s->layout, DOUBLE, 0, (Term){&s->b, 1}, NO_TERM, &s->r));
-  else PetscCall(SystemResidual(s, &s->r));
-  /* A PC's set-up may have failed on some ranks only. The first reduction tells the others. */
-  PetscCall(PCGetFailedReason(ksp->pc, &failure));
-  if (ksp->reason == KSP_DIVERGED_PC_FAILED && failure)
-    PetscCall(VectorCombine(s->layout, DOUBLE, INFINITY, NO_TERM, NO_TERM, &s->r));
-  ksp->reason = KSP_CONVERGED_ITERATING;
-  if (ksp->normtype != KSP_NORM_UNPRECONDITIONED) PetscFunctionReturn(0);
-  PetscCall(VectorDots(s->layout, DOUBLE, &s->r, NULL, NULL, sum));
-  k->r_dot_r = sum[0];
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode RunConjugateGradients(KSP_YokeCG *cg)
-{
-  KSP ksp = cg->system.ksp;
-  State k = {.ksp = ksp, .s = &cg->system, .last_drift = INFINITY};
-
-  PetscFunctionBegin;
-  ksp->its = cg->lanczos.size = cg->restarts = 0;
-  PetscCall(FirstResidual(&k));
+  cg->lanczos.size = cg->restarts = 0;
+  PetscCall(SolverFirstResidual(&cg->solver));
+  if (ksp->normtype == KSP_NORM_UNPRECONDITIONED) PetscCall(VectorDots(k.s->layout, DOUBLE, &k.s->r, NULL, NULL, sum));
+  k.r_dot_r = sum[0];
   PetscCall(Report(&k));
   const double begin = MPI_Wtime() - k.aside;
   while (!ksp->reason && ksp->its < ksp->max_it) {
@@ -155,7 +122,7 @@ PetscErrorCode RunConjugateGradients(KSP_YokeCG *cg)
     if (ksp->reason > 0 && ksp->reason != KSP_CONVERGED_ITS) PetscCall(Verify(&k, &cg->restarts));
   }
   if (!ksp->reason) ksp->reason = KSP_DIVERGED_ITS;
-  PetscCall(BalancerNoteSolve(&cg->balancer, k.s, MPI_Wtime() - k.aside - begin));
+  PetscCall(BalancerNoteSolve(&cg->solver.balancer, k.s, MPI_Wtime() - k.aside - begin));
   PetscFunctionReturn(0);
 }
 

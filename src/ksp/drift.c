@@ -13,7 +13,7 @@ static PetscErrorCode EstimateRounding(System *s, double *rounding)
   PetscFunctionBegin;
   PetscCall(KSPGetOperators(s->ksp, &amat, NULL));
   PetscCall(PetscObjectTypeCompare((PetscObject)amat, MATMFFD, &differences));
-  PetscCall(VectorRandomize(s->layout, DOUBLE, &s->x, &s->p));
+  PetscCall(VectorRandomize(s->layout, DOUBLE, 0, &s->x, &s->p));
   PetscCall(SystemMultiply(s, &s->p, &s->z, &unused));
   PetscCall(SystemInverseDiagonal(s, &s->p, &weight));
   PetscCall(VectorScaledNorms(s->layout, weight, &s->z, NULL, sum));

@@ -142,7 +142,7 @@ PetscErrorCode SystemRandomize(System *s)
 
   PetscFunctionBegin;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(read); k++)
-    PetscCall(VectorRandomize(s->layout, DOUBLE, NULL, read[k]));
+    PetscCall(VectorRandomize(s->layout, DOUBLE, 0, NULL, read[k]));
   PetscFunctionReturn(0);
 }
 
@@ -211,7 +211,7 @@ static PetscErrorCode MeasureOutput(const System *s, Output *output)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode RemoveNullSpace(const System *s, Output *output)
+PetscErrorCode SystemRemoveNullSpace(const System *s, Output *output)
 {
   const Term z = {output->z, 1};
   double sum[SUMS];
@@ -242,7 +242,7 @@ PetscErrorCode SystemPrecondition(System *s, double size, Output *output)
   } else {
     PetscCall(VectorScaleOut(s->layout, s->has_weights ? &s->weights : NULL, false, DOUBLE, (Term){&s->r, 1}, output));
   }
-  PetscCall(RemoveNullSpace(s, output));
+  PetscCall(SystemRemoveNullSpace(s, output));
   PetscFunctionReturn(0);
 }
 

@@ -48,5 +48,8 @@ PetscErrorCode SystemResidual(System *system, const Field *residual);
 /* output->z = the preconditioned r, less its share in the null space. `size` is as for HierarchyApply(). */
 PetscErrorCode SystemPrecondition(System *system, double size, Output *output);
 
+/* For an output whose sums are known. PETSc's preconditioning leaves this nothing to do. */
+PetscErrorCode SystemRemoveNullSpace(const System *system, Output *output);
+
 /* The inverse of Amat's diagonal, or failing that of Pmat's, or NULL. It may be put in `spare`. */
 PetscErrorCode SystemInverseDiagonal(System *system, const Field *spare, const Field **inverse);

@@ -1,20 +1,18 @@
 /* KSPYOKECG. */
 #pragma once
-#include "balancer.h"
 #include "lanczos.h"
+#include "solver.h"
 
 typedef struct {
-  System system;
-  Balancer balancer;
+  Solver solver;
   Lanczos lanczos;
-  bool solving; /* while it is, x is on the parts only */
   int restarts; /* in the last solve, from a residual that had drifted */
 } KSP_YokeCG;
 
 PetscErrorCode KSPCreate_YokeCG(KSP ksp);
 
-/* Iterates on the system until ksp->reason is set. */
-PetscErrorCode RunConjugateGradients(KSP_YokeCG *cg);
+/* Iterates on the system until ksp->reason is set. Its context is the KSP_YokeCG. */
+PetscErrorCode RunConjugateGradients(void *context);
 
 /* The kernels and barriers of one iteration, on whatever the vectors hold. Its context is the System. */
 PetscErrorCode RehearseIteration(void *system);

@@ -116,3 +116,19 @@ PetscErrorCode HierarchyApply(const Hierarchy *h, Precision vectors, bool transp
   PetscCall(PetscLogEventEnd(events.cycle, 0, 0, 0, 0));
   PetscFunctionReturn(0);
 }
+
+PetscErrorCode HierarchyApplyScaled(const Hierarchy *h, Precision vectors, const Field *r, const Field *z)
+{
+  const Level *finest = &h->finest;
+  const Cycling c = {finest->layout->team, vectors, false};
+  Term x;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(events.cycle, 0, 0, 0, 0));
+  PetscCall(VectorCombine(finest->layout, vectors, 0, (Term){r, 1}, NO_TERM, &finest->b));
+  PetscCall(Cycle(&c, finest, 0, &x));
+  PetscCall(VectorCombine(finest->layout, vectors, 0, x, NO_TERM, z));
+  TeamWait(c.team);
+  PetscCall(PetscLogEventEnd(events.cycle, 0, 0, 0, 0));
+  PetscFunctionReturn(0);
+}

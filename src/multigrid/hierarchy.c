@@ -229,10 +229,13 @@ static void CreateVectors(Hierarchy *h, Precision precision)
   }
 }
 
-static Pace PaceOfLevel(const Method *method, int depth)
+/* Strong couplings that run in lines, as along a flow, leave even an aggressive level's successor nearly as large. */
+static Pace PaceOfLevel(const Method *method, int depth, const Level *above)
 {
-  if (method->aggressive_levels < 0) return depth ? GENTLE : AGGRESSIVE_IF_IT_PAYS;
-  return depth < method->aggressive_levels ? AGGRESSIVE : GENTLE;
+  if (method->aggressive_levels >= 0) return depth < method->aggressive_levels ? AGGRESSIVE : GENTLE;
+  if (!above) return AGGRESSIVE_IF_IT_PAYS;
+  const bool is_thick = 3 * Coarser(above)->entries > 2 * above->entries;
+  return above->transfer->splitting.aggressive && is_thick ? AGGRESSIVE : GENTLE;
 }
 
 /* Memory peaks in the Galerkin product. So the level is stored after it, unless its coarsening needs it stored: for the
@@ -260,7 +263,7 @@ static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage
 static PetscErrorCode BuildLevels(Hierarchy *h, const Mirror *mirror, const Modes *modes)
 {
   Stage fine = {.a = mirror->matrix, .mode_count = h->method.mode_count};
-  Level *level = &h->finest;
+  Level *level = &h->finest, *above = NULL;
 
   PetscFunctionBegin;
   /* The hierarchy has a layout and a halo of its own, since it may outlive the mirror's. */
@@ -272,12 +275,12 @@ static PetscErrorCode BuildLevels(Hierarchy *h, const Mirror *mirror, const Mode
   h->scale = fine.scale;
   for (int depth = 1; !h->failure; depth++) {
     Stage coarse = {.scope = NULL};
-    fine.pace = PaceOfLevel(&h->method, depth - 1);
+    fine.pace = PaceOfLevel(&h->method, depth - 1, above);
     PetscCall(BuildLevel(h, level, depth == h->method.most_levels, &fine, &coarse));
     PetscCall(ScopeClose(&fine.scope));
     fine = coarse;
     if (!level->transfer) break;
-    level = &level->transfer->coarse;
+    above = level, level = &level->transfer->coarse;
   }
   PetscCall(ScopeClose(&fine.scope));
   if (!h->failure) CreateVectors(h, h->room = h->method.precision);
@@ -303,7 +306,7 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *
   h->ready = h->kept = false;
   h->placement = mirror->placement;
   h->method = *method;
-  h->pattern = mirror->pattern;
+  h->pattern = mirror->pattern, h->version = mirror->version;
   PetscCall(ScopeClose(&h->numbers));
   PetscCall(ScopeOpen(h->finest.scope, &h->numbers));
   PetscCall(PetscLogEventBegin(events.set_up, 0, 0, 0, 0));

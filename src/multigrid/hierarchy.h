@@ -16,7 +16,7 @@ typedef struct {
   double threshold;
   int degree; /* 0 for what suits each level */
   int most_levels;
-  int aggressive_levels; /* negative for the finest, if that pays */
+  int aggressive_levels; /* negative for those where it pays */
   int mode_count;
 } Method;
 
@@ -62,7 +62,7 @@ typedef struct {
   Field scale;    /* the finest level's */
   Precision room; /* for which the levels' vectors are large enough */
   Method method;
-  int64_t pattern;
+  int64_t pattern, version; /* the mirror's */
   bool ready, has_transpose;
   bool kept; /* whether the last set-up kept the finest level's coarsening */
   PCFailedReason failure;
@@ -85,5 +85,8 @@ PetscErrorCode HierarchyWiden(Hierarchy *h);
    of ten; given 0, it is found with one more reduction. Collective. */
 PetscErrorCode HierarchyApply(const Hierarchy *h, Precision vectors, bool transpose, const Field *r, double size,
                               Output *output);
+
+/* The same for vectors that are scaled as the finest level's are, and have the cycle's precision. */
+PetscErrorCode HierarchyApplyScaled(const Hierarchy *h, Precision vectors, const Field *r, const Field *z);
 
 PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer);

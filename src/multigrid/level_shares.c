@@ -27,7 +27,7 @@ PetscErrorCode TimeLevel(Scope *scope, const Layout *layout, const Operator *a, 
   if (used < 2) PetscFunctionReturn(0);
   PetscCall(ScopeOpen(scope, &work));
   Trial trial = {a, FieldCreate(work, a->halo->width, precision), FieldCreate(work, layout->count, precision)};
-  PetscCall(VectorRandomize(layout, precision, NULL, &trial.x));
+  PetscCall(VectorRandomize(layout, precision, 0, NULL, &trial.x));
   PetscCall(Rehearse(work, Multiply, &trial, costs->share, 0.005, &profile));
   costs->product = profile.phase[profile.count - 1];
   for (int d = 0; d < devices && profile.count > 1; d++) /* packing */

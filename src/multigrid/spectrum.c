@@ -27,7 +27,7 @@ PetscErrorCode EstimateRadius(Scope *scope, const Layout *layout, const Operator
   PetscFunctionBegin;
   PetscCall(ScopeOpen(scope, &work));
   Field v = FieldCreate(work, a->halo->width, precision), previous = FieldCreate(work, a->halo->width, precision);
-  PetscCall(VectorRandomize(layout, precision, NULL, &v));
+  PetscCall(VectorRandomize(layout, precision, 0, NULL, &v));
   for (; steps < STEPS; steps++) {
     PetscCall(VectorDots(layout, precision, &v, NULL, NULL, sum));
     const double norm = sqrt(sum[0]);

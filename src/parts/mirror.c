@@ -4,7 +4,7 @@
 #include <petsc/private/petscimpl.h>
 
 static Mirror *mirrors;
-static int64_t patterns;
+static int64_t versions;
 
 /* A program may change the two blocks of a parallel AIJ matrix behind its back, so their states count too. */
 static PetscErrorCode ReadStates(Mat mat, PetscObjectState *state, PetscObjectState *nonzero_state)
@@ -80,12 +80,13 @@ static PetscErrorCode Refresh(Mirror *mirror, Mat mat, const Aij *aij, PetscObje
   bool same = mirror->current && tracks && nonzero_state == mirror->nonzero_state && aij->entries == mirror->entries;
   PetscCall(Everywhere(team->comm, same, &same));
   mirror->current = mirror->exact_is_current = false;
+  mirror->version = ++versions;
   PetscCall(ScopeClose(&mirror->slices));
   if (!same) {
     PetscCall(ScopeClose(&mirror->scope));
     PetscCall(ScopeCreate(team, &mirror->scope));
     mirror->exact.halo = NULL;
-    mirror->pattern = ++patterns;
+    mirror->pattern = mirror->version;
     mirror->entries = aij->entries;
   }
   PetscCall(same ? ImportValues(mirror, aij) : Import(mirror, aij));

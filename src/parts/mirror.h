@@ -12,6 +12,7 @@ typedef struct Mirror {
   Field inverse_diagonal;
   Field arrival_start; /* of the rows before the placement renumbers them, if it does */
   int64_t pattern;     /* a number that changes when the pattern does, and that no other mirror has */
+  int64_t version;     /* the same for the values */
   bool current, exact_is_current;
   PetscObjectId id;
   PetscObjectState state, nonzero_state;

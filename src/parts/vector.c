@@ -22,11 +22,11 @@ PetscErrorCode VectorCombine(const Layout *layout, Precision precision, double s
   return Log(layout, terms, (1 + terms) * (int)precision);
 }
 
-PetscErrorCode VectorRandomize(const Layout *layout, Precision precision, const Field *size, const Field *y)
+PetscErrorCode VectorRandomize(const Layout *layout, Precision precision, int seed, const Field *size, const Field *y)
 {
   FOR_PARTS (layout->team, p)
     RUN(layout->team, p, Randomize, layout->count[p], .precision = precision, .y = y->at[p], .size = At(size, p),
-        .first = layout->first[p]);
+        .first = seed * layout->size + layout->first[p]);
   return Log(layout, 0, (int)precision + Given(size) * DOUBLE);
 }
 

@@ -6,7 +6,7 @@
 /* y = shift + u + v */
 PetscErrorCode VectorCombine(const Layout *layout, Precision precision, double shift, Term u, Term v, const Field *y);
 
-PetscErrorCode VectorRandomize(const Layout *layout, Precision precision, const Field *size, const Field *y);
+PetscErrorCode VectorRandomize(const Layout *layout, Precision precision, int seed, const Field *size, const Field *y);
 
 /* x.x, x.u, x.v and the sum of x; u and v may be NULL. */
 PetscErrorCode VectorDots(const Layout *layout, Precision precision, const Field *x, const Field *u, const Field *v,

@@ -117,8 +117,14 @@ static PetscErrorCode CreateVectors(PC_YokeMG *mg)
   PetscCall(ScopeCreate(mg->team, &mg->scope));
   mg->vector = FieldCreate(mg->scope, mg->placement->layout->count, sizeof(double));
   PetscCall(TeamCheck(mg->team));
-  PetscCall(HierarchyWiden(&mg->hierarchy));
   PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGWiden(PC pc)
+{
+  const PetscErrorCode error = HierarchyWiden(&((PC_YokeMG *)pc->data)->hierarchy);
+  if (error) pc->setupcalled = 0;
+  return error;
 }
 
 /* PETSc's methods take the preconditioner to be linear, and GMRES, for one, would stop at float's accuracy and call
@@ -141,6 +147,7 @@ static PetscErrorCode Apply(PC pc, bool transpose, Vec x, Vec y)
   const PetscErrorCode error = mg->scope ? 0 : CreateVectors(mg);
   if (error) pc->setupcalled = 0;
   PetscCall(error);
+  PetscCall(PCYokeMGWiden(pc));
   PetscCall(FieldFromVec(mg->placement, x, mg->vector));
   PetscCall(HierarchyApply(h, DOUBLE, transpose, &mg->vector, 0, &(Output){.z = &mg->vector}));
   PetscCall(FieldToVec(mg->placement, mg->vector, y));

@@ -7,6 +7,9 @@ PetscErrorCode PCCreate_YokeMG(PC pc);
 /* The PC's hierarchy, if it is a yokemg that has been set up and can be applied; otherwise NULL. */
 PetscErrorCode PCYokeMGGetHierarchy(PC pc, const Hierarchy **hierarchy);
 
+/* HierarchyWiden() for that hierarchy. */
+PetscErrorCode PCYokeMGWiden(PC pc);
+
 /* A yokemg places its rows itself, unless its KSP does. For a PC of another type these do nothing, and give NULL.
    After a new placement, unless it equals the PC's own, the PC has to be set up again. Collective. */
 PetscErrorCode PCYokeMGSetPlacement(PC pc, Placement *placement);

@@ -1,4 +1,5 @@
 /* PCYOKEMG's options, and its calls in yoke.h. */
+#include "parts/options.h"
 #include "yokemg_data.h"
 
 /* A new value takes effect at the next solve, also on a PC that is already set up. */
@@ -8,11 +9,6 @@
     PetscCall(PCYokeMGGetData(pc, &mg_));                                                                              \
     if (mg_ && mg_->options.member != (value)) mg_->options.member = (value), (pc)->setupcalled = 0;                   \
   } while (0)
-
-#define CHECK_RANGE(pc, condition, ...)                                                                                \
-  PetscCheck(condition, PetscObjectComm((PetscObject)(pc)), PETSC_ERR_ARG_OUTOFRANGE, __VA_ARGS__)
-
-static bool LeavesChoice(PetscReal value) { return value == PETSC_DECIDE || value == PETSC_DEFAULT; }
 
 PetscErrorCode PCYokeMGSetCoarsening(PC pc, PCYokeMGCoarsening coarsening)
 {

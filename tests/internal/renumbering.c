@@ -12,7 +12,7 @@ static PetscErrorCode ExpectRenumbered(KSP ksp, bool due)
 
   PetscFunctionBeginUser;
   PetscCall(KSPYokeCGGetData(ksp, &cg));
-  EXPECT(cg->system.placement->renumbering.is_used == due, "the rows were %srenumbered", due ? "not " : "");
+  EXPECT(cg->solver.system.placement->renumbering.is_used == due, "the rows were %srenumbered", due ? "not " : "");
   PetscFunctionReturn(0);
 }
 

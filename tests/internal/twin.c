@@ -242,6 +242,8 @@ static PetscErrorCode Solve(int parts)
   PetscCall(SolveTwice(A, ""));
   PetscCall(TestDiffusion((TestGrid){TEST_CUBE}, &A));
   PetscCall(SolveTwice(A, "-ksp_type cg -pc_yokemg_aggressive_levels 0"));
+  PetscCall(TestDiffusion((TestGrid){.points = {9, 8, 7}, .wind = 5}, &A));
+  PetscCall(SolveTwice(A, "-ksp_type yokeir -ksp_yokeir_cpu_share 0.3 -pc_type jacobi"));
   if (parts == 1) { /* large enough to be renumbered */
     PetscCall(TestDiffusion((TestGrid){.points = {30, 28, 26}}, &A));
     PetscCall(TestShuffle(&A, NULL));

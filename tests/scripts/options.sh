@@ -4,8 +4,12 @@
 . "$ROOT/tests/support/harness.sh"
 
 list_both() {
-  succeeds "$BUILD/examples/poisson" -n 10 "${with_yoke[@]}" -help
-  sed -nE 's/^ +(-[a-z][a-z0-9_]*).*/\1/p' output | sort -u >in-help
+  for types in "yokecg -pc_type yokemg" "yokeir -pc_type yokemg"; do
+    # shellcheck disable=SC2086 # several words
+    succeeds "$BUILD/examples/poisson" -n 10 "${with_yoke[@]}" -ksp_type $types -help
+    sed -nE 's/^ +(-[a-z][a-z0-9_]*).*/\1/p' output >>listed
+  done
+  sort -u listed >in-help
   rm output
   # shellcheck disable=SC2016 # Markdown's backticks
   grep '^|' "$ROOT/docs/options.md" | cut -d'|' -f2 | grep -oE '`-[a-z][a-z0-9_]*' | tr -d '`' | sort -u >in-docs

@@ -32,6 +32,14 @@ INLINE void Randomize(const RandomizeArgs *k, int i)
   Store(k->y, i, k->precision, k->size ? y * k->size[i] : y);
 }
 
+/* root = sqrt |x|, and its inverse. */
+typedef struct {
+  const double *x;
+  double *root, *inverse;
+} SquareRootsArgs;
+
+INLINE void SquareRoots(const SquareRootsArgs *k, int i) { k->inverse[i] = 1 / (k->root[i] = sqrt(fabs(k->x[i]))); }
+
 /* y = factor * weight * x, rounded to the precision of y. */
 typedef struct {
   Precision precision;

@@ -1,0 +1,129 @@
+/* Iterative refinement: the residual and the update in double, the correction by an inner solver. */
+#include "inner.h"
+#include "yokeir.h"
+
+/* So many refinements in double that find no smaller residual end the solve. */
+enum { MOST_IDLE = 3 };
+
+typedef struct {
+  KSP_YokeIR *ir;
+  KSP ksp;
+  Inner inner;
+  double best;
+  int idle;
+} State;
+
+static PetscErrorCode Report(const State *k)
+{
+  System *s = &k->ir->solver.system;
+  Output z = {.z = &s->z};
+  double sum[SUMS] = {0};
+
+  PetscFunctionBegin;
+  if (k->ksp->normtype == KSP_NORM_PRECONDITIONED) PetscCall(SystemPrecondition(s, 0, &z));
+  if (k->ksp->normtype == KSP_NORM_UNPRECONDITIONED) PetscCall(VectorDots(s->layout, DOUBLE, &s->r, NULL, NULL, sum));
+  PetscCall(SolverReport(k->ksp, sqrt(z.z_dot_z + sum[0])));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Open(State *k, Precision precision)
+{
+  PetscFunctionBegin;
+  PetscCall(InnerClose(&k->inner));
+  PetscCall(InnerOpen(&k->ir->solver.system, precision, &k->inner));
+  k->ir->record.precision = k->inner.precision;
+  PetscFunctionReturn(0);
+}
+
+/* Of a preconditioner that PETSc applies, nothing says that it is symmetric. */
+static PetscErrorCode ChooseSolver(State *k)
+{
+  bool symmetric = false;
+
+  PetscFunctionBegin;
+  PetscCall(Open(k, k->ir->options.precision == KSP_YOKEIR_PRECISION_DOUBLE ? DOUBLE : SINGLE));
+  k->ir->record.type = k->ir->options.type;
+  if (k->ir->options.type != KSP_YOKEIR_INNER_AUTO) PetscFunctionReturn(0);
+  if (k->inner.a && !k->inner.system->petsc_preconditions) PetscCall(InnerIsSymmetric(&k->inner, &symmetric));
+  k->ir->record.type = symmetric ? KSP_YOKEIR_INNER_CG : KSP_YOKEIR_INNER_GMRES;
+  PetscFunctionReturn(0);
+}
+
+/* Rounding the matrix to float leaves about four digits of a correction right on a fine mesh. None is asked for more
+   than the solve still needs. */
+static InnerSolve Plan(const State *k)
+{
+  const InnerOptions *o = &k->ir->options;
+  const double usual = k->inner.precision == SINGLE ? 1e-4 : 1e-10;
+  const double needed = k->ksp->rnorm > 0 ? PetscMin(0.5 * k->ksp->ttol / k->ksp->rnorm, 0.5) : 0;
+  const int most = k->ir->record.type == KSP_YOKEIR_INNER_GMRES ? 30 : 1000;
+  return (InnerSolve){.tolerance = PetscMax(o->rtol > 0 ? o->rtol : usual, needed),
+                      .most_iterations = o->max_it > 0 ? (int)PetscMin(o->max_it, INT_MAX) : most};
+}
+
+static PetscErrorCode Refine(State *k, InnerSolve *solve)
+{
+  static InnerSolver *const solvers[] = {[KSP_YOKEIR_INNER_CYCLES] = InnerCycles,
+                                         [KSP_YOKEIR_INNER_CG] = InnerConjugateGradients,
+                                         [KSP_YOKEIR_INNER_GMRES] = InnerGMRES};
+  System *s = &k->ir->solver.system;
+  bool finite = false;
+
+  PetscFunctionBegin;
+  PetscCall(InnerLoad(&k->inner));
+  PetscCall(solvers[k->ir->record.type](&k->inner, solve));
+  if (solve->reduction <= 1 || !solve->broke_down) PetscCall(InnerCorrect(&k->inner, &finite));
+  solve->broke_down |= !finite;
+  PetscCall(SystemResidual(s, &s->r));
+  PetscCall(PetscInfo(k->ksp, "%d inner iterations, to a reduction of %g\n", solve->iterations, solve->reduction));
+  k->ir->record.iterations += solve->iterations;
+  k->ksp->its++;
+  PetscFunctionReturn(0);
+}
+
+/* A refinement that falls far short of what its inner solver reckoned has met the limit of that one's precision. */
+static PetscErrorCode Judge(State *k, const InnerSolve *solve, double before)
+{
+  InnerRecord *record = &k->ir->record;
+  const bool has_norm = k->ksp->normtype != KSP_NORM_NONE;
+  const double norm = k->ksp->rnorm;
+  const bool stagnates = has_norm && solve->reduction < 0.25 && norm > 0.5 * before;
+
+  PetscFunctionBegin;
+  k->idle = has_norm && !(norm < k->best) ? k->idle + 1 : 0;
+  k->best = PetscMin(k->best, norm);
+  if (record->type == KSP_YOKEIR_INNER_CG && k->ir->options.type == KSP_YOKEIR_INNER_AUTO &&
+      (solve->broke_down || solve->reduction > 1)) {
+    record->type = KSP_YOKEIR_INNER_GMRES, k->idle = 0;
+  } else if (record->precision == SINGLE && (stagnates || solve->broke_down || k->idle == MOST_IDLE)) {
+    PetscCall(Open(k, DOUBLE));
+    record->raised_at = k->ksp->its, k->idle = 0;
+  } else if (k->idle == MOST_IDLE || (solve->broke_down && !solve->iterations)) {
+    PetscCall(SolverDiverge(k->ksp, KSP_DIVERGED_BREAKDOWN, "the residual stagnates, also with corrections in double"));
+  }
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode RunRefinement(void *context)
+{
+  KSP_YokeIR *ir = context;
+  KSP ksp = ir->solver.system.ksp;
+  State k = {.ir = ir, .ksp = ksp};
+
+  PetscFunctionBegin;
+  ir->record = (InnerRecord){.type = KSP_YOKEIR_INNER_AUTO};
+  PetscCall(SolverFirstResidual(&ir->solver));
+  PetscCall(Report(&k));
+  k.best = ksp->rnorm;
+  while (!ksp->reason && ksp->its < ksp->max_it) {
+    const double before = ksp->rnorm;
+    if (!ksp->its) PetscCall(ChooseSolver(&k));
+    InnerSolve solve = Plan(&k);
+    PetscCall(Refine(&k, &solve));
+    PetscCall(Report(&k));
+    if (!ksp->reason && ksp->its < ksp->max_it) PetscCall(Judge(&k, &solve, before));
+  }
+  if (!ksp->reason) ksp->reason = KSP_DIVERGED_ITS;
+  PetscCall(InnerClose(&k.inner));
+  PetscFunctionReturn(0);
+}

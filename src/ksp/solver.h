@@ -1,0 +1,32 @@
+/* What Yoke's KSP types share of PETSc's contract. The data of each begins with a Solver. */
+#pragma once
+#include "balancer.h"
+
+typedef struct {
+  System system;
+  Balancer balancer;
+  bool solving; /* while it is, x is on the parts only */
+} Solver;
+
+/* Makes it the KSP's data, and fills in the set-up and the calls that monitors make. */
+void SolverInstall(KSP ksp, Solver *solver);
+
+/* Brings the system to the parts, calls `iterate` until ksp->reason is set, and brings x back. That gets the Solver.
+   `rehearse`, which may be NULL, is for BalancerPredict(). */
+PetscErrorCode SolverSolve(Solver *solver, PetscErrorCode (*iterate)(void *), PetscErrorCode (*rehearse)(void *));
+
+/* r = b - A x, before the first iteration. */
+PetscErrorCode SolverFirstResidual(Solver *solver);
+
+/* Gives the norm to the history, the monitors and the convergence test. */
+PetscErrorCode SolverReport(KSP ksp, double norm);
+PetscErrorCode SolverDiverge(KSP ksp, KSPConvergedReason reason, const char why[]);
+
+/* The solver may be NULL, for a KSP of another type. */
+PetscErrorCode SolverSetCPUShare(KSP ksp, Solver *solver, PetscReal share);
+PetscErrorCode SolverReadCPUShare(Solver *solver, OptionItems PetscOptionsObject, const char option[],
+                                  const char call[]);
+
+/* *more says whether the viewer takes text and there has been a solve to tell of. */
+PetscErrorCode SolverView(const Solver *solver, PetscViewer viewer, bool *more);
+PetscErrorCode SolverReset(Solver *solver);
