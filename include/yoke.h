@@ -84,6 +84,17 @@ typedef enum {
 
 typedef enum { PC_YOKEMG_PRECISION_SINGLE, PC_YOKEMG_PRECISION_DOUBLE } PCYokeMGPrecision;
 
+typedef enum {
+  PC_YOKEMG_HIERARCHY_ALGEBRAIC,
+  PC_YOKEMG_HIERARCHY_DM,
+  PC_YOKEMG_HIERARCHY_GAMG,
+  PC_YOKEMG_HIERARCHY_HYPRE
+} PCYokeMGHierarchy;
+
+typedef enum { PC_YOKEMG_CYCLE_V, PC_YOKEMG_CYCLE_W, PC_YOKEMG_CYCLE_F } PCYokeMGCycle;
+
+PETSC_EXTERN PetscErrorCode PCYokeMGSetHierarchy(PC pc, PCYokeMGHierarchy hierarchy);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetCycle(PC pc, PCYokeMGCycle cycle);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetCoarsening(PC pc, PCYokeMGCoarsening coarsening);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetPrecision(PC pc, PCYokeMGPrecision precision);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetThreshold(PC pc, PetscReal threshold);
@@ -91,6 +102,10 @@ PETSC_EXTERN PetscErrorCode PCYokeMGSetSmootherDegree(PC pc, PetscInt degree);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetAggressiveLevels(PC pc, PetscInt levels);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetMaxLevels(PC pc, PetscInt levels);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetReuseCoarsening(PC pc, PetscBool reuse);
+
+/* From the first call on, this solver of PETSc's takes the last level, on the CPU. The PC owns it. Collective. */
+PETSC_EXTERN PetscErrorCode PCYokeMGGetCoarseSolve(PC pc, KSP *ksp);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetCoarseEqLimit(PC pc, PetscInt rows);
 
 /* The number of levels after a set-up, and the global size of each. Level 0 is the finest. */
 PETSC_EXTERN PetscErrorCode PCYokeMGGetLevels(PC pc, PetscInt *levels);

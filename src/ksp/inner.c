@@ -20,7 +20,7 @@ static PetscErrorCode StoreMatrix(Inner *inner)
   Scaling scaling = {.left = inner->scale};
 
   PetscFunctionBegin;
-  if (h && h->version == mirror->version && h->finest.a[0].halo && h->method.precision == inner->precision) {
+  if (h && h->version == mirror->version && !h->finest.end && h->method.precision == inner->precision) {
     inner->a = &h->finest.a[0];
   } else {
     PetscCall(HaloExtend(inner->scope, mirror->matrix.halo, inner->scale, &scaling.right));

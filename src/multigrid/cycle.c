@@ -1,4 +1,4 @@
-/* The V-cycle. */
+/* The V-, W- and F-cycles. */
 #include "hierarchy.h"
 #include "parts/log.h"
 #include "parts/recording.h"
@@ -6,6 +6,7 @@
 /* What is the same on all levels of one cycle. */
 typedef struct {
   Team *team;
+  const CoarseSolver *coarse_solver;
   Precision vectors;
   bool transpose;
 } Cycling;
@@ -48,7 +49,7 @@ static PetscErrorCode Smooth(const Cycling *c, const Level *level, Term *x)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode SolveDensely(const Cycling *c, const Level *level, Term *x)
+static PetscErrorCode SolveDensely(const Cycling *c, const Level *level)
 {
   const Matrix *inverse = &level->inverse[c->transpose];
   const Precision precision = c->vectors;
@@ -61,29 +62,36 @@ static PetscErrorCode SolveDensely(const Cycling *c, const Level *level, Term *x
         .b = level->b.at[p], .x = level->x.at[p]);
     PetscCall(LogWork(2.0 * inverse->part[p].entries, 12.0 * inverse->part[p].entries));
   }
-  *x = (Term){&level->x, 1};
   PetscFunctionReturn(0);
 }
 
-/* Solves A x = level->b, roughly. */
-static PetscErrorCode Cycle(const Cycling *c, const Level *level, int depth, Term *x)
+static PetscErrorCode SolveLast(const Cycling *c, const Level *level, Term *x)
+{
+  *x = (Term){&level->x, 1};
+  if (level->end == END_DENSELY) return SolveDensely(c, level);
+  return CoarseSolve(c->coarse_solver, c->vectors, c->transpose, &level->b, &level->x);
+}
+
+/* Brings x nearer to the solution of A x = level->b. */
+static PetscErrorCode Cycle(const Cycling *c, const Level *level, int depth, Shape shape, Term *x)
 {
   const Transfer *transfer = level->transfer;
 
   PetscFunctionBegin;
-  if (level->is_dense) {
-    PetscCall(SolveDensely(c, level, x));
+  if (level->end) {
+    PetscCall(SolveLast(c, level, x));
     PetscFunctionReturn(0);
   }
-  *x = NO_TERM;
   PetscCall(Smooth(c, level, x));
   if (transfer) {
     const Field *residual = Spare(level, *x), *corrected = residual;
-    Term correction;
+    Term correction = NO_TERM;
     PetscCall(Multiply(c, &level->a[c->transpose], (Term){x->field, -x->factor}, (Term){&level->b, 1}, residual));
     Enter(c, depth + 1);
     PetscCall(Multiply(c, &transfer->restriction, (Term){residual, 1}, NO_TERM, &transfer->coarse.b));
-    PetscCall(Cycle(c, &transfer->coarse, depth + 1, &correction));
+    PetscCall(Cycle(c, &transfer->coarse, depth + 1, shape, &correction));
+    if (shape != V_CYCLE && !transfer->coarse.end)
+      PetscCall(Cycle(c, &transfer->coarse, depth + 1, shape == W_CYCLE ? W_CYCLE : V_CYCLE, &correction));
     Enter(c, depth);
     PetscCall(Multiply(c, &transfer->interpolation, correction, *x, corrected));
     *x = (Term){corrected, 1};
@@ -96,9 +104,9 @@ PetscErrorCode HierarchyApply(const Hierarchy *h, Precision vectors, bool transp
                               Output *output)
 {
   const Level *finest = &h->finest;
-  const Cycling c = {finest->layout->team, vectors, transpose};
+  const Cycling c = {finest->layout->team, &h->coarse_solver, vectors, transpose};
   double norms[SUMS];
-  Term x;
+  Term x = NO_TERM;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(events.cycle, 0, 0, 0, 0));
@@ -110,7 +118,7 @@ PetscErrorCode HierarchyApply(const Hierarchy *h, Precision vectors, bool transp
   const int exponent = isnormal(size) ? ilogb(size) : 0;
   Enter(&c, 0);
   PetscCall(VectorScaleIn(finest->layout, &h->scale, (Term){r, ldexp(1, -exponent)}, vectors, &finest->b));
-  PetscCall(Cycle(&c, finest, 0, &x));
+  PetscCall(Cycle(&c, finest, 0, h->method.shape, &x));
   x.factor = ldexp(x.factor, exponent);
   PetscCall(VectorScaleOut(finest->layout, &h->scale, true, vectors, x, output));
   PetscCall(PetscLogEventEnd(events.cycle, 0, 0, 0, 0));
@@ -120,13 +128,13 @@ PetscErrorCode HierarchyApply(const Hierarchy *h, Precision vectors, bool transp
 PetscErrorCode HierarchyApplyScaled(const Hierarchy *h, Precision vectors, const Field *r, const Field *z)
 {
   const Level *finest = &h->finest;
-  const Cycling c = {finest->layout->team, vectors, false};
-  Term x;
+  const Cycling c = {finest->layout->team, &h->coarse_solver, vectors, false};
+  Term x = NO_TERM;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(events.cycle, 0, 0, 0, 0));
   PetscCall(VectorCombine(finest->layout, vectors, 0, (Term){r, 1}, NO_TERM, &finest->b));
-  PetscCall(Cycle(&c, finest, 0, &x));
+  PetscCall(Cycle(&c, finest, 0, h->method.shape, &x));
   PetscCall(VectorCombine(finest->layout, vectors, 0, x, NO_TERM, z));
   TeamWait(c.team);
   PetscCall(PetscLogEventEnd(events.cycle, 0, 0, 0, 0));

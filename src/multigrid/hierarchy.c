@@ -1,68 +1,8 @@
 /* The set-up: from each level's matrix to what the cycle stores of it, and to the next level's matrix. */
 #include "dense.h"
+#include "inspection.h"
 #include "parts/log.h"
 #include "spectrum.h"
-
-/* In the program's numbering. */
-static PetscErrorCode FirstBrokenRow(const Placement *placement, const Stage *stage, int64_t *row)
-{
-  MPI_Comm comm = placement->team->comm;
-  int64_t end = placement->rows;
-  double *root;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Scan(MPI_IN_PLACE, &end, 1, MPI_INT64_T, MPI_SUM, comm));
-  PetscCall(HOST_ARRAY(stage->scope, placement->rows, &root));
-  PetscCall(FieldToArray(placement, stage->root, root));
-  *row = placement->layout->size;
-  for (int i = placement->rows - 1; i >= 0; i--)
-    if (root[i] < 0) *row = end - placement->rows + i;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, row, 1, MPI_INT64_T, MPI_MIN, comm));
-  PetscFunctionReturn(0);
-}
-
-/* Finds a level's diagonal and scale, or the reason why it has none. */
-static PetscErrorCode Inspect(Hierarchy *h, Level *level, Stage *stage)
-{
-  Team *team = stage->scope->team;
-  const bool finest = level == &h->finest;
-  const Matrix *a = &stage->a;
-  double faults[SUMS];
-
-  PetscFunctionBegin;
-  PetscCall(MatrixUseHalo(level->scope, &level->halo[0], &stage->a));
-  PetscCall(MatrixEntries(a, &level->entries));
-  stage->longest = (int)PetscMin(INT_MAX, PetscMax(500, 30 * (level->entries / PetscMax(a->rows->size, 1))));
-  stage->threshold = h->method.threshold;
-  stage->diagonal = FieldCreate(stage->scope, a->rows->count, sizeof(double));
-  stage->root = FieldCreate(stage->scope, a->halo->width, sizeof(double));
-  stage->scale = FieldCreate(finest ? h->numbers : stage->scope, a->halo->width, sizeof(double));
-  FOR_PARTS (team, p)
-    RUN(team, p, InspectRows, a->part[p].rows, .a = a->part[p], .diagonal = stage->diagonal.at[p],
-        .root = stage->root.at[p], .magnitude = stage->magnitude.at[p], .finest = finest);
-  PetscCall(TeamSum(team, faults));
-  if (faults[0] > 0) {
-    h->failure = PC_SETUP_ERROR;
-    PetscCall(PetscSNPrintf(h->message, sizeof h->message, "%s matrix has a NaN or an infinity in %.0f of its rows",
-                            finest ? "the" : "a coarse level's", faults[0]));
-  } else if (faults[1] > 0) {
-    int64_t row;
-    PetscCall(FirstBrokenRow(h->placement, stage, &row));
-    h->failure = PC_FACTOR_NUMERIC_ZEROPIVOT;
-    PetscCall(PetscSNPrintf(h->message, sizeof h->message,
-                            "row %" PetscInt64_FMT
-                            " has a zero on the diagonal (%.0f rows do). For a saddle point, use -pc_type "
-                            "fieldsplit, with yokemg on the definite block",
-                            row, faults[1]));
-  }
-  if (h->failure) PetscFunctionReturn(0);
-  PetscCall(HaloExchange(a->halo, stage->root, sizeof(double)));
-  FOR_PARTS (team, p)
-    RUN(team, p, SmootherScale, a->part[p].rows, .a = a->part[p], .diagonal = stage->diagonal.at[p],
-        .root = stage->root.at[p], .scale = stage->scale.at[p]);
-  PetscCall(HaloExchange(a->halo, stage->scale, sizeof(double)));
-  PetscFunctionReturn(0);
-}
 
 /* Stores the level's matrix, or its transpose, for the smoother or for the dense solve. */
 static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const Stage *stage, bool transpose)
@@ -78,7 +18,7 @@ static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const Stage 
     PetscCall(MatrixUseHalo(level->scope, &level->halo[1], &m));
     PetscCall(HaloExtend(work, m.halo, stage->scale, &scaling.right));
   }
-  if (level->is_dense) PetscCall(InvertDensely(h->numbers, &m, stage, &level->inverse[transpose]));
+  if (level->end == END_DENSELY) PetscCall(InvertDensely(h->numbers, &m, stage, &level->inverse[transpose]));
   else OperatorStore(level->scope, h->numbers, &m, &scaling, h->method.precision, &level->a[transpose]);
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
@@ -90,23 +30,28 @@ static int SmootherDegree(const Method *method, const Level *level)
 {
   const Splitting *s = level->transfer ? &level->transfer->splitting : NULL;
   if (method->degree) return method->degree;
+  if (level->transfer && level->transfer->is_given) return 2;
   return method->aggregate || (s && s->aggressive && 3 * s->strong_entries < (double)level->entries) ? 2 : 1;
 }
 
-static PetscErrorCode StoreLevel(const Hierarchy *h, Level *level, Stage *stage)
+static PetscErrorCode StoreLevel(Hierarchy *h, Level *level, Stage *stage)
 {
   PetscFunctionBegin;
+  if (level->end == END_IN_PETSC) {
+    PetscCall(CoarseSolverSetUp(h->numbers, stage, &h->coarse_solver));
+    PetscFunctionReturn(0);
+  }
   PetscCall(StoreMatrix(h, level, stage, false));
   if (h->has_transpose) PetscCall(StoreMatrix(h, level, stage, true));
   /* The scale bounds the spectrum by 1. For scalar problems that is close; for systems it can be twice too much. */
   level->radius = 1;
-  if (h->method.aggregate && !level->is_dense)
+  if (h->method.aggregate && !level->end)
     PetscCall(EstimateRadius(stage->scope, level->layout, &level->a[0], &level->radius));
   stage->radius = level->radius;
   stage->costs = (LevelCosts){.model = h->placement->split.wish.model,
                               .products = 2 * SmootherDegree(&h->method, level) + 1,
                               .usual_length = h->method.aggregate ? 600 : 100};
-  if (h->placement->split.modelled && !level->is_dense && !level->transfer)
+  if (h->placement->split.modelled && !level->end && !level->transfer)
     PetscCall(TimeLevel(stage->scope, level->layout, &level->a[0], level->entries, &stage->costs));
   PetscFunctionReturn(0);
 }
@@ -118,25 +63,38 @@ static PetscErrorCode DropTransfer(Level *level)
   return ScopeClose(&scope);
 }
 
+static PetscErrorCode CreateTransfer(Level *level)
+{
+  Scope *scope;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeOpen(level->scope, &scope));
+  PetscCall(HOST_ARRAY(scope, 1, &level->transfer));
+  *level->transfer = (Transfer){.scope = scope,
+                                .splitting.scope = scope,
+                                .aggregates.scope = scope,
+                                .half_product.scope = scope,
+                                .product.scope = scope,
+                                .coarse.scope = scope};
+  PetscFunctionReturn(0);
+}
+
 /* Leaves the level with no transfer if it cannot be coarsened. */
 static PetscErrorCode Interpolate(Hierarchy *h, Level *level, const Stage *fine, Matrix *p, Stage *coarse)
 {
   Outcome outcome;
 
   PetscFunctionBegin;
+  if (h->given.taken < h->given.count) {
+    PetscCall(CreateTransfer(level));
+    PetscCall(InterpolateAsGiven(fine, h->placement, &h->given, p, coarse));
+    level->transfer->is_given = true;
+    level->transfer->coarse.layout = h->given.placement[h->given.taken - 1]->layout;
+    PetscFunctionReturn(0);
+  }
   do {
     if (level == &h->finest) h->kept = level->transfer != NULL;
-    if (!level->transfer) {
-      Scope *scope;
-      PetscCall(ScopeOpen(level->scope, &scope));
-      PetscCall(HOST_ARRAY(scope, 1, &level->transfer));
-      *level->transfer = (Transfer){.scope = scope,
-                                    .splitting.scope = scope,
-                                    .aggregates.scope = scope,
-                                    .half_product.scope = scope,
-                                    .product.scope = scope,
-                                    .coarse.scope = scope};
-    }
+    if (!level->transfer) PetscCall(CreateTransfer(level));
     Transfer *t = level->transfer;
     if (h->method.aggregate) PetscCall(InterpolateByAggregates(fine, &t->aggregates, p, coarse, &outcome));
     else PetscCall(InterpolateClassically(fine, &t->splitting, p, &outcome));
@@ -180,7 +138,7 @@ static PetscErrorCode Coarsen(Hierarchy *h, Level *level, const Stage *fine, Sta
   PetscCall(MatrixTranspose(fine->scope, &p, &r));
   PetscCall(MatrixUseHalo(t->scope, &t->restriction_halo, &r));
   PetscCall(Project(t, fine, &r, &p, coarse));
-  PetscCall(Inspect(h, &t->coarse, coarse));
+  PetscCall(InspectLevel(h, &t->coarse, coarse));
   if (h->failure) PetscFunctionReturn(0);
 
   up.left = fine->scale, down.left = coarse->scale;
@@ -246,21 +204,24 @@ static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage
   Stage coarsening;
 
   PetscFunctionBegin;
-  level->is_dense = level->layout->size <= MOST_DENSE_ROWS;
+  if (h->coarse_solver.ksp) level->end = is_last || level->layout->size <= h->method.last_rows ? END_IN_PETSC : NO_END;
+  else level->end = level->layout->size <= MOST_DENSE_ROWS ? END_DENSELY : NO_END;
   if (store_first) PetscCall(StoreLevel(h, level, fine));
-  if (!level->is_dense && !is_last) {
+  if (!level->end && !is_last) {
     coarsening = *fine;
     PetscCall(ScopeOpen(fine->scope, &coarsening.scope));
     PetscCall(ScopeOpen(h->numbers, &coarse->scope));
     PetscCall(Coarsen(h, level, &coarsening, coarse));
     PetscCall(ScopeClose(&coarsening.scope));
   }
-  if (!store_first) PetscCall(StoreLevel(h, level, fine));
+  const bool stalled = h->coarse_solver.ksp && !level->end && !level->transfer;
+  if (stalled) level->end = END_IN_PETSC;
+  if (!store_first || stalled) PetscCall(StoreLevel(h, level, fine));
   level->degree = SmootherDegree(&h->method, level);
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode BuildLevels(Hierarchy *h, const Mirror *mirror, const Modes *modes)
+static PetscErrorCode BuildLevels(Hierarchy *h, const Mirror *mirror, const Aids *aids)
 {
   Stage fine = {.a = mirror->matrix, .mode_count = h->method.mode_count};
   Level *level = &h->finest, *above = NULL;
@@ -270,9 +231,10 @@ static PetscErrorCode BuildLevels(Hierarchy *h, const Mirror *mirror, const Mode
   fine.a.rows = fine.a.columns = level->layout;
   PetscCall(ScopeOpen(h->numbers, &fine.scope));
   fine.magnitude = FieldCreate(fine.scope, level->layout->count, sizeof(double));
-  if (h->method.aggregate) PetscCall(UploadModes(h->placement, modes, &fine));
-  PetscCall(Inspect(h, level, &fine));
+  if (h->method.aggregate) PetscCall(UploadModes(h->placement, &aids->modes, &fine));
+  PetscCall(InspectLevel(h, level, &fine));
   h->scale = fine.scale;
+  if (aids->give && !h->failure) PetscCall(aids->give(aids->giver, &h->given.count, h->given.interpolation));
   for (int depth = 1; !h->failure; depth++) {
     Stage coarse = {.scope = NULL};
     fine.pace = PaceOfLevel(&h->method, depth - 1, above);
@@ -292,13 +254,14 @@ static bool SameMethod(const Method *a, const Method *b)
 {
   return a->aggregate == b->aggregate && a->precision == b->precision && a->threshold == b->threshold &&
          a->most_levels == b->most_levels && a->mode_count == b->mode_count &&
-         a->aggressive_levels == b->aggressive_levels;
+         a->aggressive_levels == b->aggressive_levels && a->last_rows == b->last_rows;
 }
 
-PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Modes *modes, bool reuse)
+PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Aids *aids, bool reuse)
 {
   PetscFunctionBegin;
-  if (!reuse || !h->ready || h->pattern != mirror->pattern || !SameMethod(&h->method, method)) {
+  if (!reuse || aids->give || h->given.count || h->coarse_solver.ksp != aids->coarse_solver || !h->ready ||
+      h->pattern != mirror->pattern || !SameMethod(&h->method, method)) {
     PetscCall(HierarchyReset(h));
     PetscCall(ScopeCreate(mirror->placement->team, &h->finest.scope));
     PetscCall(LayoutReblock(h->finest.scope, mirror->matrix.rows, mirror->matrix.rows->block, &h->finest.layout));
@@ -306,11 +269,12 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *
   h->ready = h->kept = false;
   h->placement = mirror->placement;
   h->method = *method;
+  h->coarse_solver.ksp = aids->coarse_solver, h->coarse_solver.is_singular = aids->is_singular;
   h->pattern = mirror->pattern, h->version = mirror->version;
   PetscCall(ScopeClose(&h->numbers));
   PetscCall(ScopeOpen(h->finest.scope, &h->numbers));
   PetscCall(PetscLogEventBegin(events.set_up, 0, 0, 0, 0));
-  const PetscErrorCode error = BuildLevels(h, mirror, modes);
+  const PetscErrorCode error = BuildLevels(h, mirror, aids);
   PetscCall(PetscLogEventEnd(events.set_up, 0, 0, 0, 0));
   if (error) PetscCall(HierarchyReset(h));
   PetscCall(error);
@@ -333,6 +297,8 @@ PetscErrorCode HierarchyReset(Hierarchy *h)
 {
   PetscFunctionBegin;
   PetscCall(ScopeClose(&h->finest.scope));
+  PetscCall(GivenReset(&h->given));
+  PetscCall(CoarseSolverReset(&h->coarse_solver));
   *h = (Hierarchy){.has_transpose = h->has_transpose};
   PetscFunctionReturn(0);
 }

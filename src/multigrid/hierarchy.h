@@ -1,14 +1,17 @@
-/* Algebraic multigrid on parts.
+/* Multigrid on parts.
 
    Set-up works in double. What the cycle needs is then stored scaled, so that it fits a low precision: with S a level's
    smoother scale (executor/kernels/level.h), its matrix is S A |S|, its right-hand side S b and its solution x / |S|.
  */
 #pragma once
-#include "coarsening.h"
+#include "coarse_solver.h"
+#include "given.h"
 #include "parts/mirror.h"
 #include "parts/vector.h"
 
-enum { MOST_LEVELS = 40, MOST_DEGREE = 16, MOST_DENSE_ROWS = 64 };
+enum { MOST_DEGREE = 16, MOST_DENSE_ROWS = 64 };
+
+typedef enum { V_CYCLE, W_CYCLE, F_CYCLE } Shape;
 
 typedef struct {
   bool aggregate;
@@ -18,6 +21,8 @@ typedef struct {
   int most_levels;
   int aggressive_levels; /* negative for those where it pays */
   int mode_count;
+  int64_t last_rows; /* so few are left to a coarse solver, if there is one */
+  Shape shape;
 } Method;
 
 /* The near-null space, for aggregation. With no vectors and no constant it is a constant in each component. */
@@ -26,6 +31,20 @@ typedef struct {
   PetscInt count;
   const Vec *vectors;
 } Modes;
+
+/* What a set-up may have besides the matrix. */
+typedef struct {
+  Modes modes;
+  /* Called once the matrix is known to be sound. Gives new references to interpolations, the finest first. Below the
+     last the hierarchy coarsens by itself. */
+  PetscErrorCode (*give)(void *giver, int *count, Mat interpolation[MOST_LEVELS]);
+  void *giver;
+  KSP coarse_solver; /* borrowed */
+  bool is_singular;
+} Aids;
+
+/* How a last level is solved. With no end it is only smoothed. */
+typedef enum { NO_END, END_DENSELY, END_IN_PETSC } End;
 
 typedef struct Transfer Transfer;
 
@@ -39,7 +58,7 @@ typedef struct {
   double radius;
   int degree;
   Transfer *transfer; /* NULL on the last level */
-  bool is_dense;      /* a last level that is too large for `inverse` is only smoothed */
+  End end;
   Matrix inverse[2];
   Field b, x, y;
 } Level;
@@ -47,6 +66,7 @@ typedef struct {
 /* The way to the next level, which it owns. */
 struct Transfer {
   Scope *scope;
+  bool is_given;
   Splitting splitting;
   Aggregates aggregates;
   Pattern half_product, product;
@@ -62,6 +82,8 @@ typedef struct {
   Field scale;    /* the finest level's */
   Precision room; /* for which the levels' vectors are large enough */
   Method method;
+  Given given;
+  CoarseSolver coarse_solver;
   int64_t pattern, version; /* the mirror's */
   bool ready, has_transpose;
   bool kept; /* whether the last set-up kept the finest level's coarsening */
@@ -74,7 +96,7 @@ static inline const Level *Coarser(const Level *level) { return level->transfer 
 /* A hierarchy starts zeroed. With `reuse`, and the same pattern and method as last time, a set-up keeps the symbolic
    work of each level that it still suits. A matrix that multigrid cannot take is no error: it leaves `ready` false and
    sets `failure` and `message`, on all ranks. Collective. */
-PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Modes *modes, bool reuse);
+PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Aids *aids, bool reuse);
 PetscErrorCode HierarchyReset(Hierarchy *h);
 
 /* Makes room for cycles on vectors of doubles, until the next set-up. Collective. */

@@ -28,7 +28,7 @@ static PetscErrorCode ViewSmoothers(const Hierarchy *h, PetscViewer viewer)
   if (aggressive) PetscCall(PetscViewerASCIIPrintf(viewer, "  aggressive levels: %d\n", aggressive));
   for (const Level *level = &h->finest; level; degree = level->degree, level = Coarser(level), depth++) {
     char from[32] = "";
-    if (depth && (level->degree == degree || level->is_dense)) continue;
+    if (depth && (level->degree == degree || level->end)) continue;
     if (depth) PetscCall(PetscSNPrintf(from, sizeof from, " from level %d", depth));
     PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother%s: %s, degree %d\n", from,
                                      level->degree == 1 ? "l1-Jacobi" : "Chebyshev on l1-Jacobi", level->degree));
@@ -38,6 +38,7 @@ static PetscErrorCode ViewSmoothers(const Hierarchy *h, PetscViewer viewer)
 
 PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
 {
+  static const char *const ends[] = {"smoothed only", "dense inverse", "PETSc's solver below"};
   const Method *method = &h->method;
   const Level *last = &h->finest;
   const int cpu = last->layout->team->device_count - 1;
@@ -46,6 +47,8 @@ PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
   int depth = 0;
 
   PetscFunctionBegin;
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  cycle: %c\n", "VWF"[method->shape]));
+  if (h->given.taken) PetscCall(PetscViewerASCIIPrintf(viewer, "  interpolations taken over: %d\n", h->given.taken));
   if (method->aggregate)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  coarsening: aggregation with %d modes, threshold %g\n",
                                      method->mode_count, method->threshold));
@@ -62,11 +65,11 @@ PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(
         viewer, "  %5d %11" PetscInt64_FMT " %12" PetscInt64_FMT " %6d  %9s %13" PetscInt64_FMT "%s\n", depth,
         level->layout->size, level->entries, level->layout->holders,
-        method->precision == DOUBLE || level->is_dense ? "double" : "single", (int64_t)bytes, on_cpus));
+        method->precision == DOUBLE || level->end ? "double" : "single", (int64_t)bytes, on_cpus));
     rows += (double)level->layout->size, entries += (double)level->entries;
     last = level;
   }
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  last level: %s\n", last->is_dense ? "dense inverse" : "smoothed only"));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  last level: %s\n", ends[last->end]));
   if (h->finest.entries)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  complexity: grid %.2f, operator %.2f\n",
                                      rows / (double)h->finest.layout->size, entries / (double)h->finest.entries));

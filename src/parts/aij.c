@@ -67,18 +67,15 @@ static PetscErrorCode BlockClose(AijBlock *block)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode AijOpen(Mat mat, Aij *aij)
+PetscErrorCode AijOpenRectangular(Mat mat, Aij *aij)
 {
-  MPI_Comm comm = PetscObjectComm((PetscObject)mat);
-  PetscBool assembled, congruent, is_aij, parallel;
+  PetscBool assembled, is_aij, parallel;
 
   PetscFunctionBegin;
   *aij = (Aij){.own.mat = mat};
   PetscCall(MatAssembled(mat, &assembled));
-  PetscCheck(assembled, comm, PETSC_ERR_ARG_WRONGSTATE, "The matrix is not assembled");
-  PetscCall(MatHasCongruentLayouts(mat, &congruent));
-  PetscCheck(congruent, comm, PETSC_ERR_ARG_SIZ, "Yoke needs a square matrix, with rows and columns shared out alike");
-  PetscCall(MatGetOwnershipRange(mat, &aij->first, NULL));
+  PetscCheck(assembled, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_WRONGSTATE, "The matrix is not assembled");
+  PetscCall(MatGetOwnershipRangeColumn(mat, &aij->first, NULL));
   PetscCall(IsAij(mat, &is_aij));
   if (!is_aij) PetscCall(MatConvert(mat, MATAIJ, MAT_INITIAL_MATRIX, &aij->converted));
   if (!is_aij) mat = aij->own.mat = aij->converted;
@@ -88,6 +85,18 @@ PetscErrorCode AijOpen(Mat mat, Aij *aij)
   PetscCall(BlockOpen(&aij->own));
   PetscCall(BlockOpen(&aij->other));
   aij->entries = (int64_t)AijStart(&aij->own, aij->own.rows) + AijStart(&aij->other, aij->own.rows);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode AijOpen(Mat mat, Aij *aij)
+{
+  PetscBool congruent;
+
+  PetscFunctionBegin;
+  PetscCall(MatHasCongruentLayouts(mat, &congruent));
+  PetscCheck(congruent, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_SIZ,
+             "Yoke needs a square matrix, with rows and columns shared out alike");
+  PetscCall(AijOpenRectangular(mat, aij));
   PetscFunctionReturn(0);
 }
 

@@ -25,13 +25,14 @@ typedef struct {
 typedef struct {
   Mat converted;
   AijBlock own, other;
-  PetscInt first, foreign_count; /* `first` is the rank's first row */
+  PetscInt first, foreign_count; /* `first` is the rank's first column */
   const PetscInt *foreign;       /* rising */
   int64_t entries;
 } Aij;
 
 /* For a square, assembled Mat whose entries are not hidden. Other types than AIJ are converted. Collective. */
 PetscErrorCode AijOpen(Mat mat, Aij *aij);
+PetscErrorCode AijOpenRectangular(Mat mat, Aij *aij);
 PetscErrorCode AijClose(Aij *aij);
 
 static inline PetscInt AijStart(const AijBlock *block, PetscInt row) { return block->mat ? block->start[row] : 0; }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 typedef struct {
-  const Placement *placement;
+  const Placement *placement, *columns;
   const Aij *aij;
   int *before;                  /* with an order: the entries before each of its places */
   PetscInt lower;               /* the foreign columns that come before the rank's own */
@@ -85,7 +85,7 @@ static int EndOfPlainRows(const Import *im, int row, int64_t entries)
 INLINE void PackEntries(const Import *im, int piece, int64_t first, Packing to, bool values)
 {
   const AijBlock *own = &im->aij->own, *other = &im->aij->other;
-  const int *number = im->column[piece], *foreign_number = values ? NULL : number + own->rows;
+  const int *number = im->column[piece], *foreign_number = values ? NULL : number + im->columns->rows;
   int place = im->placement->first[piece], end = place + (int)im->placement->pieces.cargo[piece].count;
   first += EntriesBefore(im, place);
   while (end - place > 1) {
@@ -128,7 +128,7 @@ static void PackListed(const void *context, int piece, int64_t first, int64_t co
 /* The parts' numbers for the rank's own columns, and behind them for the foreign ones. Collective. */
 static PetscErrorCode NumberColumns(Scope *work, const Import *im, PetscInt **number)
 {
-  const Placement *placement = im->placement;
+  const Placement *placement = im->columns;
   const Aij *aij = im->aij;
   PetscLayout owners;
   PetscSF forest;
@@ -156,7 +156,7 @@ static PetscErrorCode NumberColumns(Scope *work, const Import *im, PetscInt **nu
 /* Gives each piece its table of columns, in the numbering that MatrixRelabel() then tidies. Collective on the node. */
 static PetscErrorCode MakeTables(Scope *work, const PetscInt number[], Import *im, int64_t listed[])
 {
-  const int64_t *start = im->placement->layout->start, columns = (int64_t)im->placement->rows + im->aij->foreign_count;
+  const int64_t *start = im->columns->layout->start, columns = (int64_t)im->columns->rows + im->aij->foreign_count;
 
   PetscFunctionBegin;
   im->listed = im->entries;
@@ -192,7 +192,7 @@ static PetscErrorCode ConveyPattern(Scope *scope, Scope *work, const PetscInt nu
   PetscFunctionBegin;
   PetscCall(MakeTables(work, number, im, count));
   FOR_PARTS (team, p) {
-    if (count[p] >= INT_MAX - m->part[p].rows) FailOnLimit(team, p), count[p] = 0;
+    if (count[p] >= INT_MAX - m->part[p].owned) FailOnLimit(team, p), count[p] = 0;
     Zero(team, p, m->part[p].start, sizeof(int));
     ends.at[p] = m->part[p].start + 1, columns.at[p] = m->part[p].column;
     on_parts.at[p] = PartArray(work, p, listed.count[p] = (int)count[p], sizeof(int64_t));
@@ -218,13 +218,13 @@ static int WholePart(const Placement *placement)
   return -1;
 }
 
-static void CreateParts(Scope *scope, const Layout *layout, const int64_t entries[], Matrix *m)
+static void CreateParts(Scope *scope, const Layout *rows, const Layout *columns, const int64_t entries[], Matrix *m)
 {
-  *m = (Matrix){.rows = layout, .columns = layout};
+  *m = (Matrix){.rows = rows, .columns = columns};
   FOR_PARTS (scope->team, p) {
     Csr *part = &m->part[p];
     *part = (Csr){
-        .rows = layout->count[p], .owned = layout->count[p], .columns = layout->count[p], .entries = (int)entries[p]};
+        .rows = rows->count[p], .owned = columns->count[p], .columns = columns->count[p], .entries = (int)entries[p]};
     if (entries[p] >= INT_MAX) FailOnLimit(scope->team, p), part->entries = 0;
     part->start = PartArray(scope, p, part->rows, sizeof(int));
     part->column = PartArray(scope, p, part->entries, sizeof(int));
@@ -233,11 +233,12 @@ static void CreateParts(Scope *scope, const Layout *layout, const int64_t entrie
   }
 }
 
-PetscErrorCode MatrixImport(Scope *scope, const Placement *placement, const Aij *aij, bool values_only, Matrix *m)
+PetscErrorCode MatrixImport(Scope *scope, const Placement *rows, const Placement *columns, const Aij *aij,
+                            bool values_only, Matrix *m)
 {
   Team *team = scope->team;
-  Import im = {.placement = placement, .aij = aij};
-  const int whole = WholePart(placement);
+  Import im = {.placement = rows, .columns = columns, .aij = aij};
+  const int whole = WholePart(rows) == WholePart(columns) ? WholePart(rows) : -1;
   int64_t entries[MOST_PARTS];
   Field values = {{NULL}};
   PetscInt *number = NULL;
@@ -246,7 +247,7 @@ PetscErrorCode MatrixImport(Scope *scope, const Placement *placement, const Aij 
   PetscFunctionBegin;
   PetscCall(ScopeOpen(scope, &work));
   PetscCall(CountEntries(work, &im, entries));
-  if (!values_only) CreateParts(scope, placement->layout, entries, m);
+  if (!values_only) CreateParts(scope, rows->layout, columns->layout, entries, m);
   PetscCall(TeamCheck(team));
   if (whole >= 0) {
     const Csr *part = &m->part[whole];

@@ -7,6 +7,7 @@ typedef struct {
   Csr part[MOST_PARTS];
   Indices ghosts;   /* the ghost columns: rising, and whole nodes */
   const Halo *halo; /* for those; NULL until MatrixUseHalo() */
+  bool is_ragged;   /* see MatrixProduct() */
 } Matrix;
 
 /* The starts of a matrix's rows. Kept from one set-up to the next, they save counting the entries again. */
@@ -61,7 +62,7 @@ typedef struct {
 PetscErrorCode ProductBegin(Scope *scope, const Matrix *a, const Matrix *b, Product *product);
 
 /* c = a b, without the rows of a that are longer than `longest`. Where b's columns are nodes of several, its rows must
-   be made of whole nodes, each in order. So will c's be. Collective. */
+   be made of whole nodes, each in order, unless it is ragged. c is like b in that. Collective. */
 PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, int longest, const Matrix *b, Pattern *pattern, Matrix *c);
 
 /* Rows that share their pattern in a's transpose list their columns in the same order. Collective. */

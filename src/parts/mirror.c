@@ -34,7 +34,7 @@ static PetscErrorCode Import(Mirror *mirror, const Aij *aij)
 
   PetscFunctionBegin;
   PetscCall(ScopeOpen(mirror->scope, &arrival));
-  PetscCall(MatrixImport(arrival, mirror->placement, aij, false, &mirror->matrix));
+  PetscCall(MatrixImport(arrival, mirror->placement, mirror->placement, aij, false, &mirror->matrix));
   PetscCall(MatrixUseHalo(arrival, &halo, &mirror->matrix));
   PetscCall(RenumberingChoose(mirror->placement, &mirror->matrix));
   if (!renumbering->is_used) PetscFunctionReturn(0);
@@ -64,7 +64,7 @@ static PetscErrorCode ImportValues(Mirror *mirror, const Aij *aij)
     uploaded.part[p].start = mirror->arrival_start.at[p];
     uploaded.part[p].value = PartArray(work, p, uploaded.part[p].entries, sizeof(double));
   }
-  PetscCall(MatrixImport(work, mirror->placement, aij, true, &uploaded));
+  PetscCall(MatrixImport(work, mirror->placement, mirror->placement, aij, true, &uploaded));
   if (renumbering->is_used) MatrixRenumberValues(renumbering, &uploaded, &mirror->matrix);
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);

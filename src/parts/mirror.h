@@ -27,4 +27,5 @@ PetscErrorCode MirrorPrepareProduct(Mirror *mirror);
 PetscErrorCode MirrorRelease(Mirror **held);
 
 /* Uploads a matrix. With `values_only`, m is an earlier upload of the same pattern. Collective. */
-PetscErrorCode MatrixImport(Scope *scope, const Placement *placement, const Aij *aij, bool values_only, Matrix *m);
+PetscErrorCode MatrixImport(Scope *scope, const Placement *rows, const Placement *columns, const Aij *aij,
+                            bool values_only, Matrix *m);

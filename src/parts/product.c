@@ -81,9 +81,11 @@ PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, int longest, const M
   PetscCall(ScopeOpen(scope, &work));
   PetscCall(ProductBegin(work, a, b, &product));
   MatrixBegin(a->rows, b->columns, pattern, c);
+  c->is_ragged = b->is_ragged;
   FOR_PARTS (team, p) {
     c->part[p].columns += product.numbering.listed.count[p];
-    k[p] = (ProductRowsArgs){.f = product.part[p], .c = c->part[p], .longest = longest, .run = b->columns->block};
+    k[p] = (ProductRowsArgs){
+        .f = product.part[p], .c = c->part[p], .longest = longest, .run = b->is_ragged ? 1 : b->columns->block};
     if (!pattern->known) TeamRun(team, p, KERNEL_ProductLength, a->part[p].rows, &k[p]);
   }
   MatrixAllocate(scope, pattern, c);

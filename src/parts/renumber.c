@@ -93,22 +93,31 @@ static PetscErrorCode RenumberGhosts(Scope *work, const Renumbering *r, const Ma
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode MatrixRenumber(Scope *scope, const Renumbering *r, const Matrix *uploaded, Matrix *m)
+void MatrixRenumberRows(Scope *scope, const Renumbering *r, const Matrix *uploaded, Matrix *m)
 {
   Team *team = scope->team;
   Pattern pattern = {.scope = scope};
-  Indices ghosts;
-  Scope *work;
 
-  PetscFunctionBegin;
   MatrixBegin(uploaded->rows, uploaded->columns, &pattern, m);
   FOR_PARTS (team, p)
     RUN(team, p, PickedLength, m->part[p].rows, .a = uploaded->part[p], .picked = m->part[p], .index = r->source.at[p]);
   MatrixAllocate(scope, &pattern, m);
   FOR_PARTS (team, p) {
     RUN(team, p, PickRows, m->part[p].rows, .a = uploaded->part[p], .picked = m->part[p], .index = r->source.at[p]);
-    RUN(team, p, RenumberOwned, m->part[p].entries, .a = m->part[p], .target = r->target.at[p]);
+    m->part[p].columns = uploaded->part[p].columns;
   }
+  m->ghosts = uploaded->ghosts;
+}
+
+PetscErrorCode MatrixRenumber(Scope *scope, const Renumbering *r, const Matrix *uploaded, Matrix *m)
+{
+  Team *team = scope->team;
+  Indices ghosts;
+  Scope *work;
+
+  PetscFunctionBegin;
+  MatrixRenumberRows(scope, r, uploaded, m);
+  FOR_PARTS (team, p) RUN(team, p, RenumberOwned, m->part[p].entries, .a = m->part[p], .target = r->target.at[p]);
   PetscCall(ScopeOpen(scope, &work));
   PetscCall(RenumberGhosts(work, r, uploaded, &ghosts));
   const Numbering numbering = NumberingOf(m->columns, ghosts);

@@ -11,5 +11,8 @@ PetscErrorCode RenumberingChoose(Placement *placement, const Matrix *uploaded);
 /* Makes m in `scope`, from a matrix that has its halo. */
 PetscErrorCode MatrixRenumber(Scope *scope, const Renumbering *renumbering, const Matrix *uploaded, Matrix *m);
 
-/* Gives such an m new values. Of the uploaded matrix it needs only those, and the rows' starts. */
+/* The same for a matrix whose columns are another placement's. m borrows the list of ghosts. */
+void MatrixRenumberRows(Scope *scope, const Renumbering *renumbering, const Matrix *uploaded, Matrix *m);
+
+/* Gives new values to what MatrixRenumber() made. Of the uploaded matrix it needs only those, and the rows' starts. */
 void MatrixRenumberValues(const Renumbering *renumbering, const Matrix *uploaded, const Matrix *m);

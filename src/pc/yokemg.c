@@ -1,4 +1,5 @@
 /* PCYOKEMG: PETSc's contract for a preconditioner, around the hierarchy. */
+#include "interpolations.h"
 #include "parts/split.h"
 #include "yokemg_data.h"
 
@@ -17,6 +18,10 @@ static Method ChooseMethod(const MultigridOptions *options, int block, const Mod
                   .degree = (int)PetscMax(options->degree, 0),
                   .most_levels = (int)options->most_levels,
                   .aggressive_levels = (int)options->aggressive_levels,
+                  .last_rows = options->last_rows,
+                  .shape = options->cycle == PC_YOKEMG_CYCLE_V   ? V_CYCLE
+                           : options->cycle == PC_YOKEMG_CYCLE_W ? W_CYCLE
+                                                                 : F_CYCLE,
                   .mode_count = !aggregate ? 0
                                 : declared ? declared
                                            : block};
@@ -25,7 +30,7 @@ static Method ChooseMethod(const MultigridOptions *options, int block, const Mod
 typedef struct {
   PC pc;
   Method method;
-  Modes modes;
+  Aids aids;
 } Job;
 
 static PetscErrorCode DropLevels(PC_YokeMG *mg)
@@ -46,7 +51,7 @@ static PetscErrorCode Attempt(void *context)
 
   PetscFunctionBegin;
   PetscCall(MirrorUpdate(mg->placement, job->pc->pmat, &mg->mirror));
-  PetscCall(HierarchySetUp(&mg->hierarchy, mg->mirror, &job->method, &job->modes, mg->options.reuse));
+  PetscCall(HierarchySetUp(&mg->hierarchy, mg->mirror, &job->method, &job->aids, mg->options.reuse));
   PetscFunctionReturn(0);
 }
 
@@ -55,12 +60,17 @@ static PetscErrorCode Build(PC pc, int block, MatNullSpace space)
 {
   const Wish alone = {.cpu_share = -1, .multigrid = true, .cpu_may_help = false};
   PC_YokeMG *mg = pc->data;
-  Job job = {.pc = pc};
+  Job job = {.pc = pc, .aids = {.giver = pc, .coarse_solver = mg->coarse_solver}};
+  Modes *modes = &job.aids.modes;
+  MatNullSpace null_space;
   bool fits = false;
 
   PetscFunctionBegin;
-  if (space) PetscCall(MatNullSpaceGetVecs(space, &job.modes.has_constant, &job.modes.count, &job.modes.vectors));
-  job.method = ChooseMethod(&mg->options, block, &job.modes);
+  PetscCall(MatGetNullSpace(pc->pmat, &null_space));
+  job.aids.is_singular = null_space;
+  if (space) PetscCall(MatNullSpaceGetVecs(space, &modes->has_constant, &modes->count, &modes->vectors));
+  if (mg->options.hierarchy != PC_YOKEMG_HIERARCHY_ALGEBRAIC) job.aids.give = GiveInterpolations;
+  job.method = ChooseMethod(&mg->options, block, modes);
   PetscCall(TeamJoin(PetscObjectComm((PetscObject)pc), &mg->team));
   PetscCall(PlacementFits(mg->placement, mg->team, pc->pmat, &fits));
   if (!fits) PetscCall(DropLevels(mg));
@@ -182,6 +192,9 @@ static PetscErrorCode PCView_YokeMG(PC pc, PetscViewer viewer)
   if (mg->hierarchy.ready) PetscCall(HierarchyView(&mg->hierarchy, viewer));
   if (mg->hierarchy.failure) PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: %s\n", mg->hierarchy.message));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  set-ups: %d, of which %d kept the coarsening\n", mg->set_ups, mg->kept));
+  PetscCall(PetscViewerASCIIPushTab(viewer));
+  if (mg->coarse_solver) PetscCall(KSPView(mg->coarse_solver, viewer));
+  PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(0);
 }
 
@@ -194,7 +207,8 @@ static PetscErrorCode PCReset_YokeMG(PC pc)
   PetscCall(PlacementHold(NULL, &mg->placement));
   PetscCall(TeamRelease(&mg->team));
   PetscCall(PetscFree(mg->coordinates.position));
-  *mg = (PC_YokeMG){.options = mg->options};
+  if (mg->coarse_solver) PetscCall(KSPReset(mg->coarse_solver));
+  *mg = (PC_YokeMG){.options = mg->options, .coarse_solver = mg->coarse_solver};
   PetscFunctionReturn(0);
 }
 
@@ -202,6 +216,7 @@ static PetscErrorCode PCDestroy_YokeMG(PC pc)
 {
   PetscFunctionBegin;
   PetscCall(PCReset_YokeMG(pc));
+  PetscCall(KSPDestroy(&((PC_YokeMG *)pc->data)->coarse_solver));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCSetCoordinates_C", NULL));
   PetscCall(PetscFree(pc->data));
   PetscFunctionReturn(0);
@@ -217,6 +232,7 @@ PetscErrorCode PCCreate_YokeMG(PC pc)
                                    .degree = PETSC_DECIDE,
                                    .aggressive_levels = PETSC_DECIDE,
                                    .most_levels = MOST_LEVELS,
+                                   .last_rows = USUAL_LAST_ROWS,
                                    .reuse = PETSC_TRUE};
   pc->data = mg;
   pc->ops->setup = PCSetUp_YokeMG;

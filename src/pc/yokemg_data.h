@@ -5,18 +5,23 @@
 #include "yokemg.h"
 #include <petsc/private/pcimpl.h>
 
+enum { USUAL_LAST_ROWS = 1000 };
+
 /* PETSC_DECIDE for the threshold, the degree or the aggressive levels leaves the choice to Yoke. */
 typedef struct {
+  PCYokeMGHierarchy hierarchy;
+  PCYokeMGCycle cycle;
   PCYokeMGCoarsening coarsening;
   PCYokeMGPrecision precision;
   PetscReal threshold;
-  PetscInt degree, aggressive_levels, most_levels;
+  PetscInt degree, aggressive_levels, most_levels, last_rows;
   PetscBool reuse;
 } MultigridOptions;
 
 typedef struct {
   MultigridOptions options;
   Coordinates coordinates;
+  KSP coarse_solver; /* NULL unless the program has asked for one */
   Team *team;
   Placement *placement;
   Mirror *mirror;

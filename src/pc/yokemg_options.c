@@ -10,6 +10,78 @@
     if (mg_ && mg_->options.member != (value)) mg_->options.member = (value), (pc)->setupcalled = 0;                   \
   } while (0)
 
+PetscErrorCode PCYokeMGSetHierarchy(PC pc, PCYokeMGHierarchy hierarchy)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, (unsigned)hierarchy <= PC_YOKEMG_HIERARCHY_HYPRE,
+              "The hierarchy must be algebraic, dm, gamg or hypre");
+  SET_OPTION(pc, hierarchy, hierarchy);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetCycle(PC pc, PCYokeMGCycle cycle)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, (unsigned)cycle <= PC_YOKEMG_CYCLE_F, "The cycle must be v, w or f");
+  SET_OPTION(pc, cycle, cycle);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetCoarseEqLimit(PC pc, PetscInt rows)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice((PetscReal)rows) || rows >= 1, "The last level needs at least 1 row, not %" PetscInt_FMT,
+              rows);
+  SET_OPTION(pc, last_rows, LeavesChoice((PetscReal)rows) ? USUAL_LAST_ROWS : rows);
+  PetscFunctionReturn(0);
+}
+
+/* As PCMG's is: a redundant LU, shifted where a singular level leaves it no pivot. */
+PetscErrorCode PCYokeMGGetCoarseSolve(PC pc, KSP *ksp)
+{
+  PC_YokeMG *mg;
+  PC inner;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGGetData(pc, &mg));
+  PetscCheck(mg, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_WRONGSTATE, "The PC must be a yokemg");
+  if (!mg->coarse_solver) {
+    PetscCall(KSPCreate(PetscObjectComm((PetscObject)pc), &mg->coarse_solver));
+    PetscCall(PetscObjectIncrementTabLevel((PetscObject)mg->coarse_solver, (PetscObject)pc, 1));
+    PetscCall(PetscObjectSetOptions((PetscObject)mg->coarse_solver, ((PetscObject)pc)->options));
+    PetscCall(KSPSetOptionsPrefix(mg->coarse_solver, ((PetscObject)pc)->prefix));
+    PetscCall(KSPAppendOptionsPrefix(mg->coarse_solver, "pc_yokemg_coarse_"));
+    PetscCall(KSPSetType(mg->coarse_solver, KSPPREONLY));
+    PetscCall(KSPGetPC(mg->coarse_solver, &inner));
+    PetscCall(PCSetType(inner, PCREDUNDANT));
+    PetscCall(PCFactorSetShiftType(inner, MAT_SHIFT_INBLOCKS));
+    pc->setupcalled = 0;
+  }
+  *ksp = mg->coarse_solver;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ReadCoarseSolver(PC pc, OptionItems PetscOptionsObject)
+{
+  PetscBool has_ksp = PETSC_FALSE, has_pc = PETSC_FALSE;
+  char type[64];
+  KSP ksp;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsString("-pc_yokemg_coarse_ksp_type", "Solve the last level in PETSc, with this KSP",
+                               "PCYokeMGGetCoarseSolve", KSPPREONLY, type, sizeof type, &has_ksp));
+  PetscCall(PetscOptionsString("-pc_yokemg_coarse_pc_type", "Solve the last level in PETSc, with this PC",
+                               "PCYokeMGGetCoarseSolve", PCREDUNDANT, type, sizeof type, &has_pc));
+  if (has_ksp || has_pc) PetscCall(PCYokeMGGetCoarseSolve(pc, &ksp));
+  if (has_pc) {
+    PC inner;
+    PetscCall(KSPGetPC(ksp, &inner));
+    PetscCall(PCSetType(inner, type));
+    PetscCall(PCFactorSetShiftType(inner, MAT_SHIFT_INBLOCKS));
+  }
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode PCYokeMGSetCoarsening(PC pc, PCYokeMGCoarsening coarsening)
 {
   PetscFunctionBegin;
@@ -77,11 +149,17 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
 {
   static const char *const coarsenings[] = {"auto", "classical", "aggregation"}, *const precisions[] = {"single",
                                                                                                         "double"};
-  MultigridOptions o = ((PC_YokeMG *)pc->data)->options;
-  PetscInt coarsening = o.coarsening, precision = o.precision;
+  static const char *const hierarchies[] = {"algebraic", "dm", "gamg", "hypre"}, *const cycles[] = {"v", "w", "f"};
+  const PC_YokeMG *mg = pc->data;
+  MultigridOptions o = mg->options;
+  PetscInt hierarchy = o.hierarchy, cycle = o.cycle, coarsening = o.coarsening, precision = o.precision;
 
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "Yoke's multigrid");
+  PetscCall(PetscOptionsEList("-pc_yokemg_hierarchy", "Where the interpolations come from", "PCYokeMGSetHierarchy",
+                              hierarchies, 4, hierarchies[hierarchy], &hierarchy, NULL));
+  PetscCall(PetscOptionsEList("-pc_yokemg_cycle", "The cycle's shape", "PCYokeMGSetCycle", cycles, 3, cycles[cycle],
+                              &cycle, NULL));
   PetscCall(PetscOptionsEList("-pc_yokemg_coarsening",
                               "auto is classical for scalar problems and aggregation for systems",
                               "PCYokeMGSetCoarsening", coarsenings, 3, coarsenings[coarsening], &coarsening, NULL));
@@ -100,7 +178,14 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
                             &o.most_levels, NULL));
   PetscCall(PetscOptionsBool("-pc_yokemg_reuse_coarsening", "Keep the symbolic work when only the values change",
                              "PCYokeMGSetReuseCoarsening", o.reuse, &o.reuse, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_coarse_eq_limit", "The most rows to leave to a solver of PETSc's",
+                            "PCYokeMGSetCoarseEqLimit", o.last_rows, &o.last_rows, NULL));
+  PetscCall(ReadCoarseSolver(pc, PetscOptionsObject));
   PetscOptionsHeadEnd();
+  if (mg->coarse_solver) PetscCall(KSPSetFromOptions(mg->coarse_solver));
+  PetscCall(PCYokeMGSetHierarchy(pc, (PCYokeMGHierarchy)hierarchy));
+  PetscCall(PCYokeMGSetCycle(pc, (PCYokeMGCycle)cycle));
+  PetscCall(PCYokeMGSetCoarseEqLimit(pc, o.last_rows));
   PetscCall(PCYokeMGSetCoarsening(pc, (PCYokeMGCoarsening)coarsening));
   PetscCall(PCYokeMGSetPrecision(pc, (PCYokeMGPrecision)precision));
   PetscCall(PCYokeMGSetThreshold(pc, o.threshold));
