@@ -6,6 +6,10 @@
 #define KSPYOKECG "yokecg"
 #define KSPYOKEIR "yokeir"
 #define PCYOKEMG "yokemg"
+#define PCYOKESMOOTHER "yokesmoother"
+#define MATYOKEAIJ "yokeaij"
+#define MATSEQAIJYOKE "seqaijyoke"
+#define MATMPIAIJYOKE "mpiaijyoke"
 
 /* Registers the types, for programs that link to Yoke. Collective on PETSC_COMM_WORLD; a second call does nothing. */
 PETSC_EXTERN PetscErrorCode YokeInitializePackage(void);
@@ -110,3 +114,11 @@ PETSC_EXTERN PetscErrorCode PCYokeMGSetCoarseEqLimit(PC pc, PetscInt rows);
 /* The number of levels after a set-up, and the global size of each. Level 0 is the finest. */
 PETSC_EXTERN PetscErrorCode PCYokeMGGetLevels(PC pc, PetscInt *levels);
 PETSC_EXTERN PetscErrorCode PCYokeMGGetLevelSize(PC pc, PetscInt level, PetscInt64 *rows, PetscInt64 *nonzeros);
+
+/* PCYOKESMOOTHER. The setters do nothing to a PC of another type. */
+
+typedef enum { PC_YOKESMOOTHER_JACOBI, PC_YOKESMOOTHER_CHEBYSHEV, PC_YOKESMOOTHER_GAUSS_SEIDEL } PCYokeSmootherType;
+
+PETSC_EXTERN PetscErrorCode PCYokeSmootherSetType(PC pc, PCYokeSmootherType type);
+PETSC_EXTERN PetscErrorCode PCYokeSmootherSetSweeps(PC pc, PetscInt sweeps);
+PETSC_EXTERN PetscErrorCode PCYokeSmootherSetBlock(PC pc, PetscBool block);

@@ -15,8 +15,10 @@ PetscErrorCode YokeInitializePackage(void)
 
 #include "ksp/yokecg.h"
 #include "ksp/yokeir.h"
+#include "mat/yokeaij.h"
 #include "parts/log.h"
 #include "pc/yokemg.h"
+#include "pc/yokesmoother.h"
 
 static bool initialized;
 
@@ -67,6 +69,8 @@ PetscErrorCode YokeInitializePackage(void)
   PetscCall(KSPRegister(KSPYOKECG, KSPCreate_YokeCG));
   PetscCall(KSPRegister(KSPYOKEIR, KSPCreate_YokeIR));
   PetscCall(PCRegister(PCYOKEMG, PCCreate_YokeMG));
+  PetscCall(PCRegister(PCYOKESMOOTHER, PCCreate_YokeSmoother));
+  PetscCall(MatRegisterYokeAIJ());
   PetscCall(SettingsGet(PETSC_COMM_WORLD, &settings)); /* lists the options for -help, and refuses bad ones early */
   PetscFunctionReturn(0);
 }

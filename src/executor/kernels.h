@@ -13,11 +13,12 @@
 #include "kernels/renumber.h"
 #include "kernels/roots.h"
 #include "kernels/sliced.h"
+#include "kernels/smoother.h"
 #include "kernels/vector.h"
 
 /* clang-format off */
 #define ROW_KERNELS(X) \
-  X(Combine) X(Randomize) X(SquareRoots) X(Rescale) X(Pack) X(Unpack) \
+  X(Combine) X(Randomize) X(SquareRoots) X(Rescale) X(Pack) X(Unpack) X(Relax) \
   X(MarkGhosts) X(ListMarked) X(RenumberColumns) X(MarkForeign) X(LocalizeColumns) \
   X(MergedLength) X(MergeRows) X(PickedLength) \
   X(SpreadLabel) X(ListLabels) X(InvertOrder) X(RenumberOwned) \
@@ -26,12 +27,13 @@
   X(NodeStarts) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes)
 
 #define SUMMING_KERNELS(X) \
-  X(Dots) X(ScaledNorms) X(Advance) X(ScaleOut) X(StreamRead) X(CountScattered) X(SettleRoots) X(CountStaleNodes)
+  X(Dots) X(ScaledNorms) X(Advance) X(ScaleOut) X(StreamRead) X(CountScattered) X(SettleRoots) X(CountStaleNodes) \
+  X(NodeWeights) X(ColourNodes)
 
 #define GROUP_KERNELS(X) \
   X(PickRows) X(BorderProduct) X(InvertDiagonal) X(CoarseMagnitude) X(SmootherScale) X(DenseSolve) \
   X(RowThreshold) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
-  X(MarkStrongNodes) X(ListStrongNodes) X(Orthonormalize) X(SmoothTentative)
+  X(MarkStrongNodes) X(ListStrongNodes) X(Orthonormalize) X(SmoothTentative) X(ListedResidual)
 
 #define SUMMING_GROUP_KERNELS(X) X(BorderProductDot) X(InspectRows) X(MarkStrong) X(SettleFine) X(CountStaleRows)
 

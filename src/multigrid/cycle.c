@@ -1,4 +1,5 @@
 /* The V-, W- and F-cycles. */
+#include "chebyshev.h"
 #include "hierarchy.h"
 #include "parts/log.h"
 #include "parts/recording.h"
@@ -22,13 +23,10 @@ static PetscErrorCode Multiply(const Cycling *c, const Operator *m, Term x, Term
 /* Of a level's two work vectors, one that does not hold x. */
 static const Field *Spare(const Level *level, Term x) { return x.field == &level->x ? &level->y : &level->x; }
 
-/* Step k of the smoother is x += momentum (x - previous) + weight (b - A x): Chebyshev's polynomials of the fourth kind
-   (Lottes, 2023), which need no lower bound on the spectrum. Alone, a longer step than theirs does better. */
-static double Momentum(int k) { return k ? (2.0 * k - 1) / (2 * k + 3) : 0; }
-
+/* Alone, a longer step than Chebyshev's does better. */
 static double Weight(const Level *level, int k)
 {
-  return (level->degree == 1 ? 1.75 : (8.0 * k + 4) / (2 * k + 3)) / level->radius;
+  return (level->degree == 1 ? 1.75 : ChebyshevWeight(k)) / level->radius;
 }
 
 /* An iterate is a vector times a factor. So the first step from zero, a multiple of b, costs nothing. */
@@ -38,7 +36,7 @@ static PetscErrorCode Smooth(const Cycling *c, const Level *level, Term *x)
 
   PetscFunctionBegin;
   for (int k = 0; k < level->degree; k++) {
-    const double momentum = Momentum(k), weight = Weight(level, k);
+    const double momentum = ChebyshevMomentum(k), weight = Weight(level, k);
     const Term b = {&level->b, weight}, next = x->field ? (Term){Spare(level, *x), 1} : b;
     if (x->field)
       PetscCall(OperatorApply(&level->a[c->transpose], c->vectors, (Term){x->field, -weight * x->factor},

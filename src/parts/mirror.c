@@ -114,6 +114,17 @@ static PetscErrorCode Find(Placement *placement, PetscObjectId id, Mirror **held
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode MirrorFind(const Team *team, Mat mat, const Mirror **newest)
+{
+  PetscObjectId id;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectGetId((PetscObject)mat, &id));
+  for (*newest = mirrors; *newest && ((*newest)->placement->team != team || (*newest)->id != id);)
+    *newest = (*newest)->next;
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **held)
 {
   PetscObjectState state, nonzero_state;

@@ -14,6 +14,7 @@ typedef struct Mirror {
   int64_t pattern;     /* a number that changes when the pattern does, and that no other mirror has */
   int64_t version;     /* the same for the values */
   bool current, exact_is_current;
+  bool is_resident; /* whether the Mat itself multiplies with it */
   PetscObjectId id;
   PetscObjectState state, nonzero_state;
   int64_t entries; /* in this rank's rows of the Mat */
@@ -25,6 +26,9 @@ typedef struct Mirror {
 PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **held);
 PetscErrorCode MirrorPrepareProduct(Mirror *mirror);
 PetscErrorCode MirrorRelease(Mirror **held);
+
+/* The Mat's newest mirror on the team, or NULL. */
+PetscErrorCode MirrorFind(const Team *team, Mat mat, const Mirror **newest);
 
 /* Uploads a matrix. With `values_only`, m is an earlier upload of the same pattern. Collective. */
 PetscErrorCode MatrixImport(Scope *scope, const Placement *rows, const Placement *columns, const Aij *aij,

@@ -1,4 +1,5 @@
 #include "split.h"
+#include "mirror.h"
 #include "rates.h"
 
 /* The rows and entries that each of this rank's parts would have, if it took all that can reach it. */
@@ -161,7 +162,16 @@ static PetscErrorCode Place(Team *team, Mat mat, Split split, bool choose, Place
 
 PetscErrorCode PlacementChoose(Team *team, Mat mat, const Wish *wish, Placement **placement)
 {
-  return Place(team, mat, (Split){.wish = *wish}, true, placement);
+  const Mirror *mirror = NULL;
+  bool equal = false;
+
+  PetscFunctionBegin;
+  PetscCall(Place(team, mat, (Split){.wish = *wish}, true, placement));
+  PetscCall(MirrorFind(team, mat, &mirror));
+  if (mirror && mirror->is_resident) PetscCall(PlacementsEqual(*placement, mirror->placement, &equal));
+  if (equal) mirror->placement->split = (*placement)->split;
+  if (equal) PetscCall(PlacementHold(mirror->placement, placement));
+  PetscFunctionReturn(0);
 }
 
 PetscErrorCode PlacementChange(Mat mat, const Split *split, Placement **placement)

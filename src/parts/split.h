@@ -11,7 +11,8 @@
 enum { CYCLE_PRODUCTS = 6 };
 
 /* Makes *placement a new one for the Mat. Under the model's choice, the accelerators get equal shares unless their
-   memory or the devices' plain rates speak against that. Collective, as are the others. */
+   memory or the devices' plain rates speak against that. If the Mat itself has an equal one, that is taken. Collective,
+   as are the others. */
 PetscErrorCode PlacementChoose(Team *team, Mat mat, const Wish *wish, Placement **placement);
 
 /* Replaces the placement by one with other shares. */

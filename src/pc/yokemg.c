@@ -82,15 +82,10 @@ static PetscErrorCode Build(PC pc, int block, MatNullSpace space)
 static PetscErrorCode TryToSetUp(PC pc)
 {
   MatNullSpace space;
-  Entries entries;
   int block;
 
   PetscFunctionBegin;
-  PetscCall(MatEntries(pc->pmat, &entries));
-  PetscCheck(entries != ENTRIES_HIDDEN, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
-             "yokemg needs the entries of Pmat, and one of type %s does not give them. Pass an assembled matrix as the "
-             "second one of KSPSetOperators()",
-             ((PetscObject)pc->pmat)->type_name);
+  PetscCall(PCCheckEntries(pc));
   PetscCall(MatNodeSize(pc->pmat, &block));
   PetscCall(FindModes(pc->pmat, &((PC_YokeMG *)pc->data)->coordinates, &space));
   const PetscErrorCode error = Build(pc, block, space);
@@ -103,7 +98,6 @@ static PetscErrorCode PCSetUp_YokeMG(PC pc)
 {
   PC_YokeMG *mg = pc->data;
   Hierarchy *h = &mg->hierarchy;
-  MPI_Comm comm = PetscObjectComm((PetscObject)pc);
 
   PetscFunctionBegin;
   PetscCall(ScopeClose(&mg->scope));
@@ -114,10 +108,7 @@ static PetscErrorCode PCSetUp_YokeMG(PC pc)
   }
   PetscCall(error);
   mg->set_ups++, mg->kept += h->kept;
-  PetscCall(PCSetFailedReason(pc, h->failure));
-  if (!h->failure) PetscFunctionReturn(0);
-  PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, "yokemg failed: %s", h->message);
-  PetscCall(PetscFPrintf(comm, PETSC_STDERR, "yokemg failed: %s\n", h->message));
+  PetscCall(PCReportSetUp(pc, h->failure, h->message));
   PetscFunctionReturn(0);
 }
 

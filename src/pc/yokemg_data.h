@@ -1,9 +1,8 @@
 /* What the files of PCYOKEMG share. */
 #pragma once
+#include "contract.h"
 #include "modes.h"
-#include "parts/petsc_releases.h"
 #include "yokemg.h"
-#include <petsc/private/pcimpl.h>
 
 enum { USUAL_LAST_ROWS = 1000 };
 

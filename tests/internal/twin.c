@@ -257,6 +257,11 @@ static PetscErrorCode Solve(int parts)
   PetscCall(SolveTwice(A, ""));
   PetscCall(MatNullSpaceDestroy(&modes));
   PetscCall(VecDestroy(&coordinates));
+  PetscCall(TestElasticity(2, 2, &A, &coordinates));
+  PetscCall(VecDestroy(&coordinates));
+  PetscCall(SolveTwice(A, "-pc_type yokesmoother -pc_yokesmoother_type gauss_seidel"));
+  PetscCall(TestDiffusion((TestGrid){.points = {9, 8, 7}}, &A));
+  PetscCall(SolveTwice(A, "-pc_type yokesmoother -pc_yokesmoother_type chebyshev"));
   PetscCall(DropTwins(&team));
   PetscFunctionReturn(0);
 }

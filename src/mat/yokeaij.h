@@ -1,0 +1,4 @@
+#pragma once
+#include <petscmat.h>
+
+PetscErrorCode MatRegisterYokeAIJ(void);

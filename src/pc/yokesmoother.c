@@ -1,0 +1,252 @@
+/* PCYOKESMOOTHER: PETSc's contract for a preconditioner, its options and its calls, around multigrid/smoother.c. */
+#include "yokesmoother.h"
+#include "contract.h"
+#include "multigrid/smoother.h"
+#include "parts/options.h"
+#include "parts/split.h"
+
+static const char *const types[] = {"jacobi", "chebyshev", "gauss_seidel"};
+
+typedef struct {
+  PCYokeSmootherType type;
+  PetscInt sweeps; /* or PETSC_DECIDE */
+  PetscBool block;
+  Team *team;
+  Placement *placement;
+  Mirror *mirror;
+  Smoother smoother;
+} PC_YokeSmoother;
+
+static PetscErrorCode Attempt(void *context)
+{
+  static const Relaxation relaxations[] = {JACOBI, CHEBYSHEV, GAUSS_SEIDEL};
+  PC pc = context;
+  PC_YokeSmoother *data = pc->data;
+  const int usual = data->type == PC_YOKESMOOTHER_CHEBYSHEV ? 2 : 1;
+  const Smoothing smoothing = {relaxations[data->type], data->block, data->sweeps > 0 ? (int)data->sweeps : usual};
+
+  PetscFunctionBegin;
+  PetscCall(MirrorUpdate(data->placement, pc->pmat, &data->mirror));
+  PetscCall(SmootherSetUp(&data->smoother, data->mirror, &smoothing));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Undo(void *pc)
+{
+  PC_YokeSmoother *data = ((PC)pc)->data;
+
+  PetscFunctionBegin;
+  PetscCall(SmootherReset(&data->smoother));
+  PetscCall(MirrorRelease(&data->mirror));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode TryToSetUp(PC pc)
+{
+  PC_YokeSmoother *data = pc->data;
+  bool fits = false;
+
+  PetscFunctionBegin;
+  PetscCall(PCCheckEntries(pc));
+  PetscCall(TeamJoin(PetscObjectComm((PetscObject)pc), &data->team));
+  PetscCall(PlacementFits(data->placement, data->team, pc->pmat, &fits));
+  if (!fits) PetscCall(Undo(pc));
+  if (!fits) PetscCall(PlacementChoose(data->team, pc->pmat, &(Wish){.cpu_share = -1}, &data->placement));
+  PetscCall(PlacementTry(pc->pmat, &data->placement, Attempt, Undo, pc));
+  PetscFunctionReturn(0);
+}
+
+static PCFailedReason FailureOf(const Smoother *s)
+{
+  return s->not_finite > 0 ? PC_SETUP_ERROR : s->singular > 0 ? PC_FACTOR_NUMERIC_ZEROPIVOT : PC_NOERROR;
+}
+
+static PetscErrorCode PCSetUp_YokeSmoother(PC pc)
+{
+  PC_YokeSmoother *data = pc->data;
+  const Smoother *s = &data->smoother;
+  char message[256];
+
+  PetscFunctionBegin;
+  const PetscErrorCode error = TryToSetUp(pc);
+  if (error) pc->setupcalled = 0;
+  if (error) PetscCall(Undo(pc));
+  PetscCall(error);
+  PetscCall(PetscSNPrintf(message, sizeof message, "%.0f %s have %s", s->not_finite > 0 ? s->not_finite : s->singular,
+                          s->block > 1 ? "blocks of rows" : "rows",
+                          s->not_finite > 0
+                              ? "a NaN or an infinity"
+                              : "a zero or singular diagonal. For a saddle point, use -pc_type fieldsplit"));
+  PetscCall(PCReportSetUp(pc, FailureOf(s), message));
+  PetscFunctionReturn(0);
+}
+
+/* Uploads b, or marks x if the set-up failed. Under -ksp_reuse_preconditioner another solver may have uploaded a new
+   Pmat to the mirror, which the weights then have to follow. */
+static PetscErrorCode Begin(PC pc, Vec b, Vec x, bool *ready)
+{
+  const PC_YokeSmoother *data = pc->data;
+
+  PetscFunctionBegin;
+  if (!data->mirror || data->smoother.version != data->mirror->version) PetscCall(PCSetUp_YokeSmoother(pc));
+  *ready = !FailureOf(&data->smoother);
+  if (!*ready) PetscCall(PCSetFailedReason(pc, FailureOf(&data->smoother)));
+  PetscCall(*ready ? FieldFromVec(data->placement, b, data->smoother.b) : VecMarkFailed(x));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Apply(PC pc, bool transpose, Vec b, Vec x)
+{
+  PC_YokeSmoother *data = pc->data;
+  bool ready = false;
+
+  PetscFunctionBegin;
+  PetscCall(Begin(pc, b, x, &ready));
+  if (ready) PetscCall(transpose ? SmootherApplyTranspose(&data->smoother) : SmootherApply(&data->smoother, true));
+  if (ready) PetscCall(FieldToVec(data->placement, data->smoother.x, x));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PCApply_YokeSmoother(PC pc, Vec b, Vec x) { return Apply(pc, false, b, x); }
+
+static PetscErrorCode PCApplyTranspose_YokeSmoother(PC pc, Vec b, Vec x) { return Apply(pc, true, b, x); }
+
+/* A few iterations are smoothing, and no norm is spent on them. More are a solve, whose outcome must be true. */
+enum { BETWEEN_NORMS = 16 };
+
+static PetscErrorCode PCApplyRichardson_YokeSmoother(PC pc, Vec b, Vec x, Vec work, PetscReal rtol, PetscReal atol,
+                                                     PetscReal dtol, PetscInt most, PetscBool from_zero,
+                                                     PetscInt *iterations, PCRichardsonConvergedReason *reason)
+{
+  const bool solves = most > BETWEEN_NORMS;
+  const PC_YokeSmoother *data = pc->data;
+  bool ready = false;
+  PetscReal size = 0;
+  double norm = 0;
+  KSPConvergedReason outcome = KSP_CONVERGED_ITERATING;
+
+  PetscFunctionBegin;
+  (void)work;
+  PetscCall(Begin(pc, b, x, &ready));
+  if (!ready) outcome = KSP_DIVERGED_PC_FAILED;
+  if (ready && !from_zero) PetscCall(FieldFromVec(data->placement, x, data->smoother.x));
+  if (solves) PetscCall(VecNorm(b, NORM_2, &size));
+  for (*iterations = 0; !outcome && *iterations < most;) {
+    PetscCall(SmootherApply(&data->smoother, from_zero && !*iterations));
+    if ((++*iterations % BETWEEN_NORMS && *iterations < most) || !solves) continue;
+    PetscCall(SmootherResidualNorm(&data->smoother, &norm));
+    if (norm <= PetscMax(rtol * size, atol)) outcome = norm <= atol ? KSP_CONVERGED_ATOL : KSP_CONVERGED_RTOL;
+    else if (!isfinite(norm) || (size > 0 && norm > dtol * size)) outcome = KSP_DIVERGED_DTOL;
+  }
+  if (ready && most) PetscCall(FieldToVec(data->placement, data->smoother.x, x));
+  /* KSPRICHARDSON takes this for its own reason. */
+  *reason = (PCRichardsonConvergedReason)(outcome ? outcome : solves ? KSP_DIVERGED_ITS : KSP_CONVERGED_ITS);
+  PetscFunctionReturn(0);
+}
+
+/* A new value takes effect at the next solve, also on a PC that is already set up. */
+#define SET_OPTION(pc, member, value)                                                                                  \
+  do {                                                                                                                 \
+    PetscValidHeaderSpecific(pc, PC_CLASSID, 1);                                                                       \
+    PC_YokeSmoother *data_ = (pc)->ops->setup == PCSetUp_YokeSmoother ? (pc)->data : NULL;                             \
+    if (data_ && data_->member != (value)) data_->member = (value), (pc)->setupcalled = 0;                             \
+  } while (0)
+
+PetscErrorCode PCYokeSmootherSetType(PC pc, PCYokeSmootherType type)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, (unsigned)type <= PC_YOKESMOOTHER_GAUSS_SEIDEL,
+              "The smoother must be jacobi, chebyshev or gauss_seidel");
+  SET_OPTION(pc, type, type);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeSmootherSetSweeps(PC pc, PetscInt sweeps)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice((PetscReal)sweeps) || (sweeps >= 1 && sweeps <= 1000),
+              "The number of sweeps must be 1 to 1000, not %" PetscInt_FMT, sweeps);
+  SET_OPTION(pc, sweeps, sweeps);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeSmootherSetBlock(PC pc, PetscBool block)
+{
+  PetscFunctionBegin;
+  SET_OPTION(pc, block, block);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PCSetFromOptions_YokeSmoother(PC pc, OptionItems PetscOptionsObject)
+{
+  const PC_YokeSmoother *data = pc->data;
+  PetscInt type = data->type, sweeps = data->sweeps;
+  PetscBool block = data->block;
+
+  PetscFunctionBegin;
+  PetscOptionsHeadBegin(PetscOptionsObject, "Yoke's smoothers");
+  PetscCall(PetscOptionsEList("-pc_yokesmoother_type",
+                              "l1-Jacobi, Chebyshev on that, or symmetric multicolour Gauss-Seidel",
+                              "PCYokeSmootherSetType", types, 3, types[type], &type, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokesmoother_sweeps", "Sweeps, or Chebyshev's degree; -1 lets Yoke choose",
+                            "PCYokeSmootherSetSweeps", sweeps, &sweeps, NULL));
+  PetscCall(PetscOptionsBool("-pc_yokesmoother_block", "Relax the rows of each of the matrix's blocks together",
+                             "PCYokeSmootherSetBlock", block, &block, NULL));
+  PetscOptionsHeadEnd();
+  PetscCall(PCYokeSmootherSetType(pc, (PCYokeSmootherType)type));
+  PetscCall(PCYokeSmootherSetSweeps(pc, sweeps));
+  PetscCall(PCYokeSmootherSetBlock(pc, block));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PCView_YokeSmoother(PC pc, PetscViewer viewer)
+{
+  const PC_YokeSmoother *data = pc->data;
+  PetscBool ascii;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  if (!ascii || !data->mirror) PetscFunctionReturn(0);
+  PetscCall(TeamView(data->team, viewer));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  %s, sweeps: %d, rows relaxed together: %d\n", types[data->type],
+                                   data->smoother.smoothing.sweeps, data->smoother.block));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PCReset_YokeSmoother(PC pc)
+{
+  PC_YokeSmoother *data = pc->data;
+
+  PetscFunctionBegin;
+  PetscCall(Undo(pc));
+  PetscCall(PlacementHold(NULL, &data->placement));
+  PetscCall(TeamRelease(&data->team));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PCDestroy_YokeSmoother(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(PCReset_YokeSmoother(pc));
+  PetscCall(PetscFree(pc->data));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCCreate_YokeSmoother(PC pc)
+{
+  PC_YokeSmoother *data;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&data));
+  data->sweeps = PETSC_DECIDE, data->block = PETSC_TRUE;
+  pc->data = data;
+  pc->ops->setup = PCSetUp_YokeSmoother;
+  pc->ops->apply = PCApply_YokeSmoother;
+  pc->ops->applytranspose = PCApplyTranspose_YokeSmoother;
+  pc->ops->applyrichardson = PCApplyRichardson_YokeSmoother;
+  pc->ops->setfromoptions = PCSetFromOptions_YokeSmoother;
+  pc->ops->view = PCView_YokeSmoother;
+  pc->ops->reset = PCReset_YokeSmoother;
+  pc->ops->destroy = PCDestroy_YokeSmoother;
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,4 @@
+#pragma once
+#include <petscpc.h>
+
+PetscErrorCode PCCreate_YokeSmoother(PC pc);
