@@ -32,6 +32,7 @@ PetscErrorCode InterpolateAsGiven(const Stage *fine, const Placement *finest, Gi
   PetscFunctionBegin;
   PetscCall(PlaceColumns(given->interpolation[k], rows, fine->mode_count > 0, &given->placement[k]));
   PetscCall(AijOpenRectangular(given->interpolation[k], &aij));
+  PetscCall(AijReadValues(&aij, PlacementIsOnOwnGPUs(rows)));
   const PetscErrorCode error = MatrixImport(fine->scope, rows, given->placement[k], &aij, false, &uploaded);
   PetscCall(AijClose(&aij));
   PetscCall(error);

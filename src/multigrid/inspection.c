@@ -10,7 +10,7 @@ static PetscErrorCode FirstBrokenRow(const Placement *placement, const Stage *st
   PetscFunctionBegin;
   PetscCallMPI(MPI_Scan(MPI_IN_PLACE, &end, 1, MPI_INT64_T, MPI_SUM, comm));
   PetscCall(HOST_ARRAY(stage->scope, placement->rows, &root));
-  PetscCall(FieldToArray(placement, stage->root, root));
+  PetscCall(FieldToArray(placement, stage->root, false, root));
   *row = placement->layout->size;
   for (int i = placement->rows - 1; i >= 0; i--)
     if (root[i] < 0) *row = end - placement->rows + i;

@@ -1,5 +1,6 @@
 #include "aij.h"
 #include "executor/kernels.h"
+#include "in_place.h"
 
 static PetscErrorCode IsAij(Mat mat, PetscBool *is)
 {
@@ -51,17 +52,16 @@ static PetscErrorCode BlockOpen(AijBlock *block)
   if (!block->mat) PetscFunctionReturn(0);
   PetscCall(MatGetRowIJ(block->mat, 0, PETSC_FALSE, PETSC_FALSE, &block->rows, &block->start, &block->column, &done));
   PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "The matrix does not give out its pattern");
-  PetscCall(MatSeqAIJGetArrayRead(block->mat, &block->value));
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode BlockClose(AijBlock *block)
+static PetscErrorCode BlockClose(AijBlock *block, bool on_gpu)
 {
   PetscBool done;
 
   PetscFunctionBegin;
   if (!block->mat) PetscFunctionReturn(0);
-  PetscCall(MatSeqAIJRestoreArrayRead(block->mat, &block->value));
+  if (block->value && !on_gpu) PetscCall(MatSeqAIJRestoreArrayRead(block->mat, &block->value));
   PetscCall(
       MatRestoreRowIJ(block->mat, 0, PETSC_FALSE, PETSC_FALSE, &block->rows, &block->start, &block->column, &done));
   PetscFunctionReturn(0);
@@ -100,11 +100,25 @@ PetscErrorCode AijOpen(Mat mat, Aij *aij)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode AijReadValues(Aij *aij, bool may_stay)
+{
+  AijBlock *blocks[] = {&aij->own, &aij->other};
+
+  PetscFunctionBegin;
+  if (may_stay) PetscCall(MatIsOnGPU(aij->own.mat, &aij->values_on_gpu));
+  for (int b = 0; b < 2; b++) {
+    AijBlock *block = blocks[b];
+    if (!AijStart(block, aij->own.rows)) continue;
+    PetscCall((aij->values_on_gpu ? MatValuesOnGPU : MatSeqAIJGetArrayRead)(block->mat, &block->value));
+  }
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode AijClose(Aij *aij)
 {
   PetscFunctionBegin;
-  PetscCall(BlockClose(&aij->other));
-  PetscCall(BlockClose(&aij->own));
+  PetscCall(BlockClose(&aij->other, aij->values_on_gpu));
+  PetscCall(BlockClose(&aij->own, aij->values_on_gpu));
   PetscCall(MatDestroy(&aij->converted));
   PetscFunctionReturn(0);
 }

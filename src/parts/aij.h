@@ -18,7 +18,7 @@ typedef struct {
   Mat mat;
   PetscInt rows;
   const PetscInt *start, *column;
-  const PetscScalar *value;
+  const PetscScalar *value; /* NULL until AijReadValues() */
 } AijBlock;
 
 /* The entries in the rank's own columns, and those in the others, which are numbered by their place in `foreign`. */
@@ -28,11 +28,16 @@ typedef struct {
   PetscInt first, foreign_count; /* `first` is the rank's first column */
   const PetscInt *foreign;       /* rising */
   int64_t entries;
+  bool values_on_gpu;
 } Aij;
 
 /* For a square, assembled Mat whose entries are not hidden. Other types than AIJ are converted. Collective. */
 PetscErrorCode AijOpen(Mat mat, Aij *aij);
 PetscErrorCode AijOpenRectangular(Mat mat, Aij *aij);
 PetscErrorCode AijClose(Aij *aij);
+
+/* Gives the blocks their values: where they lie on PETSc's GPU if `may_stay` and they are there, or else on the host.
+ */
+PetscErrorCode AijReadValues(Aij *aij, bool may_stay);
 
 static inline PetscInt AijStart(const AijBlock *block, PetscInt row) { return block->mat ? block->start[row] : 0; }

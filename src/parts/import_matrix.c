@@ -51,23 +51,36 @@ static void PackEnds(const void *context, int piece, int64_t first, int64_t coun
     ((int *)items)[i] = (int)(shift + EntriesBefore(im, (int)(place + first + i + 1)));
 }
 
-/* What is left to pack, of values or of columns. */
+/* An entry's place is that among the own block's values and then the other's. */
+typedef enum { VALUES, COLUMNS, PLACES } Packed;
+
+/* What is left to pack. */
 typedef struct {
   int64_t skip, count;
   double *value;
-  int *column;
+  int *index;
 } Packing;
 
-INLINE void PackRun(Packing *to, const AijBlock *block, const int *number, PetscInt first, PetscInt end, bool values)
+/* For columns, `number` translates the block's. For places, `before` counts the entries of the blocks before it. */
+typedef struct {
+  const AijBlock *block;
+  const int *number;
+  PetscInt before;
+} Source;
+
+INLINE void PackRun(Packing *to, const Source *from, PetscInt first, PetscInt end, Packed packed)
 {
+  const AijBlock *block = from->block;
   const PetscInt skipped = (PetscInt)PetscMin(to->skip, end - first),
                  count = (PetscInt)PetscMin(to->count, end - first - skipped);
   first += skipped, to->skip -= skipped, to->count -= count;
-  if (values) to->value = (double *)memcpy(to->value, block->value + first, count * sizeof(double)) + count;
-  for (PetscInt e = first; !values && e < first + count; e++) {
+  if (packed == VALUES && count)
+    to->value = (double *)memcpy(to->value, block->value + first, count * sizeof(double)) + count;
+  for (PetscInt e = first; packed == COLUMNS && e < first + count; e++) {
     if (e % 16 == 0) Prefetch(block->column + e, 16 * sizeof(PetscInt));
-    *to->column++ = number[block->column[e]];
+    *to->index++ = from->number[block->column[e]];
   }
+  for (PetscInt e = first; packed == PLACES && e < first + count; e++) *to->index++ = (int)(from->before + e);
 }
 
 /* The end of the rows from `row` on that have no foreign column, and so lie side by side as they will on the part. */
@@ -82,10 +95,11 @@ static int EndOfPlainRows(const Import *im, int row, int64_t entries)
 }
 
 /* A row's columns keep their rising order, which banded slices need. */
-INLINE void PackEntries(const Import *im, int piece, int64_t first, Packing to, bool values)
+INLINE void PackEntries(const Import *im, int piece, int64_t first, Packing to, Packed packed)
 {
   const AijBlock *own = &im->aij->own, *other = &im->aij->other;
-  const int *number = im->column[piece], *foreign_number = values ? NULL : number + im->columns->rows;
+  const Source near = {own, im->column[piece], 0},
+               far = {other, packed == COLUMNS ? near.number + im->columns->rows : NULL, own->start[own->rows]};
   int place = im->placement->first[piece], end = place + (int)im->placement->pieces.cargo[piece].count;
   first += EntriesBefore(im, place);
   while (end - place > 1) {
@@ -97,27 +111,32 @@ INLINE void PackEntries(const Import *im, int piece, int64_t first, Packing to, 
     const int row = PlacedRow(im->placement, place);
     const int plain_end = im->placement->order ? row : EndOfPlainRows(im, row, to.skip + to.count);
     if (plain_end > row) {
-      PackRun(&to, own, number, own->start[row], own->start[plain_end], values);
+      PackRun(&to, &near, own->start[row], own->start[plain_end], packed);
       place = plain_end - 1;
       continue;
     }
     const PetscInt start = AijStart(other, row), stop = AijStart(other, row + 1);
     PetscInt middle = start;
     while (middle < stop && other->column[middle] < im->lower) middle++;
-    if (middle > start) PackRun(&to, other, foreign_number, start, middle, values);
-    PackRun(&to, own, number, own->start[row], own->start[row + 1], values);
-    if (stop > middle) PackRun(&to, other, foreign_number, middle, stop, values);
+    if (middle > start) PackRun(&to, &far, start, middle, packed);
+    PackRun(&to, &near, own->start[row], own->start[row + 1], packed);
+    if (stop > middle) PackRun(&to, &far, middle, stop, packed);
   }
 }
 
 static void PackValues(const void *context, int piece, int64_t first, int64_t count, void *items)
 {
-  PackEntries(context, piece, first, (Packing){.count = count, .value = items}, true);
+  PackEntries(context, piece, first, (Packing){.count = count, .value = items}, VALUES);
 }
 
 static void PackColumns(const void *context, int piece, int64_t first, int64_t count, void *items)
 {
-  PackEntries(context, piece, first, (Packing){.count = count, .column = items}, false);
+  PackEntries(context, piece, first, (Packing){.count = count, .index = items}, COLUMNS);
+}
+
+static void PackPlaces(const void *context, int piece, int64_t first, int64_t count, void *items)
+{
+  PackEntries(context, piece, first, (Packing){.count = count, .index = items}, PLACES);
 }
 
 static void PackListed(const void *context, int piece, int64_t first, int64_t count, void *items)
@@ -209,6 +228,27 @@ static PetscErrorCode ConveyPattern(Scope *scope, Scope *work, const PetscInt nu
   PetscFunctionReturn(0);
 }
 
+/* Values that are on PETSc's GPU are put in order on the parts. The host sends only their places. */
+static PetscErrorCode GatherValues(Scope *work, const Import *im, const Matrix *m)
+{
+  const Aij *aij = im->aij;
+  const size_t own = AijStart(&aij->own, aij->own.rows), other = aij->entries - own;
+  const Field place = EntryField(work, m, sizeof(int));
+
+  PetscFunctionBegin;
+  if (aij->entries >= INT_MAX) FailOnLimit(work->team, 0);
+  PetscCall(Convey(work->team, TO_PARTS, &im->entries, sizeof(int), PackPlaces, im, place));
+  FOR_PARTS (work->team, p) {
+    if (!m->part[p].entries) continue;
+    double *all = PartArray(work, p, aij->entries, sizeof(double));
+    Copy(work->team, p, all, aij->own.value, own * sizeof(double));
+    Copy(work->team, p, all + own, aij->other.value, other * sizeof(double));
+    RUN(work->team, p, Pack, m->part[p].entries, .buffer = m->part[p].value, .x = all, .index = place.at[p],
+        .bytes = DOUBLE);
+  }
+  PetscFunctionReturn(0);
+}
+
 /* The part that takes all of a lone rank's rows as they are, or -1. */
 static int WholePart(const Placement *placement)
 {
@@ -253,13 +293,15 @@ PetscErrorCode MatrixImport(Scope *scope, const Placement *rows, const Placement
     const Csr *part = &m->part[whole];
     if (!values_only) Upload(team, whole, part->start, aij->own.start, (part->rows + (size_t)1) * sizeof(int));
     if (!values_only) Upload(team, whole, part->column, aij->own.column, part->entries * sizeof(int));
-    Upload(team, whole, part->value, aij->own.value, part->entries * sizeof(double));
+    (aij->values_on_gpu ? Copy : Upload)(team, whole, part->value, aij->own.value, part->entries * sizeof(double));
   } else {
     if (!values_only) PetscCall(NumberColumns(work, &im, &number));
     if (number) PetscCall(ConveyPattern(scope, work, number, &im, m));
     FOR_PARTS (team, p) values.at[p] = m->part[p].value;
-    PetscCall(Convey(team, TO_PARTS, &im.entries, sizeof(double), PackValues, &im, values));
+    if (aij->values_on_gpu) PetscCall(GatherValues(work, &im, m));
+    else PetscCall(Convey(team, TO_PARTS, &im.entries, sizeof(double), PackValues, &im, values));
   }
+  if (aij->values_on_gpu) TeamWait(team);
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
 }

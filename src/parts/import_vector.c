@@ -1,4 +1,5 @@
 /* Moves the program's vectors to the parts and back. */
+#include "in_place.h"
 #include "log.h"
 #include "placement.h"
 #include <string.h>
@@ -29,9 +30,6 @@ static void Scatter(const void *context, int piece, int64_t first, int64_t count
     for (int64_t i = 0; i < count; i++) host->to[order[first + i]] = ((const double *)items)[i];
 }
 
-/* Whether the pieces are this rank's parts, each a plain range. */
-static bool IsDirect(const Placement *placement) { return placement->team->node_ranks == 1 && !placement->order; }
-
 static void Reorder(const Placement *placement, Field from, Field index, Field to)
 {
   FOR_PARTS (placement->team, p)
@@ -39,27 +37,43 @@ static void Reorder(const Placement *placement, Field from, Field index, Field t
         .index = index.at[p], .bytes = DOUBLE);
 }
 
-PetscErrorCode FieldFromVec(const Placement *placement, Vec from, Field field)
+/* The array is on a GPU only for a placement on the rank's own. */
+static PetscErrorCode FieldFromArray(const Placement *placement, const double from[], bool on_gpu, Field field)
 {
   Team *team = placement->team;
   const Renumbering *r = &placement->renumbering;
   const Field to = r->is_used ? r->buffer : field;
-  Host host = {.placement = placement};
+
+  PetscFunctionBegin;
+  if (!PlacementIsDirect(placement))
+    PetscCall(Convey(team, TO_PARTS, &placement->pieces, sizeof(double), Gather,
+                     &(Host){.placement = placement, .from = from}, to));
+  else
+    FOR_PARTS (team, p)
+      (on_gpu ? Copy : Upload)(team, p, to.at[p], from + placement->first[p],
+                               placement->layout->count[p] * sizeof(double));
+  if (r->is_used) Reorder(placement, to, r->source, field);
+  if (on_gpu) TeamWait(team);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode FieldFromVec(const Placement *placement, Vec from, Field to)
+{
+  const PetscScalar *entry;
+  bool on_gpu = false;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(events.upload, 0, 0, 0, 0));
-  PetscCall(VecGetArrayRead(from, &host.from));
-  if (!IsDirect(placement)) PetscCall(Convey(team, TO_PARTS, &placement->pieces, sizeof(double), Gather, &host, to));
-  else
-    FOR_PARTS (team, p)
-      Upload(team, p, to.at[p], host.from + placement->first[p], placement->layout->count[p] * sizeof(double));
-  if (r->is_used) Reorder(placement, to, r->source, field);
-  PetscCall(VecRestoreArrayRead(from, &host.from));
+  if (PlacementIsOnOwnGPUs(placement)) PetscCall(VecIsOnGPU(from, false, &on_gpu));
+  PetscCall(on_gpu ? VecGetArrayReadAndMemType(from, &entry, NULL) : VecGetArrayRead(from, &entry));
+  if (on_gpu) PetscCall(AwaitPetscsGPU());
+  PetscCall(FieldFromArray(placement, entry, on_gpu, to));
+  PetscCall((on_gpu ? VecRestoreArrayReadAndMemType : VecRestoreArrayRead)(from, &entry));
   PetscCall(PetscLogEventEnd(events.upload, 0, 0, 0, 0));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode FieldToArray(const Placement *placement, Field field, double to[])
+PetscErrorCode FieldToArray(const Placement *placement, Field field, bool on_gpu, double to[])
 {
   Team *team = placement->team;
   const Renumbering *r = &placement->renumbering;
@@ -68,12 +82,13 @@ PetscErrorCode FieldToArray(const Placement *placement, Field field, double to[]
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(events.download, 0, 0, 0, 0));
   if (r->is_used) Reorder(placement, field, r->target, from);
-  if (!IsDirect(placement))
+  if (!PlacementIsDirect(placement))
     PetscCall(Convey(team, FROM_PARTS, &placement->pieces, sizeof(double), Scatter,
                      &(Host){.placement = placement, .to = to}, from));
   else
     FOR_PARTS (team, p)
-      Download(team, p, to + placement->first[p], from.at[p], placement->layout->count[p] * sizeof(double));
+      (on_gpu ? Copy : Download)(team, p, to + placement->first[p], from.at[p],
+                                 placement->layout->count[p] * sizeof(double));
   PetscCall(PetscLogEventEnd(events.download, 0, 0, 0, 0));
   PetscCall(TeamCheck(team));
   PetscFunctionReturn(0);
@@ -82,12 +97,15 @@ PetscErrorCode FieldToArray(const Placement *placement, Field field, double to[]
 PetscErrorCode FieldToVec(const Placement *placement, Field from, Vec to)
 {
   PetscScalar *entry;
+  bool on_gpu = false;
 
   PetscFunctionBegin;
   PetscCall(TeamCheck(placement->team)); /* after a failure the vector keeps what it had */
-  PetscCall(VecGetArrayWrite(to, &entry));
-  const PetscErrorCode error = FieldToArray(placement, from, entry);
-  PetscCall(VecRestoreArrayWrite(to, &entry));
+  if (PlacementIsOnOwnGPUs(placement)) PetscCall(VecIsOnGPU(to, true, &on_gpu));
+  PetscCall(on_gpu ? VecGetArrayWriteAndMemType(to, &entry, NULL) : VecGetArrayWrite(to, &entry));
+  if (on_gpu) PetscCall(AwaitPetscsGPU());
+  const PetscErrorCode error = FieldToArray(placement, from, on_gpu, entry);
+  PetscCall((on_gpu ? VecRestoreArrayWriteAndMemType : VecRestoreArrayWrite)(to, &entry));
   PetscCall(error);
   PetscFunctionReturn(0);
 }

@@ -46,7 +46,7 @@ static char *Address(Field boxes, const Routes *routes, int p, int q, int bytes)
 }
 
 /* One core copies a halo no faster than a network would. */
-static void Copy(const Team *team, char *to, const char *from, size_t bytes)
+static void CopyMessage(const Team *team, char *to, const char *from, size_t bytes)
 {
   const int pieces = bytes < (size_t)128 << 10 ? 1 : team->settings.threads;
 #pragma omp parallel for num_threads(pieces) schedule(static)
@@ -74,8 +74,8 @@ PetscErrorCode DeliverBegin(Team *team, const Routes *out, Field outbox, const R
       if (!Amount(out, p, q)) continue;
       const char *message = Address(outbox, out, p, q, bytes);
       if (team->rank_of[q] == team->rank)
-        Copy(team, Address(inbox, in, q - team->first, team->first + p, bytes), message,
-             (size_t)Amount(out, p, q) * bytes);
+        CopyMessage(team, Address(inbox, in, q - team->first, team->first + p, bytes), message,
+                    (size_t)Amount(out, p, q) * bytes);
       else
         PetscCallMPI(MPI_Isend(message, Amount(out, p, q), type, team->rank_of[q], team->tag, team->comm,
                                &team->requests[team->posted++]));

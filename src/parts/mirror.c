@@ -41,11 +41,9 @@ static PetscErrorCode Import(Mirror *mirror, const Aij *aij)
   const Matrix uploaded = mirror->matrix;
   PetscCall(MatrixRenumber(mirror->scope, renumbering, &uploaded, &mirror->matrix));
   mirror->arrival_start = FieldCreate(mirror->scope, uploaded.rows->count, sizeof(int));
-  FOR_PARTS (arrival->team, p) {
-    Executor *executor = arrival->team->executor[p];
-    executor->memory->copy(executor, mirror->arrival_start.at[p], uploaded.part[p].start,
-                           (uploaded.part[p].rows + (size_t)1) * sizeof(int));
-  }
+  FOR_PARTS (arrival->team, p)
+    Copy(arrival->team, p, mirror->arrival_start.at[p], uploaded.part[p].start,
+         (uploaded.part[p].rows + (size_t)1) * sizeof(int));
   PetscCall(ScopeClose(&arrival));
   halo = NULL;
   PetscCall(MatrixUseHalo(mirror->scope, &halo, &mirror->matrix));
@@ -142,6 +140,7 @@ PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **held)
   if (current) PetscFunctionReturn(0);
 
   PetscCall(AijOpen(mat, &aij));
+  PetscCall(AijReadValues(&aij, PlacementIsOnOwnGPUs(placement)));
   PetscCall(PetscLogEventBegin(events.upload, 0, 0, 0, 0));
   const PetscErrorCode error = Refresh(mirror, mat, &aij, nonzero_state);
   PetscCall(PetscLogEventEnd(events.upload, 0, 0, 0, 0));

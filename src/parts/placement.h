@@ -43,6 +43,18 @@ typedef struct {
 
 static inline int PlacedRow(const Placement *placement, int k) { return placement->order ? placement->order[k] : k; }
 
+/* Whether the pieces are this rank's own parts, each a plain range; and whether those with rows are also all GPUs. */
+static inline bool PlacementIsDirect(const Placement *placement)
+{
+  return placement->team->node_ranks == 1 && !placement->order;
+}
+
+static inline bool PlacementIsOnOwnGPUs(const Placement *placement)
+{
+  const Team *team = placement->team;
+  return PlacementIsDirect(placement) && team->executor[0]->is_gpu && !placement->layout->count[team->count - 1];
+}
+
 /* The pattern, which may be NULL, lets it keep neighbours together. The team must outlive it. Collective. */
 PetscErrorCode PlacementCreate(Team *team, PetscInt rows, int block, const Aij *pattern, const Split *split,
                                Placement **created);
@@ -60,6 +72,6 @@ Shipment PiecesOf(const Team *team);
 /* Between the program's vectors and fields of doubles. Collective. */
 PetscErrorCode FieldFromVec(const Placement *placement, Vec from, Field to);
 PetscErrorCode FieldToVec(const Placement *placement, Field from, Vec to);
-PetscErrorCode FieldToArray(const Placement *placement, Field from, double to[]);
+PetscErrorCode FieldToArray(const Placement *placement, Field from, bool on_gpu, double to[]);
 
 PetscErrorCode PlacementView(const Placement *placement, PetscViewer viewer);

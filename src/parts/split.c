@@ -1,4 +1,5 @@
 #include "split.h"
+#include "in_place.h"
 #include "mirror.h"
 #include "rates.h"
 
@@ -89,7 +90,7 @@ void SplitOptimize(const Team *team, const Split *split, Iteration *iteration, S
   *gain = better->modelled ? ModelTime(iteration, split->share) / ModelTime(iteration, better->share) : 1;
 }
 
-static PetscErrorCode ConsultRates(Team *team, const Reach *reach, const Aij *aij, Split *split)
+static PetscErrorCode ConsultRates(Team *team, const Reach *reach, Aij *aij, Split *split)
 {
   Phase phase[ROUGH_PHASES];
   Iteration iteration = {.model = split->wish.model, .devices = team->device_count, .phase = phase};
@@ -102,6 +103,7 @@ static PetscErrorCode ConsultRates(Team *team, const Reach *reach, const Aij *ai
   const PetscErrorCode error = MeasureRates(scope);
   PetscCall(ScopeClose(&scope));
   PetscCall(error);
+  PetscCall(AijReadValues(aij, false));
   PetscCall(MeasureCpuStream(team, aij->own.value, AijStart(&aij->own, aij->own.rows)));
   PetscCall(DescribeRoughly(team, reach, split->wish.multigrid, phase, &iteration.count));
   for (int d = 0; d < team->device_count; d++) iteration.most[d] = 1;
@@ -110,18 +112,22 @@ static PetscErrorCode ConsultRates(Team *team, const Reach *reach, const Aij *ai
   PetscFunctionReturn(0);
 }
 
-/* A problem this small is over before a split could be timed. */
-static PetscErrorCode IsWorthModelling(const Team *team, int64_t entries, bool *worth)
+/* A small problem is over before a split could be timed. One that PETSc keeps on the GPU would have to pass through the
+   host. */
+static PetscErrorCode IsWorthModelling(const Team *team, const Aij *aij, bool *worth)
 {
   const int64_t least = team->has_gpu ? 1 << 20 : 1 << 14;
+  bool on_gpu;
 
   PetscFunctionBegin;
+  PetscCall(MatIsOnGPU(aij->own.mat, &on_gpu));
+  int64_t entries = on_gpu ? 0 : aij->entries;
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &entries, 1, MPI_INT64_T, MPI_SUM, team->comm);
   *worth = entries >= least;
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode ChooseShares(Team *team, PetscInt rows, const Aij *aij, Split *split)
+static PetscErrorCode ChooseShares(Team *team, PetscInt rows, Aij *aij, Split *split)
 {
   const Wish *wish = &split->wish;
   bool worth = false;
@@ -134,7 +140,7 @@ static PetscErrorCode ChooseShares(Team *team, PetscInt rows, const Aij *aij, Sp
   PetscCall(FindReach(team, rows, aij ? aij->entries : 0, &reach));
   PetscCall(BoundByMemory(team, &reach, split));
   ShareEqually(team, 0, split);
-  if (aij && wish->cpu_may_help) PetscCall(IsWorthModelling(team, aij->entries, &worth));
+  if (aij && wish->cpu_may_help) PetscCall(IsWorthModelling(team, aij, &worth));
   if (worth) PetscCall(ConsultRates(team, &reach, aij, split));
   PetscFunctionReturn(0);
 }
@@ -151,7 +157,7 @@ static PetscErrorCode Place(Team *team, Mat mat, Split split, bool choose, Place
   PetscCall(MatGetLocalSize(mat, &rows, NULL));
   PetscCall(MatNodeSize(mat, &block));
   PetscCall(MatEntries(mat, &entries));
-  const Aij *pattern = entries == ENTRIES_STORED && team->device_count > 1 ? &aij : NULL;
+  Aij *pattern = entries == ENTRIES_STORED && team->device_count > 1 ? &aij : NULL;
   if (pattern) PetscCall(AijOpen(mat, &aij));
   PetscErrorCode error = choose ? ChooseShares(team, rows, pattern, &split) : 0;
   if (!error) error = PlacementCreate(team, rows, block, pattern, &split, placement);

@@ -93,6 +93,12 @@ static inline void Download(const Team *team, int p, void *to, const void *from,
   if (bytes) team->executor[p]->memory->download(team->executor[p], to, from, bytes);
 }
 
+/* Between the part and memory that its executor can reach: its own, a GPU's or pinned. It is only queued. */
+static inline void Copy(const Team *team, int p, void *to, const void *from, size_t bytes)
+{
+  if (bytes) team->executor[p]->memory->copy(team->executor[p], to, from, bytes);
+}
+
 static inline void Zero(const Team *team, int p, void *memory, size_t bytes)
 {
   if (bytes) team->executor[p]->memory->zero(team->executor[p], memory, bytes);

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The small example gets Yoke from its options alone.
+# The small examples get Yoke from their options alone.
 # ranks: 1 3
 . "$ROOT/tests/support/harness.sh"
 
@@ -13,10 +13,19 @@ solves() {
   at_most "the error" "$(number_after 'largest error')" 1e-6
 }
 
+smooths_subdomains() {
+  succeeds "$BUILD/examples/schwarz" -da_refine 3 -dll_append "$BUILD/libyoke.so" -ksp_view
+  prints 'type: asm'
+  prints 'type: yokemg'
+  at_most "the iteration count" "$(number_after 'CONVERGED_RTOL after')" 15
+  at_most "the error" "$(number_after 'largest error')" 3e-4
+}
+
 needs_the_plugin() {
   is_refused "$poisson" -n 10 -ksp_type yokecg
   prints 'Unable to find requested KSP type yokecg'
 }
 
 run_case "solves" solves
+run_case "Schwarz with a cycle on each subdomain" smooths_subdomains
 ((RANKS > 1)) || run_case "does not link Yoke" needs_the_plugin
