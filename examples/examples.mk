@@ -1,9 +1,11 @@
-# make examples   builds poisson, the benchmark driver yoke-bench and the exchange's benchmark halo, in $(BUILD)/examples
+# make examples   builds each examples/NAME.c, and the benchmark driver yoke-bench, in $(BUILD)/examples
 # make bench      runs the driver; BENCH="..." gives it options and LAUNCH="mpiexec -n 4" gives it ranks
 # make demo       installs what is missing, then runs the driver on small problems
 .PHONY: examples
 
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard examples/bench/*.c))
+# These use PETSc alone, and get Yoke from their options. halo, the exchange's benchmark, calls the library's insides.
+PLAIN_EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(filter-out examples/halo.c,$(wildcard examples/*.c)))
 
 # Links to libyoke.so, which lies at the relative path $(1) from the program, so the build folder can be moved.
 link_yoke = -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN/$(1)' $(PETSC_LIBS) -fopenmp -lm
@@ -11,10 +13,10 @@ link_yoke = -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN/$(1)' $(PETSC_LIBS) -fopenmp 
 # For a make started after the installation: this one looked for PETSc before it was there.
 ALL_CORES = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-examples: $(BUILD)/libyoke.so $(addprefix $(BUILD)/examples/,poisson yoke-bench halo)
+examples: $(BUILD)/libyoke.so $(PLAIN_EXAMPLES) $(addprefix $(BUILD)/examples/,yoke-bench halo)
 
-$(BUILD)/examples/poisson: $(BUILD)/examples/poisson.o
-	$(MPICC) $(LDFLAGS) $^ $(PETSC_LIBS) -o $@
+$(PLAIN_EXAMPLES): %: %.o
+	$(MPICC) $(LDFLAGS) $^ $(PETSC_LIBS) -lm -o $@
 
 $(BUILD)/examples/yoke-bench: $(BENCH_OBJECTS) | $(BUILD)/libyoke.so
 	$(MPICC) $(LDFLAGS) $^ $(call link_yoke,..) -o $@
@@ -30,4 +32,4 @@ demo:
 	@$(MAKE) -s $(ALL_CORES) examples
 	@$(MAKE) --no-print-directory bench BENCH="-rows 100000 $(BENCH)"
 
--include $(BENCH_OBJECTS:.o=.d) $(BUILD)/examples/halo.d
+-include $(BENCH_OBJECTS:.o=.d) $(PLAIN_EXAMPLES:=.d) $(BUILD)/examples/halo.d
