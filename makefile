@@ -2,6 +2,8 @@
 # make demo     installs what is missing, then runs a short benchmark
 # make test     installs what is missing, then runs the tests
 # make bench    runs the benchmark; BENCH="..." passes options to it
+# make install  installs under PREFIX; config/install.mk has this, uninstall and dist
+VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O3 -g1
 NVCC ?= $(shell command -v nvcc)
@@ -43,7 +45,13 @@ $(BUILD)/libyoke.so: $(OBJECTS)
 	$(MPICC) -shared -Wl,--no-undefined,--exclude-libs,ALL,-z,nodelete $(LDFLAGS) $^ $(LIBS) -o $@
 	$(if $(NVCC),,@echo "No nvcc was found: $@ has the CPU executor alone.")
 
-$(BUILD)/%.o: %.c | have-petsc
+# It names the PETSc, and is rewritten only when it changes. So what depends on it is built again for another PETSc.
+$(BUILD)/yoke.pc: config/yoke.pc.in have-petsc
+	@mkdir -p $(@D)
+	@text=$$(sed $(foreach name,VERSION PETSC_VERSION PETSC_CFLAGS PETSC_LIBS,-e 's|@$(name)@|$($(name))|') $<) && \
+	  { echo "$$text" | cmp -s - $@ || echo "$$text" >$@; }
+
+$(BUILD)/%.o: %.c $(BUILD)/yoke.pc
 	@mkdir -p $(@D)
 	$(MPICC) $(YOKE_CFLAGS) -Icuda -fPIC -fvisibility=hidden $(CFLAGS) -MMD -MP -c $< -o $@
 
@@ -52,6 +60,7 @@ $(BUILD)/%.o: %.cu
 	$(NVCC) $(NVCCFLAGS) -MMD -MP -c $< -o $@
 
 -include $(OBJECTS:.o=.d)
+include config/install.mk
 -include examples/examples.mk tests/tests.mk
 
 clean:
