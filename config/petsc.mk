@@ -6,6 +6,14 @@ PETSC_VERSION := $(call petsc_config,--modversion)
 PETSC_CFLAGS := $(patsubst -I%,-isystem %,$(call petsc_config,--cflags))
 PETSC_LIBS := $(call petsc_config,--libs) -Wl,-rpath,$(call petsc_config,--variable=libdir)
 MPICC ?= $(call petsc_config,--variable=ccompiler)
+MPIFC ?= $(call petsc_config,--variable=fcompiler)
+
+# Not empty if PETSc has its Fortran modules, and their compiler is here.
+PETSC_FORTRAN := $(and $(wildcard $(call petsc_config,--variable=includedir)/petscksp.mod),$(shell $(MPIFC) --version 2>/dev/null))
+define compile_fortran
+@mkdir -p $(@D)
+$(MPIFC) $(call petsc_config,--variable=fflags_extra) $(call petsc_config,--cflags) $(LDFLAGS) $< $(PETSC_LIBS) -o $@
+endef
 
 ifneq ($(PETSC_VERSION),)
   petsc_defines := $(shell $(MPICC) $(PETSC_CFLAGS) -E -dM -include petscconf.h -x c /dev/null)

@@ -29,20 +29,29 @@ $(INTERNAL_TESTS): %: %.o $(TEST_SUPPORT) $(OBJECTS)
 
 # Programs that know nothing of Yoke, compiled unchanged from where they lie. Tests of absent ones are skipped.
 EXTERNAL := $(BUILD)/tests/external
-TUTORIALS := $(addprefix $(PETSC_EXAMPLES)/,$(foreach n,2 45 50 56,ksp/ksp/tutorials/ex$(n).c) snes/tutorials/ex5.c)
-EXTERNAL_PROGRAMS := $(patsubst $(PETSC_EXAMPLES)/%.c,$(EXTERNAL)/%,$(wildcard $(TUTORIALS))) \
+HDF5_FLAGS := $(shell pkg-config --cflags --libs hdf5-openmpi 2>/dev/null)
+KSP_TUTORIALS := ex2.c ex45.c ex50.c ex56.c $(if $(PETSC_FORTRAN),ex2f.F90)
+SNES_TUTORIALS := ex5.c ex19.c ex62.c $(if $(HDF5_FLAGS),ex12.c)
+TUTORIALS := $(wildcard $(KSP_TUTORIALS:%=$(PETSC_EXAMPLES)/ksp/ksp/tutorials/%) \
+  $(SNES_TUTORIALS:%=$(PETSC_EXAMPLES)/snes/tutorials/%))
+EXTERNAL_PROGRAMS := $(patsubst $(PETSC_EXAMPLES)/%,$(EXTERNAL)/%,$(basename $(TUTORIALS))) \
   $(if $(wildcard $(YOKE_SHARED)/client/solve.c),$(EXTERNAL)/client)
 
 define compile_external
 @mkdir -p $(@D)
-$(MPICC) -O2 -fopenmp $(PETSC_CFLAGS) $(LDFLAGS) $< $(PETSC_LIBS) -lm -o $@
+$(MPICC) -O2 -fopenmp $(PETSC_CFLAGS) $(LDFLAGS) $< $(PETSC_LIBS) $(EXTERNAL_FLAGS) -lm -o $@
 endef
 
-$(EXTERNAL)/client: $(wildcard $(YOKE_SHARED)/client/solve.c $(YOKE_SHARED)/client/*.h) | have-petsc
+$(EXTERNAL)/client: $(wildcard $(YOKE_SHARED)/client/solve.c $(YOKE_SHARED)/client/*.h) $(BUILD)/yoke.pc
 	$(compile_external)
 
-$(EXTERNAL)/%: $(PETSC_EXAMPLES)/%.c | have-petsc
+$(EXTERNAL)/%: $(PETSC_EXAMPLES)/%.c $(BUILD)/yoke.pc
 	$(compile_external)
+
+$(EXTERNAL)/%: $(PETSC_EXAMPLES)/%.F90 $(BUILD)/yoke.pc
+	$(compile_fortran)
+
+$(EXTERNAL)/snes/tutorials/ex12: EXTERNAL_FLAGS = $(HDF5_FLAGS)
 
 test-programs: examples $(PLUGIN_TESTS) $(INTERNAL_TESTS) $(BENCH_TESTS) $(EXTERNAL_PROGRAMS)
 

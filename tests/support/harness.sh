@@ -54,6 +54,6 @@ number_after() { sed -nE "s~.*$1 *([^ ,]+).*~\1~p" output | tail -n 1; }
 
 # at_most WHAT VALUE LIMIT. A missing value fails, and so does a NaN.
 at_most() {
-  [[ $2 =~ ^[0-9.]+(e[-+]?[0-9]+)?$ ]] || fail "$1 is '$2', which is no number"
+  [[ $2 =~ ^[0-9.]+([eE][-+]?[0-9]+)?$ ]] || fail "$1 is '$2', which is no number"
   awk "BEGIN { exit !($2 <= $3) }" || fail "$1 is $2, above $3"
 }
