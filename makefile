@@ -48,7 +48,7 @@ $(BUILD)/libyoke.so: $(OBJECTS)
 # It names the PETSc, and is rewritten only when it changes. So what depends on it is built again for another PETSc.
 $(BUILD)/yoke.pc: config/yoke.pc.in have-petsc
 	@mkdir -p $(@D)
-	@text=$$(sed $(foreach name,VERSION PETSC_VERSION PETSC_CFLAGS PETSC_LIBS,-e 's|@$(name)@|$($(name))|') $<) && \
+	@text=$$(sed $(foreach name,VERSION PETSC_PREFIX PETSC_VERSION PETSC_CFLAGS PETSC_LIBS,-e 's|@$(name)@|$($(name))|') $<) && \
 	  { echo "$$text" | cmp -s - $@ || echo "$$text" >$@; }
 
 $(BUILD)/%.o: %.c $(BUILD)/yoke.pc

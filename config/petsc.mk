@@ -2,6 +2,7 @@
 PETSC_PC := $(if $(PETSC_DIR),$(PETSC_DIR)/$(PETSC_ARCH)/lib/pkgconfig/PETSc.pc,PETSc)
 petsc_config = $(shell pkg-config $(1) $(PETSC_PC) 2>/dev/null)
 
+PETSC_PREFIX := $(call petsc_config,--variable=prefix)
 PETSC_VERSION := $(call petsc_config,--modversion)
 PETSC_CFLAGS := $(patsubst -I%,-isystem %,$(call petsc_config,--cflags))
 PETSC_LIBS := $(call petsc_config,--libs) -Wl,-rpath,$(call petsc_config,--variable=libdir)

@@ -1,4 +1,4 @@
-# make examples   builds each examples/NAME.c, and the benchmark driver yoke-bench, in $(BUILD)/examples
+# make examples   builds examples/*.c, examples/fortran/*.F90 and the benchmark driver yoke-bench, in $(BUILD)/examples
 # make bench      runs the driver; BENCH="..." gives it options and LAUNCH="mpiexec -n 4" gives it ranks
 # make demo       installs what is missing, then runs the driver on small problems
 .PHONY: examples
@@ -6,6 +6,7 @@
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard examples/bench/*.c))
 # These use PETSc alone, and get Yoke from their options. halo, the exchange's benchmark, calls the library's insides.
 PLAIN_EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(filter-out examples/halo.c,$(wildcard examples/*.c)))
+FORTRAN_EXAMPLES := $(if $(PETSC_FORTRAN),$(patsubst %.F90,$(BUILD)/%,$(wildcard examples/fortran/*.F90)))
 
 # Links to libyoke.so, which lies at the relative path $(1) from the program, so the build folder can be moved.
 link_yoke = -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN/$(1)' $(PETSC_LIBS) -fopenmp -lm
@@ -13,10 +14,13 @@ link_yoke = -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN/$(1)' $(PETSC_LIBS) -fopenmp 
 # For a make started after the installation: this one looked for PETSc before it was there.
 ALL_CORES = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-examples: $(BUILD)/libyoke.so $(PLAIN_EXAMPLES) $(addprefix $(BUILD)/examples/,yoke-bench halo)
+examples: $(BUILD)/libyoke.so $(PLAIN_EXAMPLES) $(FORTRAN_EXAMPLES) $(addprefix $(BUILD)/examples/,yoke-bench halo)
 
 $(PLAIN_EXAMPLES): %: %.o
 	$(MPICC) $(LDFLAGS) $^ $(PETSC_LIBS) -lm -o $@
+
+$(FORTRAN_EXAMPLES): $(BUILD)/%: %.F90 $(BUILD)/yoke.pc
+	$(compile_fortran)
 
 $(BUILD)/examples/yoke-bench: $(BENCH_OBJECTS) | $(BUILD)/libyoke.so
 	$(MPICC) $(LDFLAGS) $^ $(call link_yoke,..) -o $@

@@ -1,5 +1,6 @@
 # make test            installs what is missing, builds the tests and runs them
 # make test-programs   only builds them; tests/run then runs them, here or wherever the tree is copied
+# Either takes TESTS="tests/plugin/restart.c ...", for those tests alone.
 #
 # Each C file in these folders is a program:
 #   tests/plugin, tests/tools   linked to libyoke.so, as a user's would be
@@ -8,7 +9,7 @@
 .PHONY: test-programs
 
 YOKE_SHARED ?= ../shared
-PETSC_EXAMPLES ?= $(or $(PETSC_DIR),$(call petsc_config,--variable=prefix))/share/petsc/examples/src
+PETSC_EXAMPLES ?= $(or $(PETSC_DIR),$(PETSC_PREFIX))/share/petsc/examples/src
 
 programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1:%=tests/%/*.c)))
 PLUGIN_TESTS := $(call programs_in,plugin tools)
@@ -53,11 +54,16 @@ $(EXTERNAL)/%: $(PETSC_EXAMPLES)/%.F90 $(BUILD)/yoke.pc
 
 $(EXTERNAL)/snes/tutorials/ex12: EXTERNAL_FLAGS = $(HDF5_FLAGS)
 
+ifeq ($(TESTS),)
 test-programs: examples $(PLUGIN_TESTS) $(INTERNAL_TESTS) $(BENCH_TESTS) $(EXTERNAL_PROGRAMS)
+else
+test-programs: examples $(BUILD)/tests/tools/device $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS))) \
+  $(if $(shell grep -l tests/external $(TESTS)),$(EXTERNAL_PROGRAMS))
+endif
 
 test:
 	@config/install-dependencies tests
 	@$(MAKE) -s $(ALL_CORES) test-programs
-	@BUILD=$(BUILD) YOKE_SHARED=$(YOKE_SHARED) tests/run
+	@BUILD=$(BUILD) YOKE_SHARED=$(YOKE_SHARED) tests/run $(TESTS)
 
 -include $(wildcard $(BUILD)/tests/*/*.d)
