@@ -44,6 +44,21 @@ static PetscErrorCode Work(KSP ksp, TestSystem *system, TestOutcome *outcome)
   PetscFunctionReturn(0);
 }
 
+/* PCApply() locks its input, and an error skips the unlocking. Under PETSc's CG that input is one of CG's own vectors,
+   so CG needs new ones, which a change of type brings. The PC stays as the failure left it. */
+static PetscErrorCode RenewPetscsCG(KSP ksp)
+{
+  PetscBool is_cg;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPCG, &is_cg));
+  if (is_cg) {
+    PetscCall(KSPSetType(ksp, KSPRICHARDSON));
+    PetscCall(KSPSetType(ksp, KSPCG));
+  }
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode FailOnce(TestSystem *system, long allocation, const char options[], bool *failed)
 {
   PetscMPIInt rank;
@@ -63,6 +78,7 @@ static PetscErrorCode FailOnce(TestSystem *system, long allocation, const char o
   PetscCallMPI(MPI_Bcast(&reached, 1, MPI_INT, 0, PETSC_COMM_WORLD));
   EXPECT(error == (reached ? PETSC_ERR_MEM : 0) || (may_retreat && !error && outcome.reason > 0),
          "allocation %ld: error %d", allocation, (int)error);
+  if (error) PetscCall(RenewPetscsCG(ksp));
   PetscCall(TestSolve(ksp, system, &outcome));
   EXPECT_SOLVED(outcome, 40);
   PetscCall(KSPDestroy(&ksp));
