@@ -18,11 +18,20 @@ script_gives() {
   gives "$1" "$2" "$PWD/test.sh"
 }
 
+# The first job fails and leaves a process behind, which writes while the second job runs.
+outlived() {
+  mkfifo go written
+  YOKE_TEST_JOBS=1 script_gives 1 "1 passed, 1 failed, 0 skipped" '# arguments: one two' "cd '$PWD'" \
+    'if [[ $1 == one ]]; then { read -r <go; printf "%80s\n" late; echo >written; } & exit 3; fi' \
+    'echo >go; read -r <written; echo pass a'
+}
+
 run_case "a pass and a skip" script_gives 0 "1 passed, 0 failed, 1 skipped" 'run_case a true' 'run_case b skip why'
 run_case "failed cases" script_gives 1 "1 passed, 4 failed, 0 skipped" 'run_case a at_most x 1 2' \
   'run_case b at_most x 3 2' 'run_case c at_most x nan 2' 'run_case d at_most x "" 2' 'run_case e false'
 run_case "a non-zero exit" script_gives 1 "1 passed, 1 failed, 0 skipped" 'echo pass a' 'exit 3'
 run_case "a crash" script_gives 1 "1 passed, 1 failed, 0 skipped" 'echo pass a' 'kill -SEGV $$'
+run_case "a failure that a process outlives" outlived
 run_case "silence" script_gives 1 "0 passed, 1 failed, 0 skipped" 'true'
 run_case "nothing but skips" script_gives 1 "0 passed, 0 failed, 1 skipped" 'run_case a skip why'
 YOKE_TEST_TIMEOUT=1 run_case "a time-out" script_gives 1 "0 passed, 1 failed, 0 skipped" 'sleep 60' 'echo pass a'
