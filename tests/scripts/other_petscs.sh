@@ -1,37 +1,73 @@
 # shellcheck shell=bash
-# Debian's complex and 64-bit-index PETSc, where `config/install-dependencies others` has installed them.
+# The PETScs that `config/install-dependencies others` installs: Debian's complex and 64-bit-index ones, and
+# conda-forge's newest, with MPICH. Each refuses the Yoke under test; the last two pass tests/short-suite with their own.
 # devices: cpu
+# arguments: newest wide complex
 . "$ROOT/tests/support/harness.sh"
 
-complex=$(compgen -G '/usr/lib/petscdir/petsc[0-9].*/*-complex' | head -n 1)
-wide=$(compgen -G '/usr/lib/petscdir/petsc64-*/*-real' | head -n 1)
+case $1 in
+complex) petsc=$(compgen -G '/usr/lib/petscdir/petsc[0-9].*/*-complex' | head -n 1) ;;
+wide) petsc=$(compgen -G '/usr/lib/petscdir/petsc64-*/*-real' | head -n 1) ;;
+newest)
+  petsc=$HOME/.cache/yoke/petsc-3.26
+  export PATH=$petsc/bin:$PATH MPICH_CC=cc MPIEXEC=mpiexec
+  ;;
+esac
+mapfile -t suite < <(grep '^tests/' "$ROOT/tests/short-suite")
+poisson=$PWD/build/examples/poisson
 
-# build PETSC NAME TARGET: builds into the folder NAME, against that PETSc.
+# build ARGUMENT...: into the folder "build", against that PETSc.
 build() {
-  [[ -d $1 ]] || skip "that PETSc is not installed"
-  env -u MAKEFLAGS make -s -C "$ROOT" PETSC_DIR="$1" PETSC_ARCH= NVCC= CFLAGS=-O0 BUILD="$PWD/$2" "$PWD/$2/$3" &>output ||
-    fail "$3 did not build"
+  [[ -d $petsc ]] || skip "that PETSc is not installed"
+  unset MPICC
+  quick_make -C "$ROOT" PETSC_DIR="$petsc" PETSC_ARCH= BUILD="$PWD/build" WARNINGS="-Wall -Wextra -Werror" "$@"
 }
 
-refuses_complex() {
-  build "$complex" complex examples/poisson
-  is_refused complex/examples/poisson "${with_yoke[@]}"
+# refuses_this_yoke MESSAGE
+refuses_this_yoke() {
+  build "$poisson"
+  is_refused "$poisson" "${with_yoke[@]}"
+  prints "$1"
+}
+
+names_both_releases() {
+  local ours=$(pkg-config --variable=petsc_version "$BUILD/yoke.pc")
+  [[ $ours != 3.26.* ]] || skip "Yoke was built for the same release"
+  refuses_this_yoke "built for PETSc ${ours%.*}, and this is PETSc 3.26"
+}
+
+refuses_to_build_for_complex() {
+  build "$PWD/build/libyoke.so"
+  is_refused "$poisson" -dll_append "$PWD/build/libyoke.so"
   prints "Yoke needs .* real .* complex"
-  build "$complex" complex libyoke.so
-  is_refused complex/examples/poisson -dll_append "$PWD/complex/libyoke.so"
-  prints "Yoke needs .* real .* complex"
 }
 
-wide_indices() {
-  build "$wide" wide examples/poisson
-  is_refused wide/examples/poisson "${with_yoke[@]}"
-  prints "built for a PETSc with 32-bit indices, and this one's have 64"
-  build "$wide" wide libyoke.so
-  for RANKS in 1 3; do
-    succeeds wide/examples/poisson -dll_append "$PWD/wide/libyoke.so" -ksp_type yokecg -pc_type yokemg -ksp_converged_reason
-    at_most "the iteration count" "$(number_after 'CONVERGED_RTOL iterations')" 20
-  done
+follows_a_change_of_petsc() {
+  build "$poisson"
+  quick_make -C "$ROOT" BUILD="$PWD/build" "$poisson"
+  succeeds "$poisson" -n 10 "${with_yoke[@]}"
 }
 
-run_case "a complex PETSc is refused by name" refuses_complex
-run_case "64-bit indices need their own build, and solve" wide_indices
+# Each job of the suite is printed, and so counted, as a case of this one.
+passes_the_suite() {
+  build test-programs TESTS="${suite[*]}"
+  rm output
+  BUILD=$PWD/build YOKE_TEST_DEVICES=cpu YOKE_TEST_FILTER='' YOKE_TEST_JOBS=1 "$ROOT/tests/run" "${suite[@]}"
+}
+
+case $1 in
+complex)
+  run_case "a complex PETSc is refused by name" refuses_this_yoke "Yoke needs .* real .* complex"
+  run_case "a Yoke built for it only says the same" refuses_to_build_for_complex
+  run_case "a change of PETSc builds everything again" follows_a_change_of_petsc
+  ;;
+wide)
+  run_case "64-bit indices need their own build" refuses_this_yoke \
+    "built for a PETSc with 32-bit indices, and this one's have 64"
+  run_case "the short suite with 64-bit indices" passes_the_suite
+  ;;
+newest)
+  run_case "another release is refused, and both are named" names_both_releases
+  run_case "the short suite on the newest PETSc, with MPICH" passes_the_suite
+  ;;
+esac
