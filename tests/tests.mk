@@ -1,5 +1,6 @@
 # make test            installs what is missing, builds the tests and runs them
 # make test-programs   only builds them; tests/run then runs them, here or wherever the tree is copied
+# Either takes TESTS="tests/plugin/restart.c ...", for those tests alone.
 #
 # Each C file in these folders is a program:
 #   tests/plugin, tests/tools   linked to libyoke.so, as a user's would be
@@ -8,7 +9,7 @@
 .PHONY: test-programs
 
 YOKE_SHARED ?= ../shared
-PETSC_EXAMPLES ?= $(or $(PETSC_DIR),$(call petsc_config,--variable=prefix))/share/petsc/examples/src
+PETSC_EXAMPLES ?= $(or $(PETSC_DIR),$(PETSC_PREFIX))/share/petsc/examples/src
 
 programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1:%=tests/%/*.c)))
 PLUGIN_TESTS := $(call programs_in,plugin tools)
@@ -29,26 +30,40 @@ $(INTERNAL_TESTS): %: %.o $(TEST_SUPPORT) $(OBJECTS)
 
 # Programs that know nothing of Yoke, compiled unchanged from where they lie. Tests of absent ones are skipped.
 EXTERNAL := $(BUILD)/tests/external
-TUTORIALS := $(addprefix $(PETSC_EXAMPLES)/,$(foreach n,2 45 50 56,ksp/ksp/tutorials/ex$(n).c) snes/tutorials/ex5.c)
-EXTERNAL_PROGRAMS := $(patsubst $(PETSC_EXAMPLES)/%.c,$(EXTERNAL)/%,$(wildcard $(TUTORIALS))) \
+HDF5_FLAGS := $(shell pkg-config --cflags --libs hdf5-openmpi 2>/dev/null)
+KSP_TUTORIALS := ex2.c ex45.c ex50.c ex56.c $(if $(PETSC_FORTRAN),ex2f.F90)
+SNES_TUTORIALS := ex5.c ex19.c ex62.c $(if $(HDF5_FLAGS),ex12.c)
+TUTORIALS := $(wildcard $(KSP_TUTORIALS:%=$(PETSC_EXAMPLES)/ksp/ksp/tutorials/%) \
+  $(SNES_TUTORIALS:%=$(PETSC_EXAMPLES)/snes/tutorials/%))
+EXTERNAL_PROGRAMS := $(patsubst $(PETSC_EXAMPLES)/%,$(EXTERNAL)/%,$(basename $(TUTORIALS))) \
   $(if $(wildcard $(YOKE_SHARED)/client/solve.c),$(EXTERNAL)/client)
 
 define compile_external
 @mkdir -p $(@D)
-$(MPICC) -O2 -fopenmp $(PETSC_CFLAGS) $(LDFLAGS) $< $(PETSC_LIBS) -lm -o $@
+$(MPICC) -O2 -fopenmp $(PETSC_CFLAGS) $(LDFLAGS) $< $(PETSC_LIBS) $(EXTERNAL_FLAGS) -lm -o $@
 endef
 
-$(EXTERNAL)/client: $(wildcard $(YOKE_SHARED)/client/solve.c $(YOKE_SHARED)/client/*.h) | have-petsc
+$(EXTERNAL)/client: $(wildcard $(YOKE_SHARED)/client/solve.c $(YOKE_SHARED)/client/*.h) $(BUILD)/yoke.pc
 	$(compile_external)
 
-$(EXTERNAL)/%: $(PETSC_EXAMPLES)/%.c | have-petsc
+$(EXTERNAL)/%: $(PETSC_EXAMPLES)/%.c $(BUILD)/yoke.pc
 	$(compile_external)
 
+$(EXTERNAL)/%: $(PETSC_EXAMPLES)/%.F90 $(BUILD)/yoke.pc
+	$(compile_fortran)
+
+$(EXTERNAL)/snes/tutorials/ex12: EXTERNAL_FLAGS = $(HDF5_FLAGS)
+
+ifeq ($(TESTS),)
 test-programs: examples $(PLUGIN_TESTS) $(INTERNAL_TESTS) $(BENCH_TESTS) $(EXTERNAL_PROGRAMS)
+else
+test-programs: examples $(BUILD)/tests/tools/device $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS))) \
+  $(if $(shell grep -l tests/external $(TESTS)),$(EXTERNAL_PROGRAMS))
+endif
 
 test:
 	@config/install-dependencies tests
 	@$(MAKE) -s $(ALL_CORES) test-programs
-	@BUILD=$(BUILD) YOKE_SHARED=$(YOKE_SHARED) tests/run
+	@BUILD=$(BUILD) YOKE_SHARED=$(YOKE_SHARED) tests/run $(TESTS)
 
 -include $(wildcard $(BUILD)/tests/*/*.d)
