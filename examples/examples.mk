@@ -1,7 +1,8 @@
-# make examples   builds examples/*.c, examples/fortran/*.F90 and the benchmark driver yoke-bench, in $(BUILD)/examples
+# make examples   builds examples/*.c and the benchmark driver yoke-bench, in $(BUILD)/examples
+# make fortran    builds examples/fortran/*.F90, if PETSc has Fortran
 # make bench      runs the driver; BENCH="..." gives it options and LAUNCH="mpiexec -n 4" gives it ranks
 # make demo       installs what is missing, then runs the driver on small problems
-.PHONY: examples
+.PHONY: examples fortran
 
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard examples/bench/*.c))
 # These use PETSc alone, and get Yoke from their options. halo, the exchange's benchmark, calls the library's insides.
@@ -14,7 +15,8 @@ link_yoke = -L$(BUILD) -lyoke -Wl,-rpath,'$$ORIGIN/$(1)' $(PETSC_LIBS) -fopenmp 
 # For a make started after the installation: this one looked for PETSc before it was there.
 ALL_CORES = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-examples: $(BUILD)/libyoke.so $(PLAIN_EXAMPLES) $(FORTRAN_EXAMPLES) $(addprefix $(BUILD)/examples/,yoke-bench halo)
+examples: $(BUILD)/libyoke.so $(PLAIN_EXAMPLES) $(addprefix $(BUILD)/examples/,yoke-bench halo)
+fortran: $(FORTRAN_EXAMPLES)
 
 $(PLAIN_EXAMPLES): %: %.o
 	$(MPICC) $(LDFLAGS) $^ $(PETSC_LIBS) -lm -o $@

@@ -54,10 +54,11 @@ $(EXTERNAL)/%: $(PETSC_EXAMPLES)/%.F90 $(BUILD)/yoke.pc
 
 $(EXTERNAL)/snes/tutorials/ex12: EXTERNAL_FLAGS = $(HDF5_FLAGS)
 
+test-programs: examples fortran
 ifeq ($(TESTS),)
-test-programs: examples $(PLUGIN_TESTS) $(INTERNAL_TESTS) $(BENCH_TESTS) $(EXTERNAL_PROGRAMS)
+test-programs: $(PLUGIN_TESTS) $(INTERNAL_TESTS) $(BENCH_TESTS) $(EXTERNAL_PROGRAMS)
 else
-test-programs: examples $(BUILD)/tests/tools/device $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS))) \
+test-programs: $(BUILD)/tests/tools/device $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS))) \
   $(if $(shell grep -l tests/external $(TESTS)),$(EXTERNAL_PROGRAMS))
 endif
 

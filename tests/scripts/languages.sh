@@ -51,8 +51,8 @@ fenicsx() {
 
 for RANKS in 1 2; do
   if [[ $1 == fenicsx ]]; then
-    run_case "FEniCSx: Poisson on $RANKS ranks" fenicsx poisson 20 7.1e-3 classical
-    run_case "FEniCSx: elasticity on $RANKS ranks" fenicsx elasticity 30 3.1e-2 'aggregation with 6 modes'
+    run_case "FEniCSx, Poisson on $RANKS ranks" fenicsx poisson 20 7.1e-3 classical
+    run_case "FEniCSx, elasticity on $RANKS ranks" fenicsx elasticity 30 3.1e-2 'aggregation with 6 modes'
   else
     run_case "$1 on $RANKS ranks" "$1"
   fi

@@ -80,5 +80,5 @@ run_case "ksp ex56 with coordinates" ksp_ex56
 run_case "snes ex5" snes_ex5 -mms 1
 run_case "snes ex5, matrix-free" snes_ex5 -mms 1 -snes_mf_operator
 run_case "snes ex12" snes_ex12
-run_case "snes ex62: Stokes, with one cycle for the velocity" stokes preonly 200
-run_case "snes ex62: Stokes, with yokecg for the velocity" stokes yokecg 60
+run_case "snes ex62, Stokes, with one cycle for the velocity" stokes preonly 200
+run_case "snes ex62, Stokes, with yokecg for the velocity" stokes yokecg 60
