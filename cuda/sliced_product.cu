@@ -5,7 +5,7 @@
 namespace
 {
 
-constexpr int BATCH = 8;
+constexpr int BATCH = 8, BATCH_ENTRIES = SLICE * BATCH;
 
 // Where a slice, or a warp's share of its steps, lies.
 struct Header {
@@ -41,9 +41,9 @@ __device__ __forceinline__ Real SumIndexed(const Value *value, const int *index,
 {
   Real sum = 0;
 #pragma unroll 1
-  for (; steps > 0; steps -= BATCH, value += SLICE * BATCH, index += SLICE * BATCH)
+  for (; steps > 0; steps -= BATCH, value += BATCH_ENTRIES, index += BATCH_ENTRIES)
     sum = AddBatch<BATCH>(
-        value, [=](int b) { return __ldcs(index + SLICE * b); }, x, steps, sum);
+        value, [=](int b) { return __ldcs(index + ptrdiff_t(SLICE) * b); }, x, steps, sum);
   return sum;
 }
 
@@ -53,7 +53,7 @@ __device__ __forceinline__ Real SumBanded(const Value *value, const int *index, 
 {
   Real sum = 0;
 #pragma unroll 1
-  for (int step = 0; step < steps; step += BATCH, value += SLICE * BATCH) {
+  for (int step = 0; step < steps; step += BATCH, value += BATCH_ENTRIES) {
     if (step && step % WARP == 0) distance = __ldg(index + min(step + Lane(), steps - 1));
     sum = AddBatch<BATCH>(
         value, [=](int b) { return __shfl_sync(ALL_LANES, distance, step + b); }, x, steps - step, sum);
@@ -86,7 +86,7 @@ __device__ __forceinline__ Real SumNarrowBand(const Value *value, const int *ind
 {
   Real sum = 0;
 #pragma unroll 1
-  for (; steps > 0; steps -= BATCH, value += SLICE * BATCH, index += BATCH)
+  for (; steps > 0; steps -= BATCH, value += BATCH_ENTRIES, index += BATCH)
     sum = AddBatch<BATCH>(
         value, [=](int b) { return __ldg(index + b); }, x, steps, sum);
   return sum;
@@ -104,14 +104,23 @@ __device__ void PrefetchLine(const void *address) { asm volatile("prefetch.globa
 __device__ __forceinline__ void PrefetchForLaterWarps(const Sliced &m, const Header &h, int slice, Lead lead)
 {
   constexpr int LINE = 16;
-  const int64_t index = int64_t(SLICE) * h.first_index + int64_t(SLICE) * lead.indices + LINE * Lane();
+  const int64_t index = int64_t(SLICE) * h.first_index + int64_t(SLICE) * lead.indices + int64_t(LINE) * Lane();
   if (h.banded && LINE * Lane() < h.steps && index < int64_t(SLICE) * m.indices) PrefetchLine(m.index + index);
   if (slice % LINE == 0 && Lane() < 2 && slice + 2 * lead.slices < m.slices)
-    PrefetchLine((Lane() ? m.step_start : m.index_start) + slice + 2 * lead.slices);
+    PrefetchLine((Lane() ? m.step_start : m.index_start) + (slice + 2 * lead.slices));
 }
 
+#if __CUDA_ARCH__ == 750
+constexpr int RESIDENT_THREADS = 1024;
+#elif __CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1100)
+constexpr int RESIDENT_THREADS = 2048;
+#else
+constexpr int RESIDENT_THREADS = 1536;
+#endif
+
 // Short rows need more warps to keep the memory busy, and long ones more registers.
-template <typename Real, bool SHORT> constexpr int RESIDENT_BLOCKS = (sizeof(Real) == SINGLE ? 6 : 4) + (SHORT ? 2 : 0);
+template <typename Real, bool SHORT>
+constexpr int RESIDENT_BLOCKS = std::min((sizeof(Real) == SINGLE ? 6 : 4) + (SHORT ? 2 : 0), RESIDENT_THREADS / BLOCK);
 
 // A warp to a slice, and a run of slices to a block.
 template <typename Value, typename Real, bool DOT, bool SHORT>

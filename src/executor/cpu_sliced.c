@@ -19,6 +19,7 @@ static int FindBand(const Csr *a, int slice, int limit, int distance[])
     for (int e = a->start[i], stop = a->start[i + 1], step = 0; e < stop; e++) {
       const int here = a->column[e] - i;
       if (a->column[e] >= a->owned) continue;
+      /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): INT_MAX stays last */
       while (distance[step] < here) step++;
       if (distance[step] != here) {
         if (steps == limit || (step && here < distance[step - 1]) || !BandFits(a, slice, here)) return INT_MAX;

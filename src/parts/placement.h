@@ -72,6 +72,6 @@ Shipment PiecesOf(const Team *team);
 /* Between the program's vectors and fields of doubles. Collective. */
 PetscErrorCode FieldFromVec(const Placement *placement, Vec from, Field to);
 PetscErrorCode FieldToVec(const Placement *placement, Field from, Vec to);
-PetscErrorCode FieldToArray(const Placement *placement, Field from, bool on_gpu, double to[]);
+PetscErrorCode FieldToArray(const Placement *placement, Field field, bool on_gpu, double to[]);
 
 PetscErrorCode PlacementView(const Placement *placement, PetscViewer viewer);

@@ -167,8 +167,8 @@ static PetscErrorCode SharesItsCopyWithSolvers(void)
       EXPECT_SOLVED(outcome, 100);
       PetscCall(TestSystemRefresh(&system));
       PetscCall(Held(&held[order]));
-      EXPECT(held[order] - held[0] <= 1320 * (k == 2 ? 16 : 4) * sizeof(double), "%s and %g bytes, where AIJ needs %g",
-             outcome.text, held[order], held[0]);
+      EXPECT(held[order] - held[0] <= 1320.0 * (k == 2 ? 16 : 4) * sizeof(double),
+             "%s and %g bytes, where AIJ needs %g", outcome.text, held[order], held[0]);
       PetscCall(KSPDestroy(&ksp));
       PetscCall(TestSystemDestroy(&system));
     }

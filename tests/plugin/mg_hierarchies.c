@@ -64,9 +64,9 @@ static PetscErrorCode TakesTheGridsOfADM(void)
   PetscFunctionBeginUser;
   for (PetscInt fields = 1; fields <= 2; fields++) {
     PetscCall(SolveOnGrid(65, fields, &levels));
-    EXPECT(levels.rows[1] == fields * 33 * 33 && levels.rows[2] == fields * 17 * 17, "the levels are not the grid's");
+    EXPECT(levels.rows[1] == 33L * 33 * fields && levels.rows[2] == 17L * 17 * fields, "the levels are not the grid's");
     PetscCall(SolveOnGrid(51, fields, &levels));
-    EXPECT(levels.rows[1] == fields * 26 * 26 && levels.rows[levels.count - 1] <= 64, "coarsening did not go on");
+    EXPECT(levels.rows[1] == 26L * 26 * fields && levels.rows[levels.count - 1] <= 64, "coarsening did not go on");
   }
   PetscFunctionReturn(0);
 }
