@@ -85,7 +85,7 @@ static PetscErrorCode RaisesThePrecisionWhenItStagnates(void)
   Refined r;
 
   PetscFunctionBeginUser;
-  PetscCall(TestSystemOnGrid((TestGrid){.points = {30000}, .decades = 2}, &system));
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {200000}, .decades = 2}, &system));
   PetscCall(Refine(&system, "-ksp_rtol 1e-6", "", &r));
   EXPECT(r.outcome.reason > 0 && r.outcome.error < 1e-4 && r.outcome.iterations <= 10, "%s", r.outcome.text);
   EXPECT(r.precision == KSP_YOKEIR_PRECISION_DOUBLE, "%s, all in float", r.outcome.text);
