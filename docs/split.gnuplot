@@ -6,7 +6,7 @@ set multiplot layout 2,2
 set xlabel "share of the rows on the CPU"
 set ylabel "ms for an iteration"
 set logscale y
-set ytics (2.5, 3, 4, 6, 9, 13, 15, 20, 30, 45, 65)
+set ytics (2.5, 3, 4, 6, 9, 13, 20, 30, 45, 65, 90)
 set offsets 0.02, 0.02, graph 0.04, graph 0.04
 set autoscale yfix
 set xrange [0:1]
