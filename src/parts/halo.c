@@ -2,7 +2,7 @@
 #include "log.h"
 #include "recording.h"
 
-enum { TRIALS = 6 };
+enum { TRIALS = 8 };
 
 PetscErrorCode RoutesToOwners(Scope *scope, const Layout *layout, const Indices *indices, Routes *routes)
 {
@@ -126,11 +126,15 @@ bool HaloIsOnTrial(const Halo *halo)
   return halo->busy && halo->team->settings.hiding == YOKE_HIDING_AUTO && halo->hiding->trials < TRIALS;
 }
 
+/* A cycle's products alternate between two kinds, so the ways change only at every second trial. A trial starts from an
+   empty queue, and cannot see that hiding also keeps the queue from running dry. So the other way has to win clearly. */
 bool HaloIsHidden(const Halo *halo)
 {
+  const double clearly = 1.1, jitter = 2e-5;
   const Hiding *hiding = halo->hiding;
   if (halo->team->settings.hiding != YOKE_HIDING_AUTO) return halo->team->settings.hiding == YOKE_HIDING_ALWAYS;
-  return HaloIsOnTrial(halo) ? hiding->trials % 2 == 0 : hiding->seconds[1] <= hiding->seconds[0];
+  if (HaloIsOnTrial(halo)) return hiding->trials / 2 % 2 == 0;
+  return hiding->seconds[1] <= clearly * hiding->seconds[0] + jitter;
 }
 
 void HaloNoteTrial(const Halo *halo, double seconds)
