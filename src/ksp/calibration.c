@@ -32,6 +32,14 @@ static void Multiply(Phase *phase, double factor)
   phase->link *= factor, phase->barrier *= factor;
 }
 
+/* The CPU shares its cores and its memory with other work, so its speed wanders. A share that proves too large then
+   costs several times what one as much too small does. */
+static void DoubtCpu(const Team *team, Profile *profile)
+{
+  const double slowdown = 1.12;
+  for (int k = 0; k < profile->count; k++) profile->phase[k].whole[team->device_count - 1] *= slowdown;
+}
+
 /* Coarse levels gain less from the CPU than the finest does, and its share of the set-up takes as long as many solves.
    So under multigrid it gets rows only if the finest level promises a good deal. */
 static void WeighSetUp(const Team *team, const Split *split, Iteration iteration, Split *better, double *gain)
@@ -68,6 +76,7 @@ PetscErrorCode Calibrate(System *s, Split *better, double *gain)
   PetscCall(Rehearse(work, Iterate, &trial, share, 0.02, &profile));
   for (int k = 0; k < profile.count; k++)
     if (profile.label[k].level == 0) Multiply(&profile.phase[k], CYCLE_PRODUCTS);
+  DoubtCpu(s->team, &profile);
   Iteration iteration = ProfileIteration(s->team, &profile, split->wish.model);
   SplitOptimize(s->team, split, &iteration, better, gain);
   if (split->wish.multigrid) WeighSetUp(s->team, split, iteration, better, gain);
