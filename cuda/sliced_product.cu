@@ -81,14 +81,15 @@ template <typename Real> struct Terms {
   }
 };
 
-// For bands of a batch or two, where shuffles would cost more than they save.
+// For bands of a batch or two, where shuffles would cost more than they save. A batch holds a nine-point stencil.
 template <typename Value, typename Real>
 __device__ __forceinline__ Real SumNarrowBand(const Value *value, const int *index, const Real *x, int steps)
 {
+  constexpr int STEPS = 9, ENTRIES = SLICE * STEPS;
   Real sum = 0;
 #pragma unroll 1
-  for (; steps > 0; steps -= BATCH, value += BATCH_ENTRIES, index += BATCH)
-    sum = AddBatch<BATCH>(
+  for (; steps > 0; steps -= STEPS, value += ENTRIES, index += STEPS)
+    sum = AddBatch<STEPS>(
         value, [=](int b) { return __ldg(index + b); }, x, steps, sum);
   return sum;
 }
