@@ -43,6 +43,29 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(cons
   if (Lane() == 0) k.m.index_start[slice] = longest, k.m.step_start[slice] = band;
 }
 
+// Where step s has each row's entry s, no load waits for another. A batch then uses up the cache lines that it fetches.
+__device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int slice, double left)
+{
+  constexpr int BATCH = 8;
+  const int first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step, length = c.end - c.next;
+  const bool banded = IsBanded(&k.m, slice);
+  int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
+  for (int done = 0; done < steps; done += BATCH) {
+    int column[BATCH];
+    double value[BATCH];
+    for (int b = 0; b < BATCH; b++) column[b] = b < length - done ? __ldg(k.a.column + c.next + done + b) : 0;
+    for (int b = 0; b < BATCH; b++)
+      value[b] = b < length - done ? left * __ldg(k.a.value + c.next + done + b) * RightScale(&k.scales, column[b]) : 0;
+    for (int b = 0; b < BATCH; b++) {
+      const int64_t step = done + b;
+      if (step >= steps) break;
+      if (!banded) index[SLICE * step + Lane()] = column[b];
+      else if (Lane() == 0) index[step] = column[b] - c.row;
+      Store(k.m.value, SLICE * (first_step + step) + Lane(), k.m.precision, value[b]);
+    }
+  }
+}
+
 template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const SliceFillArgs k)
 {
   const int slice = static_cast<int>(ThreadIndex() / WARP);
@@ -51,6 +74,8 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
   const int64_t first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step;
   const bool banded = IsBanded(&k.m, slice);
   const double left = c.row < k.a.rows ? LeftScale(&k.scales, c.row) : 0;
+  if constexpr (!GHOSTS)
+    if (!banded || __all_sync(ALL_LANES, c.end - c.next == steps)) return FillInOrder(k, c, slice, left);
   int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
   for (int64_t step = 0; step < steps; step++) {
     const int mine = c.Distance(k.a), distance = banded ? WarpMin(mine) : mine;
