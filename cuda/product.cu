@@ -1,8 +1,8 @@
 // The product of sparse matrices. A group of lanes builds one row of c in a hash table. It takes the entries of a's row
 // one after another, and spreads the matching row of b over its lanes. Those columns are distinct, so values need no
 // atomics, and they are added in the CPU's order. A row that outgrows its table is put on a list, and done again with a
-// larger one; the largest tables are in global memory.
-#include "device.cuh"
+// larger one; the largest tables are in global memory. Rows of dense blocks go to tile_product.cu first.
+#include "product.cuh"
 #include <algorithm>
 #include <type_traits>
 #include <vector>
@@ -10,7 +10,7 @@
 namespace
 {
 
-constexpr int EMPTY = -1, SHARED_BYTES = 48 << 10;
+constexpr int FEWEST_LANES = 4;
 
 enum class Mode { COUNT, FILL, CHOOSE };
 
@@ -31,34 +31,34 @@ template <bool SHARED> __host__ __device__ constexpr int SlotBytes(Mode mode)
   return mode == Mode::COUNT ? sizeof(int) : sizeof(int) + sizeof(double) + sizeof(Place<SHARED>);
 }
 
-// A table takes another `lanes` columns while it holds no more than this.
-__host__ __device__ inline int Capacity(int bits, int lanes)
-{
-  const int slots = 1 << bits;
-  return slots - (lanes < slots / 4 ? slots / 4 : lanes + 1);
-}
-
-template <bool SHARED> struct Table {
-  int *key;
+template <int LANES, bool SHARED> struct Table : Columns<LANES> {
   double *value;
   Place<SHARED> *list; // the slots, in the order in which their columns turned up
-  int bits;
 
-  // The slot that holds the column, or the empty one where the search ended.
-  __device__ int Find(int column, bool &found) const
+  // Returns where the column's sum goes, and sets `sum` to what it is so far.
+  template <bool FILL> __device__ int Open(int column, bool active, double &sum)
   {
-    int slot = static_cast<int>(static_cast<unsigned>(column) * 0x9E3779B1U >> (32 - bits)), there = key[slot];
-    while (there != column && there != EMPTY) there = key[slot = Next(slot)];
-    found = there == column;
+    int place;
+    const int slot = this->Add(column, active, place);
+    if (FILL && place >= 0) list[place] = slot;
+    sum = FILL && active && place < 0 ? value[slot] : 0;
     return slot;
   }
-  __device__ int Insert(int column, int slot) const
-  {
-    while (atomicCAS(key + slot, EMPTY, column) != EMPTY) slot = Next(slot);
-    return slot;
-  }
-  __device__ int Next(int slot) const { return (slot + 1) & ((1 << bits) - 1); }
 };
+
+// An entry of a, and the row of b that it selects. A negative count marks a row of `below`.
+struct Selection {
+  int first, count;
+  double factor;
+};
+
+template <bool FILL> __device__ Selection Select(const ProductRowsArgs &k, int e, int end, int lane)
+{
+  if (lane >= end - e || (k.use && !(k.use[e + lane] & 1))) return Selection{};
+  const int j = __ldg(k.f.a.column + e + lane), *start = RightStart(k.f, j);
+  const int first = __ldg(start), count = __ldg(start + 1) - first;
+  return Selection{first, j < k.f.b.rows ? count : -count, FILL ? __ldg(k.f.a.value + e + lane) : 0};
+}
 
 // A lane's entry in a row of b, and the row's end.
 struct Term {
@@ -70,78 +70,103 @@ struct Term {
 template <bool FILL> __device__ void LoadTerm(const Factors &f, Term &t)
 {
   if (t.at >= t.end) return;
-  t.column = __ldg((t.below ? f.below.column : f.b.column) + t.at);
-  if (FILL) t.value = __ldg((t.below ? f.below.value : f.b.value) + t.at);
+  t.column = RightColumn(f, t.below, t.at);
+  if (FILL) t.value = RightValue(f, t.below, t.at);
+}
+
+// Adds the lanes' rows of b one after another. Counting takes one column of each run.
+template <int LANES, bool FILL, bool SHARED>
+__device__ void AddRowByRow(const ProductRowsArgs &k, const Selection &mine, Table<LANES, SHARED> &table)
+{
+  const int run = FILL ? 1 : k.run, lane = Lane() % LANES;
+  unsigned waiting = __ballot_sync(ALL_LANES, mine.count != 0) & table.MyLanes();
+  const auto take = [&](Term &t, double &scale) {
+    const int source = waiting ? __ffs(static_cast<int>(waiting)) - 1 : Lane();
+    const int first = __shfl_sync(ALL_LANES, mine.first, source), count = __shfl_sync(ALL_LANES, mine.count, source);
+    if (FILL) scale = __shfl_sync(ALL_LANES, mine.factor, source);
+    t.at = first + lane * run, t.end = waiting ? first + abs(count) : 0, t.below = count < 0;
+    waiting &= waiting - 1;
+    LoadTerm<FILL>(k.f, t);
+  };
+
+  // The next row of b is on its way while this one is added.
+  Term next{};
+  double next_scale = 0;
+  take(next, next_scale);
+  while (__any_sync(ALL_LANES, next.at < next.end)) {
+    Term t = next;
+    const double scale = next_scale;
+    take(next, next_scale);
+    do {
+      const bool active = t.at < t.end && table.HasRoom();
+      const int column = t.column;
+      const double term = FILL ? scale * t.value : 0;
+      t.at = active && t.end - t.at > LANES * run ? t.at + LANES * run : t.end;
+      LoadTerm<FILL>(k.f, t);
+      double sum;
+      const int slot = table.template Open<FILL>(column, active, sum);
+      if (FILL && active) table.value[slot] = sum + term;
+      __syncwarp();
+    } while (__any_sync(ALL_LANES, t.at < t.end));
+  }
+}
+
+// Short rows of b would leave most lanes idle, so they are laid end to end. Of the lanes that then meet in a column,
+// the first adds the terms of all, in their order.
+template <int LANES, bool FILL, bool SHARED>
+__device__ void AddEndToEnd(const Factors &f, const Selection &mine, Table<LANES, SHARED> &table)
+{
+  const int lane = Lane() % LANES;
+  const unsigned below = __ballot_sync(ALL_LANES, mine.count < 0) >> (Lane() - lane);
+  int through = abs(mine.count); // the terms of this lane and of those before
+  for (int shift = 1; shift < LANES; shift *= 2) {
+    const int before = __shfl_up_sync(ALL_LANES, through, shift, LANES);
+    if (lane >= shift) through += before;
+  }
+  const int terms = __shfl_sync(ALL_LANES, through, LANES - 1, LANES), offset = mine.first + abs(mine.count) - through;
+
+  for (int t = lane; __any_sync(ALL_LANES, t < terms && table.HasRoom()); t += LANES) {
+    int source = 0;
+    for (int half = LANES / 2; half > 0; half /= 2)
+      if (__shfl_sync(ALL_LANES, through, source + half - 1, LANES) <= t) source += half;
+    const int at = __shfl_sync(ALL_LANES, offset, source, LANES) + t;
+    const double factor = FILL ? __shfl_sync(ALL_LANES, mine.factor, source, LANES) : 0;
+    const bool active = t < terms && table.HasRoom(), is_below = below >> source & 1;
+    const int column = active ? RightColumn(f, is_below, at) : INT_MAX;
+    const double term = FILL && active ? factor * RightValue(f, is_below, at) : 0;
+    const unsigned peers = __match_any_sync(ALL_LANES, column) & table.MyLanes();
+    const bool leads = active && !(peers & table.EarlierLanes());
+    double sum;
+    const int slot = table.template Open<FILL>(column, leads, sum);
+    sum += term;
+    for (unsigned others = leads ? peers & (peers - 1) : 0; FILL && __any_sync(ALL_LANES, others);
+         others &= others - 1) {
+      const double theirs = __shfl_sync(ALL_LANES, term, __ffs(static_cast<int>(others)) - 1);
+      if (others) sum += theirs;
+    }
+    if (FILL && leads) table.value[slot] = sum;
+    __syncwarp();
+  }
 }
 
 // Builds one row for each group of the warp. All groups step together, since lanes that diverge run one after another.
-// Returns the row's length, which is past the capacity if the row did not fit. Counting takes one column of each run.
-template <int LANES, bool FILL, bool SHARED>
-__device__ int BuildRow(const ProductRowsArgs &k, int row, const Table<SHARED> &table)
+// The table is left with no room if the row did not fit.
+template <int LANES, bool FILL, bool END_TO_END, bool SHARED>
+__device__ void BuildRow(const ProductRowsArgs &k, int row, Table<LANES, SHARED> &table)
 {
-  const Factors &f = k.f;
-  const int run = FILL ? 1 : k.run;
-  const int lane = Lane() % LANES, capacity = Capacity(table.bits, LANES);
-  const unsigned group = (ALL_LANES >> (WARP - LANES)) << (Lane() - lane), earlier = group & ((1U << Lane()) - 1);
-  int e = row < 0 ? 0 : f.a.start[row], end = row < 0 ? 0 : f.a.start[row + 1], length = 0;
-
+  int e = row < 0 ? 0 : k.f.a.start[row], end = row < 0 ? 0 : k.f.a.start[row + 1];
   if (end - e > k.longest) end = e;
-
-  for (; __any_sync(ALL_LANES, e < end && length <= capacity); e += LANES) {
-    // Each lane looks up the row of b for one entry of a. A negative count marks a row of `below`.
-    int first = 0, count = 0;
-    double factor = 0;
-    if (lane < end - e && (!k.use || k.use[e + lane] & 1)) {
-      const int j = __ldg(f.a.column + e + lane);
-      const int *start = j < f.b.rows ? f.b.start + j : f.below.start + (j - f.b.rows);
-      first = __ldg(start);
-      count = j < f.b.rows ? __ldg(start + 1) - first : first - __ldg(start + 1);
-      if (FILL) factor = __ldg(f.a.value + e + lane);
-    }
-    unsigned waiting = __ballot_sync(ALL_LANES, count != 0) & group;
-    const auto take = [&](Term &t, double &scale) {
-      const int source = waiting ? __ffs(static_cast<int>(waiting)) - 1 : Lane();
-      const int their_first = __shfl_sync(ALL_LANES, first, source),
-                their_count = __shfl_sync(ALL_LANES, count, source);
-      if (FILL) scale = __shfl_sync(ALL_LANES, factor, source);
-      t.at = their_first + lane * run, t.end = waiting ? their_first + abs(their_count) : 0, t.below = their_count < 0;
-      waiting &= waiting - 1;
-      LoadTerm<FILL>(f, t);
-    };
-
-    // The next row of b is on its way while this one is added.
-    Term next{};
-    double next_scale = 0;
-    take(next, next_scale);
-    while (__any_sync(ALL_LANES, next.at < next.end)) {
-      Term t = next;
-      const double scale = next_scale;
-      take(next, next_scale);
-      do {
-        const bool active = t.at < t.end && length <= capacity;
-        const int column = t.column;
-        const double term = FILL ? scale * t.value : 0;
-        t.at = active && t.end - t.at > LANES * run ? t.at + LANES * run : t.end;
-        LoadTerm<FILL>(f, t);
-        bool found = true;
-        int slot = active ? table.Find(column, found) : 0;
-        const unsigned missing = __ballot_sync(ALL_LANES, !found);
-        if (missing) {
-          __syncwarp();
-          if (!found) slot = table.Insert(column, slot);
-          if (FILL && !found) table.list[length + __popc(missing & earlier)] = slot;
-          length += __popc(missing & group);
-        }
-        if (FILL && active) table.value[slot] = (found ? table.value[slot] : 0) + term;
-        __syncwarp();
-      } while (__any_sync(ALL_LANES, t.at < t.end));
-    }
+  table.Clear();
+  for (; __any_sync(ALL_LANES, e < end && table.HasRoom()); e += LANES) {
+    const Selection mine = Select<FILL>(k, e, end, Lane() % LANES);
+    if constexpr (END_TO_END) AddEndToEnd<LANES, FILL>(k.f, mine, table);
+    else AddRowByRow<LANES, FILL>(k, mine, table);
   }
-  return length;
 }
 
-template <bool SHARED> __device__ void WriteLargest(const Csr &c, int row, const Table<SHARED> &table, int length)
+template <int LANES, bool SHARED> __device__ void WriteLargest(const Csr &c, int row, const Table<LANES, SHARED> &table)
 {
+  const int length = table.length;
   double *value = c.value + int64_t(LARGEST + 1) * row, total = 0;
   Ranking ranking{};
   for (int e = 0; e < length; e++)
@@ -155,7 +180,7 @@ template <bool SHARED> __device__ void WriteLargest(const Csr &c, int row, const
   c.start[row] = min(length, int(LARGEST));
 }
 
-template <int LANES, Mode MODE, bool SHARED>
+template <int LANES, Mode MODE, bool END_TO_END, bool SHARED>
 __global__ void __launch_bounds__(BLOCK) ProductKernel(const ProductRowsArgs k, const Pass pass)
 {
   extern __shared__ double shared[];
@@ -163,21 +188,20 @@ __global__ void __launch_bounds__(BLOCK) ProductKernel(const ProductRowsArgs k, 
   const int64_t groups = int64_t(gridDim.x) * blockDim.x / LANES, me = ThreadIndex() / LANES;
   const size_t bytes = size_t(slots) * SlotBytes<SHARED>(MODE);
   char *memory = SHARED ? reinterpret_cast<char *>(shared) + threadIdx.x / LANES * bytes : pass.tables + me * bytes;
-  const Table<SHARED> table{reinterpret_cast<int *>(memory), reinterpret_cast<double *>(memory + slots * sizeof(int)),
-                            reinterpret_cast<Place<SHARED> *>(memory + slots * (sizeof(int) + sizeof(double))),
-                            pass.bits};
+  Table<LANES, SHARED> table{{reinterpret_cast<int *>(memory), pass.bits, 0},
+                             reinterpret_cast<double *>(memory + slots * sizeof(int)),
+                             reinterpret_cast<Place<SHARED> *>(memory + slots * (sizeof(int) + sizeof(double)))};
 
   for (int64_t item = me; __any_sync(ALL_LANES, item < pass.count); item += groups) {
     const int row = item >= pass.count ? -1 : pass.rows ? pass.rows[item] : static_cast<int>(item) * pass.stride;
     const bool fills = MODE == Mode::FILL && row >= 0;
     const int first = fills ? k.c.start[row] : 0, known = fills ? k.c.start[row + 1] - first : 0;
-    for (int slot = lane; slot < slots; slot += LANES) table.key[slot] = EMPTY;
-    __syncwarp();
-    const int length = BuildRow<LANES, MODE != Mode::COUNT>(k, known > capacity ? -1 : row, table);
+    BuildRow<LANES, MODE != Mode::COUNT, END_TO_END>(k, known > capacity ? -1 : row, table);
+    const int length = table.length;
     const bool fits = max(length, known) <= capacity, leads = row >= 0 && lane == 0;
     if (leads && !fits && pass.overflow) pass.overflow[1 + atomicAdd(pass.overflow, 1)] = row;
     if (MODE == Mode::COUNT && leads) k.c.start[pass.overflow ? row : item] = pass.overflow ? length * k.run : length;
-    if (MODE == Mode::CHOOSE && leads && fits) WriteLargest(k.c, row, table, length);
+    if (MODE == Mode::CHOOSE && leads && fits) WriteLargest(k.c, row, table);
     for (int e = lane; fills && e < length; e += LANES) {
       const int slot = table.list[e];
       k.c.column[first + e] = table.key[slot], k.c.value[first + e] = table.value[slot];
@@ -186,12 +210,17 @@ __global__ void __launch_bounds__(BLOCK) ProductKernel(const ProductRowsArgs k, 
   }
 }
 
+double MeanLength(const Csr &m) { return double(m.entries) / std::max(m.rows, 1); }
+bool HasShortRows(const ProductRowsArgs &k) { return k.run == 1 && MeanLength(k.f.b) < 5; }
+
 template <int LANES, Mode MODE> void LaunchShared(Gpu *gpu, const ProductRowsArgs &k, const Pass &pass)
 {
   const int per_warp = (WARP / LANES * SlotBytes<true>(MODE)) << pass.bits;
   const int warps = std::clamp(SHARED_BYTES / 2 / per_warp, 1, pass.count < 4096 ? 1 : 4);
-  ProductKernel<LANES, MODE, true>
-      <<<Blocks(pass.count, warps * WARP / LANES), warps * WARP, size_t(warps) * per_warp, gpu->stream>>>(k, pass);
+  auto kernel = ProductKernel<LANES, MODE, false, true>;
+  if constexpr (LANES > FEWEST_LANES)
+    if (HasShortRows(k)) kernel = ProductKernel<LANES, MODE, true, true>;
+  kernel<<<Blocks(pass.count, warps * WARP / LANES), warps * WARP, size_t(warps) * per_warp, gpu->stream>>>(k, pass);
 }
 
 template <Mode MODE> void Launch(Gpu *gpu, const ProductRowsArgs &k, Pass pass, int lanes)
@@ -201,9 +230,9 @@ template <Mode MODE> void Launch(Gpu *gpu, const ProductRowsArgs &k, Pass pass, 
     const size_t budget = size_t(64) << 20, warps = std::clamp(budget / table_bytes, size_t(1), size_t(pass.count));
     const Temporary<char> tables(gpu, warps * table_bytes);
     pass.tables = tables.get();
-    if (!gpu->failure) ProductKernel<WARP, MODE, false><<<warps, WARP, 0, gpu->stream>>>(k, pass);
-  } else if (lanes == 4) {
-    LaunchShared<4, MODE>(gpu, k, pass);
+    if (!gpu->failure) ProductKernel<WARP, MODE, false, false><<<warps, WARP, 0, gpu->stream>>>(k, pass);
+  } else if (lanes == FEWEST_LANES) {
+    LaunchShared<FEWEST_LANES, MODE>(gpu, k, pass);
   } else if (lanes == 8) {
     LaunchShared<8, MODE>(gpu, k, pass);
   } else if (lanes == 16) {
@@ -214,12 +243,20 @@ template <Mode MODE> void Launch(Gpu *gpu, const ProductRowsArgs &k, Pass pass, 
   LAUNCHED(gpu, "Product");
 }
 
+// Short rows of b are worth laying end to end if a row of a selects many. Only one lane picks a row's largest entries.
+int LanesForShortRows(double selected, Mode mode)
+{
+  if (mode == Mode::CHOOSE) return selected < 12 ? FEWEST_LANES : 8;
+  if (selected >= 64) return WARP;
+  return mode == Mode::FILL && selected >= 24 ? 16 : FEWEST_LANES;
+}
+
 // Enough lanes for a typical row of b, and so many that the tables leave room for a full multiprocessor of warps.
 int LanesFor(const ProductRowsArgs &k, int bits, Mode mode)
 {
-  const double typical = double(k.f.b.entries) / std::max(k.f.b.rows, 1) / (mode == Mode::COUNT ? k.run : 1);
+  const double typical = MeanLength(k.f.b) / (mode == Mode::COUNT ? k.run : 1);
   const size_t bytes = size_t(SlotBytes<true>(mode)) << bits;
-  int lanes = 4;
+  int lanes = HasShortRows(k) ? LanesForShortRows(MeanLength(k.f.a), mode) : FEWEST_LANES;
   while (lanes < WARP && (lanes < 0.8 * typical || bytes > size_t(lanes) * 230)) lanes *= 2;
   return lanes;
 }
@@ -241,19 +278,26 @@ template <Mode MODE> void Product(Executor *executor, int n, const void *argumen
 {
   Gpu *gpu = Enter(executor);
   const ProductRowsArgs &k = *static_cast<const ProductRowsArgs *>(arguments);
-  // Counting needs a third of the bytes, so it can afford emptier tables and shorter searches.
-  const double usual = MODE == Mode::FILL ? std::min(1.4 * k.c.entries / n, 1e8)
-                                          : (MODE == Mode::COUNT ? 1.5 : 1) * UsualLength(gpu, k, n);
   const Temporary<int> even(gpu, n + size_t(1)), odd(gpu, n + size_t(1));
   Pass pass{n, 1, nullptr, even.get(), 4, nullptr};
-  while (Capacity(pass.bits, LanesFor(k, pass.bits, MODE)) < std::max(usual, 1.0)) pass.bits++;
-  while (pass.count > 0 && !gpu->failure) {
-    if (pass.bits > 30) return ExecutorFail(gpu, FAILURE_MEMORY, "a sparse product", "a row has too many entries");
-    gpu->memory->zero(gpu, pass.overflow, sizeof(int));
-    Launch<MODE>(gpu, k, pass, LanesFor(k, pass.bits, MODE));
+  // Makes the rows that this pass has left the next one's.
+  const auto advance = [&] {
     GpuDownload(gpu, &pass.count, pass.overflow, sizeof(int));
     pass.rows = pass.overflow + 1;
     pass.overflow = pass.overflow == even.get() ? odd.get() : even.get();
+    gpu->memory->zero(gpu, pass.overflow, sizeof(int));
+  };
+  gpu->memory->zero(gpu, pass.overflow, sizeof(int));
+  if (MODE != Mode::CHOOSE && !gpu->failure && MultiplyTiles(gpu, k, n, MODE == Mode::FILL, pass.overflow)) advance();
+  if (!pass.count || gpu->failure) return;
+
+  const double usual = MODE == Mode::FILL ? std::min(1.4 * k.c.entries / n, 1e8) : 1.5 * UsualLength(gpu, k, n);
+  while (Capacity(pass.bits, LanesFor(k, pass.bits, MODE)) < std::max(usual, 1.0)) pass.bits++;
+  pass.bits += n < 20000; // a few rows leave room to spare, and a second pass would cost as much as the first
+  while (pass.count > 0 && !gpu->failure) {
+    if (pass.bits > 30) return ExecutorFail(gpu, FAILURE_MEMORY, "a sparse product", "a row has too many entries");
+    Launch<MODE>(gpu, k, pass, LanesFor(k, pass.bits, MODE));
+    advance();
     pass.bits += pass.count > 4096 ? 1 : 2;
   }
 }

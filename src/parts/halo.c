@@ -127,7 +127,8 @@ bool HaloIsOnTrial(const Halo *halo)
 }
 
 /* A cycle's products alternate between two kinds, so the ways change only at every second trial. A trial starts from an
-   empty queue, and cannot see that hiding also keeps the queue from running dry. So the other way has to win clearly. */
+   empty queue, and cannot see that hiding also keeps the queue from running dry. So the other way has to win clearly.
+ */
 bool HaloIsHidden(const Halo *halo)
 {
   const double clearly = 1.1, jitter = 2e-5;

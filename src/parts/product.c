@@ -84,8 +84,12 @@ PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, int longest, const M
   c->is_ragged = b->is_ragged;
   FOR_PARTS (team, p) {
     c->part[p].columns += product.numbering.listed.count[p];
-    k[p] = (ProductRowsArgs){
-        .f = product.part[p], .c = c->part[p], .longest = longest, .run = b->is_ragged ? 1 : b->columns->block};
+    k[p] = (ProductRowsArgs){.f = product.part[p],
+                             .c = c->part[p],
+                             .longest = longest,
+                             .run = b->is_ragged ? 1 : b->columns->block,
+                             .a_block = a->rows->block,
+                             .b_block = b->rows->block};
     if (!pattern->known) TeamRun(team, p, KERNEL_ProductLength, a->part[p].rows, &k[p]);
   }
   MatrixAllocate(scope, pattern, c);

@@ -337,6 +337,57 @@ static PetscErrorCode MultiplyUnevenRows(PetscInt usual)
   PetscFunctionReturn(0);
 }
 
+/* Dense blocks, a few in each row of them and in some hundreds. Here and there one row of a block lacks it, or has it
+   elsewhere. With `frayed`, a block may also lack a column. */
+static PetscErrorCode BlockMatrix(bool frayed, Mat *A)
+{
+  enum { NODES = 450, BLOCK = 6 };
+
+  PetscFunctionBeginUser;
+  PetscCall(TestEmptyMatrix(NODES * BLOCK, NODES * BLOCK, NODES * BLOCK, A));
+  PetscCall(MatSetBlockSize(*A, BLOCK));
+  for (PetscInt i = 0; i < NODES * BLOCK; i++) {
+    const PetscInt node = i / BLOCK, flaw = node % 29, blocks = node % 150 == 7 ? node + 90 : node % 40 == 9 ? 0 : 4;
+    for (PetscInt k = flaw == 0 && i % BLOCK == 1; k < blocks; k++) {
+      const PetscInt other = (node + 7 * k + (flaw == 1 && i % BLOCK == 5 && k == 2)) % NODES;
+      for (PetscInt c = frayed && flaw == 2 && k < node % 4; c < BLOCK; c++)
+        PetscCall(MatSetValue(*A, i, other * BLOCK + c, TestNoise(frayed, i, k * BLOCK + c) - 0.5, INSERT_VALUES));
+    }
+  }
+  PetscCall(TestAssemble(*A));
+  PetscFunctionReturn(0);
+}
+
+/* Blocks of six are also made of blocks of two and of three. */
+static PetscErrorCode MultiplyBlocks(void)
+{
+  Placement *placement = NULL;
+  Mirror *mirror[2] = {NULL};
+  Team *team = NULL;
+  Scope *scope;
+  Mat A[2];
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 2; k++) PetscCall(BlockMatrix(k == 0, &A[k]));
+  PetscCall(MakeTwins(PETSC_COMM_WORLD, 2, &team));
+  PetscCall(PlacementChoose(team, A[0], &(Wish){.cpu_share = 0.5}, &placement));
+  for (int k = 0; k < 2; k++) PetscCall(MirrorUpdate(placement, A[k], &mirror[k]));
+  for (int shape = 0; shape < 4; shape++) {
+    Matrix a = mirror[0]->matrix, b = mirror[1]->matrix, c;
+    Layout a_rows = *a.rows, b_rows = *b.rows;
+    a_rows.block = 2 + shape / 2, b_rows.block = 2 + shape % 2;
+    a.rows = &a_rows, b.rows = &b_rows;
+    PetscCall(ScopeCreate(team, &scope));
+    PetscCall(MatrixProduct(scope, &a, shape ? INT_MAX : 1000, &b, &(Pattern){.scope = scope}, &c));
+    PetscCall(ScopeClose(&scope));
+  }
+  for (int k = 0; k < 2; k++) PetscCall(MirrorRelease(&mirror[k]));
+  PetscCall(PlacementHold(NULL, &placement));
+  PetscCall(DropTwins(&team));
+  for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&A[k]));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode EveryKernelAgrees(void)
 {
   char why[256] = "out of memory";
@@ -351,6 +402,7 @@ static PetscErrorCode EveryKernelAgrees(void)
   PetscCall(Solve(1));
   PetscCall(Solve(PARTS));
   for (PetscInt usual = 3; usual < 40; usual *= 2) PetscCall(MultiplyUnevenRows(usual));
+  PetscCall(MultiplyBlocks());
   for (int k = 0; k < KERNEL_COUNT; k++) EXPECT(twin.runs[k] > 0, "%s never ran", names[k]);
   twin.other->memory->close(twin.other);
   PetscFunctionReturn(0);

@@ -38,6 +38,7 @@ typedef struct {
   Csr c;
   const uint8_t *use;
   int longest, run;
+  int a_block, b_block; /* so many rows of each may well share their pattern; 0 for no such hint */
 } ProductRowsArgs;
 typedef ProductRowsArgs ProductLengthArgs, ProductLargestArgs;
 
