@@ -29,7 +29,8 @@ else
   else
     OBJECTS += $(patsubst %.cu,$(BUILD)/%.o,$(wildcard cuda/*.cu))
     CUDA_ROOT := $(dir $(realpath $(NVCC)))..
-    LIBS += -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -lstdc++ -ldl -lrt
+    CUDA_LIBS := -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -lstdc++ -ldl -lrt
+    LIBS += $(CUDA_LIBS)
   endif
 endif
 

@@ -30,8 +30,7 @@ $(BUILD)/examples/yoke-bench: $(BENCH_OBJECTS) | $(BUILD)/libyoke.so
 	$(MPICC) $(LDFLAGS) $^ $(call link_yoke,..) -o $@
 
 $(BUILD)/examples/yoke-adaptive: $(ADAPTIVE_OBJECTS) | $(BUILD)/libyoke.so
-	$(MPICC) $(LDFLAGS) $^ $(call link_yoke,..) \
-	  $(if $(NVCC),-L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -lstdc++ -ldl -lrt) -o $@
+	$(MPICC) $(LDFLAGS) $^ $(call link_yoke,..) $(CUDA_LIBS) -o $@
 
 $(BUILD)/examples/halo: $(BUILD)/examples/halo.o $(OBJECTS)
 	$(MPICC) $(LDFLAGS) $^ $(LIBS) -o $@

@@ -274,9 +274,10 @@ static double ChooseShare(const Basis *b, const Cluster *c, double most_on_gpus,
   Iteration iteration = Build(b, &by_rates, phase);
   double share[KINDS];
   iteration.most[GPU] = most_on_gpus, iteration.most[CPU] = 1;
+  ModelDoubtCpu(CPU, iteration.count, phase);
   if (!ModelOptimize(&iteration, share)) return least;
   const double gain = TimeAt(b, c, least, phase) / TimeAt(b, c, share[CPU], phase);
-  return gain > (b->saved->level_count > 1 ? 1.1 : 1.05) ? share[CPU] : least;
+  return gain > (b->saved->level_count > 1 ? LEAST_MULTIGRID_GAIN : LEAST_ROUGH_GAIN) ? share[CPU] : least;
 }
 
 /* The rows that come to a GPU, or without any to a node. */

@@ -42,6 +42,12 @@ double ModelTime(const Iteration *it, const double share[])
   return Evaluate(it, used, share, slope);
 }
 
+void ModelDoubtCpu(int cpu, int count, Phase phase[])
+{
+  const double slowdown = 1.12;
+  for (int k = 0; k < count; k++) phase[k].whole[cpu] *= slowdown;
+}
+
 /* The points center + axes u with |u| <= 1. */
 typedef struct {
   int dimensions;

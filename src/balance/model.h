@@ -8,6 +8,15 @@ enum { MOST_DEVICES = 9, MOST_PHASES = 2048 };
 /* With fewer rows than these, a part's work on a coarse level takes less time than its exchanges. */
 static inline int LeastRows(bool beside_gpus) { return beside_gpus ? 10000 : 1000; }
 
+/* The model is believed over the present shares if it promises to be this much quicker. The first is for a promise from
+   plain rates, the second for one from timings on the matrix. */
+#define LEAST_ROUGH_GAIN 1.05
+#define LEAST_TIMED_GAIN 1.015
+
+/* Coarse levels gain less from the CPU than the finest does, and its share of the set-up takes as long as many solves.
+   So under multigrid it gets rows only if the finest level promises a good deal. */
+#define LEAST_MULTIGRID_GAIN 1.1
+
 typedef enum {
   MODEL_BARRIERS,
   MODEL_CLASSIC /* as long as the device with the most work in all, as if none ever waited for another */
@@ -38,6 +47,10 @@ static inline double ModelMemory(bool multigrid, double rows, double entries)
 }
 
 double ModelTime(const Iteration *iteration, const double share[]);
+
+/* A CPU shares its cores and its memory with other work, so its speed wanders, and too many rows there cost several
+   times what as many too few do. Before shares are chosen, this makes it slower than it was timed. */
+void ModelDoubtCpu(int cpu, int count, Phase phase[]);
 
 /* The shares, adding up to 1, for which the iteration is shortest. Returns false if no shares fit. */
 bool ModelOptimize(const Iteration *iteration, double share[]);

@@ -32,27 +32,17 @@ static void Multiply(Phase *phase, double factor)
   phase->link *= factor, phase->barrier *= factor;
 }
 
-/* The CPU shares its cores and its memory with other work, so its speed wanders. A share that proves too large then
-   costs several times what one as much too small does. */
-static void DoubtCpu(const Team *team, Profile *profile)
-{
-  const double slowdown = 1.12;
-  for (int k = 0; k < profile->count; k++) profile->phase[k].whole[team->device_count - 1] *= slowdown;
-}
-
-/* Coarse levels gain less from the CPU than the finest does, and its share of the set-up takes as long as many solves.
-   So under multigrid it gets rows only if the finest level promises a good deal. */
 static void WeighSetUp(const Team *team, const Split *split, Iteration iteration, Split *better, double *gain)
 {
-  const double handicap = 1.1;
   const int cpu = team->device_count - 1;
   double gain_without = 0;
   Split without;
   iteration.most[cpu] = 0;
   SplitOptimize(team, split, &iteration, &without, &gain_without);
-  if (!without.modelled || split->share[cpu] == 0 || (better->share[cpu] > 0 && *gain > handicap * gain_without))
+  if (!without.modelled || split->share[cpu] == 0 ||
+      (better->share[cpu] > 0 && *gain > LEAST_MULTIGRID_GAIN * gain_without))
     return;
-  *better = without, *gain = handicap * gain_without;
+  *better = without, *gain = LEAST_MULTIGRID_GAIN * gain_without;
 }
 
 PetscErrorCode Calibrate(System *s, Split *better, double *gain)
@@ -76,7 +66,7 @@ PetscErrorCode Calibrate(System *s, Split *better, double *gain)
   PetscCall(Rehearse(work, Iterate, &trial, share, 0.02, &profile));
   for (int k = 0; k < profile.count; k++)
     if (profile.label[k].level == 0) Multiply(&profile.phase[k], CYCLE_PRODUCTS);
-  DoubtCpu(s->team, &profile);
+  ModelDoubtCpu(s->team->device_count - 1, profile.count, profile.phase);
   Iteration iteration = ProfileIteration(s->team, &profile, split->wish.model);
   SplitOptimize(s->team, split, &iteration, better, gain);
   if (split->wish.multigrid) WeighSetUp(s->team, split, iteration, better, gain);

@@ -2,11 +2,6 @@
 #pragma once
 #include "placement.h"
 
-/* The model is believed over the present shares if it promises to be this much quicker. The first is for a promise from
-   plain rates, the second for one from timings on the matrix. */
-#define LEAST_ROUGH_GAIN 1.05
-#define LEAST_TIMED_GAIN 1.015
-
 /* Before it is built, a cycle counts as so many products with its finest level. */
 enum { CYCLE_PRODUCTS = 6 };
 
