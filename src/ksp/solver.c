@@ -153,6 +153,7 @@ PetscErrorCode SolverSolve(Solver *solver, PetscErrorCode (*iterate)(void *), Pe
   PetscBool scales;
 
   PetscFunctionBegin;
+  PetscCall(PCYokeMGRevealZeroGuess(ksp->pc, ksp));
   PetscCall(PCHasScaling(ksp->pc, &scales));
   PetscCheck(!scales, comm, PETSC_ERR_SUP, "%s does not support PCSetDiagonalScale()", TypeOf(ksp));
   PetscCall(ProtectionGet(comm, &solver->recovery.protection));

@@ -17,6 +17,10 @@ bool PCYokeMGFalters(PC pc, double r_dot_z);
 /* Sets it up again in double, unless it is already or the residual is past help. That may move its rows. Collective. */
 PetscErrorCode PCYokeMGRaisePrecision(PC pc, const Layout *layout, const Field *r, bool *risen);
 
+/* For a zero guess PETSc clears x on one core, which can take a fifth of a solve. Yoke's methods never read that x, so
+   a yokemg tells PETSc before their solve that there is a guess. They must call this first, which takes it back. */
+PetscErrorCode PCYokeMGRevealZeroGuess(PC pc, KSP ksp);
+
 /* Makes the next set-up begin with a new upload. For a PC of another type it does nothing. */
 PetscErrorCode PCYokeMGDistrust(PC pc);
 

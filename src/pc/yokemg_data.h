@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
   bool is_cg; /* one that hands the cycle its residuals */
   bool wants_symmetry, has_risen;
+  bool hides_zero_guess; /* from PETSc, so that it does not clear x */
   KSPNormType norm;
   PetscObjectId given_a_guess; /* the KSP, if it had none of its own */
   double mark;                 /* r.z, when it last fell well */

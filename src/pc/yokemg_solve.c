@@ -37,10 +37,20 @@ static PetscErrorCode TakeBackGuess(PC_YokeMG *mg, KSP ksp)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode PCYokeMGRevealZeroGuess(PC pc, KSP ksp)
+{
+  PC_YokeMG *mg;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGGetData(pc, &mg));
+  if (mg && mg->solve.hides_zero_guess) ksp->guess_zero = PETSC_TRUE;
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode PCPreSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
 {
   PC_YokeMG *mg = pc->data;
-  PetscBool is_cg, is_kin, is_refinement;
+  PetscBool is_cg, is_kin, is_refinement, is_yokes;
   MatNullSpace space;
 
   PetscFunctionBegin;
@@ -60,6 +70,9 @@ PetscErrorCode PCPreSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
   if (mg->hierarchy.boundary.is_listed && (mg->solve.wants_symmetry || is_refinement) && !space &&
       !ksp->transpose_solve)
     PetscCall(SolveBoundary(mg, ksp, b, x));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_yokes, KSPYOKECG, KSPYOKEIR, ""));
+  mg->solve.hides_zero_guess = is_yokes && ksp->guess_zero && !ksp->guess_knoll;
+  if (mg->solve.hides_zero_guess) ksp->guess_zero = PETSC_FALSE;
   PetscFunctionReturn(0);
 }
 
@@ -72,11 +85,12 @@ PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
   PetscFunctionBegin;
   (void)x;
   PetscCall(TakeBackGuess(mg, ksp));
+  PetscCall(PCYokeMGRevealZeroGuess(pc, ksp));
   if (mg->solve.has_risen && ksp->reason < 0) mg->needs_double = false; /* it was not the cure */
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPYOKECG, &advises_itself));
   if (mg->solve.wants_symmetry && !advises_itself) PetscCall(AdviseOnFailure(ksp, b, &advice));
   PetscCall(GiveAdvice(ksp, advice, &mg->solve.advice));
-  mg->solve.is_cg = false;
+  mg->solve.is_cg = mg->solve.hides_zero_guess = false;
   PetscFunctionReturn(0);
 }
 

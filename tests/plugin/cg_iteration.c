@@ -62,6 +62,37 @@ static PetscErrorCode MatchesFromAGuessWithAnIdleRank(void)
 
 /* The variants differ from the plain diagonal only where a row's largest entry lies off it, as in D A D, or where it is
    negative. */
+/* Under yokemg nothing clears x beforehand. */
+static PetscErrorCode IgnoresWhatWasInXAndKeepsTheGuessZero(void)
+{
+  TestOutcome first, outcome;
+  TestSystem system;
+  PetscBool nonzero;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemOnGrid((TestGrid){TEST_CUBE}, &system));
+  for (int method = 0; method < TEST_METHODS; method++) {
+    PetscCall(TestSolver(system.A, system.A, &ksp, "-ksp_type %s -pc_type yokemg", test_methods[method]));
+    PetscCall(VecSet(system.x, 0));
+    PetscCall(TestSolve(ksp, &system, &first));
+    for (int k = 0; k < 2; k++) { /* from the solution, and from infinities */
+      if (k) PetscCall(VecSetValue(system.x, 0, INFINITY, INSERT_VALUES));
+      PetscCall(VecAssemblyBegin(system.x));
+      PetscCall(VecAssemblyEnd(system.x));
+      PetscCall(TestSolve(ksp, &system, &outcome));
+      EXPECT_SOLVED(outcome, 30);
+      EXPECT(outcome.cycles == first.cycles, "%s; at first %s", outcome.text, first.text);
+    }
+    PetscCall(KSPSolve(ksp, system.x, system.x)); /* which PETSc allows only from zero */
+    PetscCall(KSPGetInitialGuessNonzero(ksp, &nonzero));
+    EXPECT(!nonzero, "%s now takes a guess", test_methods[method]);
+    PetscCall(KSPDestroy(&ksp));
+  }
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode HonoursJacobisOptions(void)
 {
   static const char *const variants[] = {"", "-pc_jacobi_type rowmax", "-pc_jacobi_type rowsum", "-pc_jacobi_abs"};
@@ -276,6 +307,7 @@ static PetscErrorCode EstimatesTheSameSpectrum(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(MatchesFromZero), CASE(MatchesFromAGuessWithAnIdleRank), CASE(HonoursJacobisOptions),
-          CASE(StopsForTheSameReasons), CASE(NoticesAnIndefiniteMatrix), CASE(NeedsNoIterationForAZeroResidual),
-          CASE(RecoversFromNanAndInf), CASE(ShowsItsStateToCallbacks), CASE(EstimatesTheSameSpectrum))
+TEST_MAIN(CASE(MatchesFromZero), CASE(MatchesFromAGuessWithAnIdleRank), CASE(IgnoresWhatWasInXAndKeepsTheGuessZero),
+          CASE(HonoursJacobisOptions), CASE(StopsForTheSameReasons), CASE(NoticesAnIndefiniteMatrix),
+          CASE(NeedsNoIterationForAZeroResidual), CASE(RecoversFromNanAndInf), CASE(ShowsItsStateToCallbacks),
+          CASE(EstimatesTheSameSpectrum))
