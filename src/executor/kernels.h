@@ -20,7 +20,7 @@
 
 /* clang-format off */
 #define GUARDED_ROW_KERNELS(X) X(Combine) X(Rescale) X(Pack) X(Unpack) X(Relax)
-#define GUARDED_SUMMING_KERNELS(X) X(Dots) X(ScaledNorms) X(Advance) X(ScaleOut) X(AuditedResidual)
+#define GUARDED_SUMMING_KERNELS(X) X(Dots) X(ScaledNorms) X(Advance) X(Orthogonalize) X(ScaleOut) X(AuditedResidual)
 #define GUARDED_GROUP_KERNELS(X) X(BorderProduct) X(DenseSolve) X(ListedResidual)
 #define GUARDED_SUMMING_GROUP_KERNELS(X) X(BorderProductDot)
 

@@ -113,21 +113,25 @@ static const Field *Basis(const Inner *inner, int j) { return InnerVector(inner,
 
 static const Field *Search(const Inner *inner, int j) { return InnerVector(inner, 2 * j + 3); }
 
-/* Makes direction j and basis vector j + 1, by modified Gram-Schmidt. */
+/* Makes direction j and basis vector j + 1, by Gram-Schmidt: classical within a group of vectors, and modified from one
+   group to the next. */
 static PetscErrorCode Extend(const Inner *inner, int j, double h[], double *norm)
 {
   const Field *w = Basis(inner, j + 1);
+  Term found[SUMS] = {NO_TERM};
   double sum[SUMS];
 
   PetscFunctionBegin;
   PetscCall(Add(inner, (Term){Basis(inner, j), 1 / *norm}, NO_TERM, Basis(inner, j)));
   PetscCall(InnerPrecondition(inner, Basis(inner, j), Search(inner, j)));
   PetscCall(InnerMultiply(inner, Search(inner, j), w, &sum[0]));
-  for (int i = 0; i <= j; i++) {
-    PetscCall(VectorDots(inner->layout, inner->precision, w, Basis(inner, i), NULL, sum));
-    PetscCall(Add(inner, (Term){w, 1}, (Term){Basis(inner, i), -(h[i] = sum[1])}, w));
+  for (int first = 0; first <= j + SUMS; first += SUMS) {
+    const Field *next[SUMS] = {NULL};
+    for (int s = 0; s < SUMS && first + s <= j; s++) next[s] = Basis(inner, first + s);
+    PetscCall(VectorOrthogonalize(inner->layout, inner->precision, w, found, next, sum));
+    for (int s = 0; s < SUMS; s++) found[s] = next[s] ? (Term){next[s], -(h[first + s] = sum[s])} : NO_TERM;
   }
-  PetscCall(Norm(inner, w, norm));
+  *norm = sqrt(sum[0]);
   PetscFunctionReturn(0);
 }
 

@@ -69,6 +69,26 @@ PetscErrorCode VectorAdvance(const Layout *layout, double alpha, const Field *p,
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode VectorOrthogonalize(const Layout *layout, Precision precision, const Field *w, const Term term[SUMS],
+                                   const Field *const next[SUMS], double sum[SUMS])
+{
+  int vectors = 1;
+
+  PetscFunctionBegin;
+  FOR_PARTS (layout->team, p) {
+    OrthogonalizeArgs k = {.precision = precision, .w = w->at[p]};
+    for (int s = 0; s < SUMS; s++) {
+      k.term[s] = At(term[s].field ? term[s].field : w, p), k.factor[s] = term[s].factor;
+      k.next[s] = At(next[s] ? next[s] : w, p);
+    }
+    TeamRun(layout->team, p, KERNEL_Orthogonalize, layout->count[p], &k);
+  }
+  for (int s = 0; s < SUMS; s++) vectors += Given(term[s].field) + Given(next[s]);
+  PetscCall(Log(layout, 2 * vectors, (vectors + Given(term[0].field)) * (int)precision));
+  PetscCall(TeamSum(layout->team, sum));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode VectorScaleIn(const Layout *layout, const Field *weight, Term x, Precision precision, const Field *y)
 {
   FOR_PARTS (layout->team, p)

@@ -19,6 +19,10 @@ PetscErrorCode VectorScaledNorms(const Layout *layout, const Field *weight, cons
 PetscErrorCode VectorAdvance(const Layout *layout, double alpha, const Field *p, const Field *w, const Field *x,
                              const Field *r, double *r_dot_r);
 
+/* Adds up to SUMS terms to w. Then sums its products with up to SUMS vectors, or with none, w.w. */
+PetscErrorCode VectorOrthogonalize(const Layout *layout, Precision precision, const Field *w, const Term term[SUMS],
+                                   const Field *const next[SUMS], double sum[SUMS]);
+
 /* y = weight x, from double to the given precision. */
 PetscErrorCode VectorScaleIn(const Layout *layout, const Field *weight, Term x, Precision precision, const Field *y);
 

@@ -123,6 +123,31 @@ INLINE void AdvanceItem(const AdvanceArgs *k, int i, Work *work)
   sum[0] += r * r;
 }
 
+/* A step of Gram-Schmidt, in one pass over w: adds the terms to it, and sums its products with the next vectors. So
+   that no load waits for a branch, a short list is filled up with w itself, and factors of 0. */
+typedef struct {
+  Precision precision;
+  void *w;
+  const void *term[SUMS], *next[SUMS];
+  double factor[SUMS];
+} OrthogonalizeArgs;
+
+INLINE void OrthogonalizeIn(Precision precision, const OrthogonalizeArgs *k, int i, Work *work)
+{
+  double w = Load(k->w, i, precision), next[SUMS];
+  for (int s = 0; s < SUMS; s++)
+    w += k->factor[s] * Load(k->term[s], i, precision), next[s] = Load(k->next[s], i, precision);
+  if (k->next[0] == k->w) next[0] = w;
+  for (int s = 0; s < SUMS; s++) work->sum[s] += w * next[s];
+  if (k->term[0] != k->w) Put(work, 0, k->w, i, precision, w);
+}
+
+INLINE void OrthogonalizeItem(const OrthogonalizeArgs *k, int i, Work *work)
+{
+  if (k->precision == SINGLE) OrthogonalizeIn(SINGLE, k, i, work);
+  else OrthogonalizeIn(DOUBLE, k, i, work);
+}
+
 /* Reads SUMS streams of n doubles each, to measure the memory's rate. */
 typedef struct {
   const double *x;
