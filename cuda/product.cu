@@ -139,8 +139,8 @@ __device__ void AddEndToEnd(const Factors &f, const Selection &mine, Table<LANES
     double sum;
     const int slot = table.template Open<FILL>(column, leads, sum);
     sum += term;
-    for (unsigned others = leads ? peers & (peers - 1) : 0; FILL && __any_sync(ALL_LANES, others);
-         others &= others - 1) {
+    unsigned others = FILL && leads ? peers & (peers - 1) : 0;
+    for (; FILL && __any_sync(ALL_LANES, others != 0); others &= others - 1) {
       const double theirs = __shfl_sync(ALL_LANES, term, __ffs(static_cast<int>(others)) - 1);
       if (others) sum += theirs;
     }

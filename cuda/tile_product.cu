@@ -75,12 +75,12 @@ template <int ROWS, int INNER, bool FILL> struct Tile {
       for (int i = 0; i < INNER; i++) a[r][i] = __ldg(k.f.a.value + (a_first + r * a_length + e + i));
     for (int done = 0; done < node.length; done += span) {
       const bool active = mine < min(span, node.length - done);
-      const int at = node.first + done;
-      const int column = active ? RightColumn(k.f, node.below, at + mine) : 0, known = columns.length;
+      const int at = node.first + done + (active ? mine : 0);
+      const int column = active ? RightColumn(k.f, node.below, at) : 0, known = columns.length;
       bool agree = true;
       for (int i = 0; active && i < INNER; i++) {
-        if (i) agree &= RightColumn(k.f, node.below, at + mine + i * node.length) == column;
-        if (FILL) b[i] = RightValue(k.f, node.below, at + mine + i * node.length);
+        if (i) agree &= RightColumn(k.f, node.below, at + i * node.length) == column;
+        if (FILL) b[i] = RightValue(k.f, node.below, at + i * node.length);
       }
       if (!__all_sync(ALL_LANES, agree) || !columns.HasRoom()) return false;
       int place;
