@@ -60,8 +60,6 @@ static PetscErrorCode MatchesFromAGuessWithAnIdleRank(void)
   return AgreeInEveryNorm((TestGrid){TEST_CUBE, .idle_rank = true}, true);
 }
 
-/* The variants differ from the plain diagonal only where a row's largest entry lies off it, as in D A D, or where it is
-   negative. */
 /* Under yokemg nothing clears x beforehand. */
 static PetscErrorCode IgnoresWhatWasInXAndKeepsTheGuessZero(void)
 {
@@ -93,6 +91,8 @@ static PetscErrorCode IgnoresWhatWasInXAndKeepsTheGuessZero(void)
   PetscFunctionReturn(0);
 }
 
+/* The variants differ from the plain diagonal only where a row's largest entry lies off it, as in D A D, or where it is
+   negative. */
 static PetscErrorCode HonoursJacobisOptions(void)
 {
   static const char *const variants[] = {"", "-pc_jacobi_type rowmax", "-pc_jacobi_type rowsum", "-pc_jacobi_abs"};
