@@ -1,5 +1,6 @@
 #include "cg_steps.h"
 #include "drift.h"
+#include "live_view.h"
 #include "pc/yokemg.h"
 
 enum { MOST_RESTARTS = 5, BETWEEN_CHECKS = 8 };
@@ -31,6 +32,8 @@ PetscErrorCode RecurrenceBegin(Solver *solver, Recurrence *k)
   k->checks = WatchUsesChecksums(s->team) && !SystemMultipliesInPetsc(s);
   if (k->checks) UNWATCHED(s->team, SystemFindAdjoint(s));
   k->checks &= s->adjoint.is_usable;
+  /* The view's own reductions would swallow an alarm that the cycle has raised. */
+  solver->views_in_cycle = SystemHasCycle(s) && !solver->recovery.protection.redundancy;
   PetscCall(SolverFirstResidual(solver));
   PetscCall(CheckRecurrence(k, true));
   if (k->ksp->normtype == KSP_NORM_UNPRECONDITIONED) PetscCall(VectorDots(s->layout, DOUBLE, &s->r, NULL, NULL, sum));
@@ -67,6 +70,7 @@ PetscErrorCode RecurrencePrecondition(Recurrence *k)
   PetscFunctionBegin;
   if (k->has_z) PetscFunctionReturn(0);
   k->z = (Output){.z = &s->z, .r = &s->r, .w = k->has_direction ? &s->w : NULL};
+  if (k->solver->views_in_cycle) k->z.meanwhile = LiveViewLook, k->z.context = k->solver;
   PetscCall(SystemPrecondition(s, &s->r, size, &k->z));
   if (SystemHasCycle(s) && PCYokeMGFalters(k->ksp->pc, k->z.z_dot_r)) {
     PetscCall(CheckRecurrence(k, false));

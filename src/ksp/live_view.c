@@ -30,23 +30,6 @@ static PetscErrorCode Shoot(LiveView *view, const System *s)
   PetscFunctionReturn(0);
 }
 
-/* A monitor cannot tell which iteration is the last, so this is called as a viewer of the converged reason. */
-static PetscErrorCode EndSolve(KSP ksp, void *unused)
-{
-  Solver *solver = NULL;
-  LiveView *view;
-
-  PetscFunctionBegin;
-  (void)unused;
-  PetscCall(LiveViewOf(ksp, false, &view));
-  PetscCall(SolverOf(ksp, &solver));
-  if (!view || !solver || !view->is_aimed) PetscFunctionReturn(0);
-  if (!view->is_current && IsAimed(view, &solver->system)) PetscCall(Shoot(view, &solver->system));
-  view->is_aimed = false;
-  PetscCall(CameraUnload(&view->camera));
-  PetscFunctionReturn(0);
-}
-
 static PetscErrorCode Aim(LiveView *view, const System *s)
 {
   const ViewSettings *settings = &view->settings;
@@ -59,23 +42,81 @@ static PetscErrorCode Aim(LiveView *view, const System *s)
              "The residual's scale is logarithmic, so its range must be above 0");
   PetscCall(RegionFind(&settings->region, s->ksp->dm, s->ksp->vec_sol, &region));
   PetscCall(CameraAim(&view->camera, s->placement, &region));
-  PetscCall(KSPConvergedReasonViewSet(s->ksp, EndSolve, NULL, NULL));
   view->is_aimed = true;
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode Look(LiveView *view, const Solver *solver)
+{
+  const System *s = &solver->system;
+  const bool goes_on = view->attempt == solver->attempts && IsAimed(view, s);
+
+  PetscFunctionBegin;
+  view->is_due = false;
+  if (!*view->path || (goes_on && view->iteration == s->ksp->its)) PetscFunctionReturn(0);
+  if (!goes_on) PetscCall(Aim(view, s));
+  view->attempt = solver->attempts, view->iteration = s->ksp->its;
+  view->is_current = view->iteration % view->settings.every == 0;
+  PetscCall(view->is_current ? Shoot(view, s) : CameraWind(&view->camera));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode LiveViewLook(void *context)
+{
+  const Solver *solver = context;
+  LiveView *view;
+
+  PetscFunctionBegin;
+  PetscCall(LiveViewOf(solver->system.ksp, false, &view));
+  if (view) UNWATCHED(solver->system.team, Look(view, solver));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode LiveViewUnload(KSP ksp, LiveView *view)
+{
+  Solver *solver = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(SolverOf(ksp, &solver));
+  if (solver && solver->solving && view->is_due) PetscCall(Look(view, solver));
+  PetscCall(CameraUnload(&view->camera));
+  PetscFunctionReturn(0);
+}
+
+/* A monitor cannot tell which iteration is the last, so this is called as a viewer of the converged reason. */
+static PetscErrorCode EndSolve(KSP ksp, void *unused)
+{
+  Solver *solver = NULL;
+  LiveView *view;
+
+  PetscFunctionBegin;
+  (void)unused;
+  PetscCall(LiveViewOf(ksp, false, &view));
+  PetscCall(SolverOf(ksp, &solver));
+  if (!view || !solver) PetscFunctionReturn(0);
+  if (view->is_due && solver->system.solve) PetscCall(Look(view, solver));
+  if (!view->is_aimed) PetscFunctionReturn(0);
+  if (!view->is_current && IsAimed(view, &solver->system)) PetscCall(Shoot(view, &solver->system));
+  view->is_aimed = false;
+  PetscCall(CameraUnload(&view->camera));
+  PetscFunctionReturn(0);
+}
+
+/* The devices idle while monitors run. A cycle changes neither x nor r, so where one comes next, the look waits for it.
+ */
 static PetscErrorCode Monitor(KSP ksp, PetscInt iteration, PetscReal norm, void *context)
 {
   LiveView *view = context;
   Solver *solver = NULL;
 
   PetscFunctionBegin;
-  (void)norm;
+  (void)iteration, (void)norm;
   PetscCall(SolverOf(ksp, &solver));
   if (!solver || !solver->solving || !*view->path) PetscFunctionReturn(0);
-  if (!iteration || !IsAimed(view, &solver->system)) PetscCall(Aim(view, &solver->system));
-  view->is_current = iteration % view->settings.every == 0;
-  PetscCall(view->is_current ? Shoot(view, &solver->system) : CameraWind(&view->camera));
+  PetscCall(KSPConvergedReasonViewSet(ksp, EndSolve, NULL, NULL));
+  view->is_due =
+      solver->views_in_cycle && (ksp->normtype == KSP_NORM_UNPRECONDITIONED || ksp->normtype == KSP_NORM_NONE);
+  if (!view->is_due) PetscCall(Look(view, solver));
   PetscFunctionReturn(0);
 }
 
@@ -84,7 +125,7 @@ PetscErrorCode LiveViewStop(LiveView *view)
   char failure[DESCRIPTION_SIZE] = "";
 
   PetscFunctionBegin;
-  *view->path = 0, view->is_aimed = false;
+  *view->path = 0, view->is_aimed = view->is_due = false;
   PetscCall(CameraClose(&view->camera, failure, sizeof failure));
   if (*failure) PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR, "Yoke: %s\n", failure));
   PetscFunctionReturn(0);

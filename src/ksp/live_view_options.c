@@ -28,7 +28,7 @@ PetscErrorCode KSPMonitorYokeViewFlush(KSP ksp)
   PetscFunctionBegin;
   PetscCall(LiveViewOf(ksp, false, &view));
   if (!view) PetscFunctionReturn(0);
-  PetscCall(CameraUnload(&view->camera));
+  PetscCall(LiveViewUnload(ksp, view));
   WriterDrain(view->camera.writer, failure, sizeof failure);
   PetscCall(ShareError(PetscObjectComm((PetscObject)ksp), *failure ? PETSC_ERR_FILE_WRITE : 0, failure));
   PetscFunctionReturn(0);

@@ -98,7 +98,7 @@ static PetscErrorCode Attempts(Solver *solver, PetscErrorCode (*iterate)(void *)
   while (verdict != ATTEMPT_SOUND && verdict != ATTEMPT_LAST) {
     if (verdict == ATTEMPT_ON_DAMAGED_DATA) UNWATCHED(s->team, Mend(solver));
     UNWATCHED(s->team, SystemLoadVectors(s, StartsFromZero(solver)));
-    solver->why = NULL;
+    solver->why = NULL, solver->attempts++;
     PetscCall(iterate(solver));
     PetscCall(RecoveryJudge(&solver->recovery, s, &verdict));
   }

@@ -10,7 +10,9 @@ typedef struct {
   const char *why;    /* the last solve diverged, or NULL */
   const char *advice; /* that was last printed */
   bool wants_symmetry;
-  bool solving; /* while it is, x is on the parts only */
+  bool solving;        /* while it is, x is on the parts only */
+  bool views_in_cycle; /* whether the live view can wait for a cycle, and work behind that */
+  int64_t attempts;    /* in all solves */
 } Solver;
 
 /* Makes it the KSP's data, and fills in the set-up and the calls that monitors make. */

@@ -102,6 +102,7 @@ PetscErrorCode HierarchyApply(const Hierarchy *h, Precision vectors, bool transp
   RecordName(finest->layout->team, "level", 0);
   PetscCall(VectorScaleIn(finest->layout, in, (Term){r, ldexp(1, -exponent)}, vectors, &finest->b));
   PetscCall(CheckedCycle(h, vectors, transpose, &x));
+  if (output->meanwhile) PetscCall(output->meanwhile(output->context));
   x.factor = ldexp(x.factor, exponent);
   PetscCall(VectorScaleOut(finest->layout, out, true, vectors, x, output));
   PetscCall(PetscLogEventEnd(events.cycle, 0, 0, 0, 0));

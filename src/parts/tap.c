@@ -113,7 +113,6 @@ static PetscErrorCode Build(Tap *tap, int count, const Sample samples[])
     index += tap->count[p];
   }
   PetscCall(ScopeClose(&work));
-  PetscCall(TeamCheck(tap->team));
   PetscFunctionReturn(0);
 }
 

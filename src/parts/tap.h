@@ -24,7 +24,8 @@ typedef struct {
   MPI_Request forwarding;
 } Tap;
 
-/* All ranks together may have INT_MAX / 3 samples. The tap holds the placement. Collective. */
+/* All ranks together may have INT_MAX / 3 samples. The tap holds the placement. It waits for no part, and must not
+   be used before a TeamCheck(). Collective. */
 PetscErrorCode TapCreate(Placement *placement, int count, const Sample samples[], Tap **created);
 
 /* Waits for the readings under way. Collective. */

@@ -26,9 +26,12 @@ PetscErrorCode VectorOrthogonalize(const Layout *layout, Precision precision, co
 /* y = weight x, from double to the given precision. */
 PetscErrorCode VectorScaleIn(const Layout *layout, const Field *weight, Term x, Precision precision, const Field *y);
 
-/* A preconditioner's output z, and the vectors with which its caller wants it multiplied. Either may be NULL. */
+/* A preconditioner's output z, and the vectors with which its caller wants it multiplied. Either may be NULL. So may
+   `meanwhile`, which a cycle calls once its kernels are queued, while the host would only wait for them. */
 typedef struct {
   const Field *z, *r, *w;
+  PetscErrorCode (*meanwhile)(void *context);
+  void *context;
   double z_dot_z, z_dot_r, z_dot_w, z_sum;
 } Output;
 

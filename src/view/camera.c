@@ -83,6 +83,7 @@ static PetscErrorCode Attach(Camera *c, Placement *placement)
   PetscCall(PetscFree(samples));
   PetscCall(error);
   PetscCall(LoadRoll(c));
+  PetscCall(TeamCheck(placement->team));
   PetscFunctionReturn(0);
 }
 

@@ -290,6 +290,28 @@ static PetscErrorCode ShowsRowsThatMetisHasCut(void)
   PetscFunctionReturn(0);
 }
 
+/* There the view works behind the cycle, which comes before the monitors or after them, as the norm has it. */
+static PetscErrorCode ShowsEachIterationBesideACycle(void)
+{
+  static const char *const norms[] = {"preconditioned", "unpreconditioned", "natural", "none"};
+  static const char *const others[] = {"", "-ksp_rtol 0.1", "-ksp_atol 1e30", "-ksp_check_norm_iteration 2"};
+  TestSystem system;
+  char options[256];
+
+  PetscFunctionBeginUser;
+  PetscCall(UseAccelerators(1));
+  PetscCall(TestSystemOnGrid((TestGrid){TEST_CUBE}, &system));
+  for (int k = 0; k < 16; k++) {
+    Expectation e = {.residual = k % 3 == 1, .flushes_every = k < 8};
+    PetscCall(ExpectRows(&e, 0, 1320, 37, 1));
+    (void)snprintf(options, sizeof options, "-pc_type yokemg -ksp_yokecg_cpu_share %g -ksp_norm_type %s %s",
+                   0.3 * (k % 5 == 0), norms[k % 4], others[k / 4]);
+    PetscCall(WatchSolve(system.A, system.b, system.x, NULL, &e, options));
+  }
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
 /* Lines of 5,000 rows are too long, so every second is shown. */
 static PetscErrorCode ShowsRenumberedRowsAndThinsThem(void)
 {
@@ -542,4 +564,4 @@ static PetscErrorCode FilmKeepsItsLastFrame(void)
 TEST_MAIN(CASE(LargerValuesAreLighter), CASE(FilmKeepsItsLastFrame), CASE(RefusesWhatItCannotShow),
           CASE(FullDiskLosesNoSolution), CASE(StuckWriterDelaysNothing), CASE(KeepsLargeRegionsWithinTheLimit),
           CASE(ShowsRegionsOfGrids), CASE(ShowsRowsThatMetisHasCut), CASE(ShowsRenumberedRowsAndThinsThem),
-          CASE(FollowsNewPlacementsAndRegions))
+          CASE(ShowsEachIterationBesideACycle), CASE(FollowsNewPlacementsAndRegions))
