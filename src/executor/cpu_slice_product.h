@@ -9,27 +9,37 @@ VECTORIZED static double MultiplySlice(const SlicedProductArgs *k, int slice)
   const int *index = m->index + (int64_t)SLICE * m->index_start[slice];
   const Value *value = (const Value *)m->value + (int64_t)SLICE * m->step_start[slice];
   const Real *x = k->x;
-  Real sum[SLICE] = {0};
+  /* Whole vectors are also what a sanitizer checks, which is many times quicker than lane by lane. */
+  enum { WIDTH = 32 / sizeof(Real), VECTORS = SLICE / WIDTH };
+  typedef Real Reals __attribute__((vector_size(WIDTH * sizeof(Real)), aligned(sizeof(Real)), may_alias));
+  typedef Value Values __attribute__((vector_size(WIDTH * sizeof(Value)), aligned(sizeof(Value)), may_alias));
+  Reals sum[VECTORS] = {0};
 
   if (IsBanded(m, slice)) {
     for (int step = 0; step < steps; step++, value += SLICE) {
-      const Real *band = x + first + index[step];
+      const Reals *band = (const Reals *)(x + first + index[step]);
       Prefetch(value, SLICE * sizeof *value);
-#pragma omp simd
-      for (int lane = 0; lane < SLICE; lane++) sum[lane] += value[lane] * band[lane];
+#pragma GCC unroll 8
+      for (int v = 0; v < VECTORS; v++) sum[v] += __builtin_convertvector(((const Values *)value)[v], Reals) * band[v];
     }
   } else {
     for (int step = 0; step < steps; step++, value += SLICE, index += SLICE) {
       Prefetch(value, SLICE * sizeof *value), Prefetch(index, SLICE * sizeof *index);
-#pragma omp simd
-      for (int lane = 0; lane < SLICE; lane++) sum[lane] += value[lane] * x[index[lane]];
+#pragma GCC unroll 8
+      for (int v = 0; v < VECTORS; v++) {
+        Reals gathered = {0};
+#pragma GCC unroll 8
+        for (int lane = 0; lane < WIDTH; lane++) gathered[lane] = x[index[v * WIDTH + lane]];
+        sum[v] += __builtin_convertvector(((const Values *)value)[v], Reals) * gathered;
+      }
     }
   }
 
   const void *term[] = {k->u, k->v, k->w};
   const Real factor[] = {(Real)k->a, (Real)k->b, (Real)k->c}, alpha = (Real)k->alpha;
   Real y[SLICE];
-  for (int lane = 0; lane < SLICE; lane++) y[lane] = alpha * sum[lane];
+#pragma GCC unroll 8
+  for (int v = 0; v < VECTORS; v++) ((Reals *)y)[v] = alpha * sum[v];
   for (int t = 0; t < 3; t++)
     if (term[t])
       for (int lane = 0; lane < rows; lane++) y[lane] += factor[t] * ((const Real *)term[t])[first + lane];
