@@ -15,6 +15,7 @@ typedef struct {
   PetscInt sizes[MAX_LIST];
   PetscInt model_count, file_count, solver_count, size_count, repeat;
   PetscBool sizes_are_edges;
+  PetscReal peak; /* GB/s, or 0 to measure it */
 } Plan;
 
 static PetscErrorCode AddSolver(const char name[], Plan *plan)
@@ -48,7 +49,11 @@ static PetscErrorCode PlanFromOptions(Plan *plan)
                                     NULL, solvers, &solver_count, NULL));
   PetscCall(PetscOptionsBoundedInt("-repeat", "Fresh solvers to time; the fastest is shown", NULL, plan->repeat,
                                    &plan->repeat, NULL, 1));
+  PetscCall(
+      PetscOptionsReal("-peak", "The peak bandwidth in GB/s, or 0 to measure it", NULL, plan->peak, &plan->peak, NULL));
   PetscOptionsEnd();
+  PetscCheck(plan->peak >= 0 && isfinite(plan->peak), PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE,
+             "-peak takes a bandwidth in GB/s, or 0 to measure it, not %g", plan->peak);
 
   plan->sizes_are_edges = edge_count ? PETSC_TRUE : PETSC_FALSE;
   plan->size_count = edge_count ? edge_count : PetscMax(row_count, 1);
@@ -135,6 +140,7 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(YokeInitializePackage());
   PetscCall(PlanFromOptions(plan));
+  benchmark.peak_bandwidth = 1e9 * plan->peak;
   PetscCall(ReportMachine(plan->repeat, &benchmark.peak_bandwidth));
   for (PetscInt k = 0; k < plan->model_count; k++) PetscCall(RunModel(&benchmark, plan->models[k]));
   for (PetscInt k = 0; k < plan->file_count; k++) {

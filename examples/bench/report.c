@@ -1,8 +1,10 @@
 #include "report.h"
+#include <stdbool.h>
 #include <yoke.h>
 
 PetscErrorCode ReportMachine(PetscInt repeat, double *peak)
 {
+  const bool is_given = *peak > 0;
   MPI_Comm comm = PETSC_COMM_WORLD;
   char name[256];
   YokeDevice device;
@@ -11,9 +13,10 @@ PetscErrorCode ReportMachine(PetscInt repeat, double *peak)
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_size(comm, &ranks));
   PetscCall(YokeGetDeviceInUse(comm, &device, name, sizeof name));
-  PetscCall(YokeMeasureBandwidth(comm, device, peak));
+  if (!is_given) PetscCall(YokeMeasureBandwidth(comm, device, peak));
   PetscCall(PetscPrintf(comm, "Yoke runs on: %s\n", name));
-  PetscCall(PetscPrintf(comm, "Peak bandwidth there, measured by a streaming read: %.1f GB/s\n", *peak / 1e9));
+  PetscCall(PetscPrintf(comm, "Peak bandwidth there, %s: %.1f GB/s\n",
+                        is_given ? "as given" : "measured by a streaming read", *peak / 1e9));
   PetscCall(PetscPrintf(comm, "MPI ranks: %d. GAMG and hypre use one core for each.\n", ranks));
   if (repeat > 1) PetscCall(PetscPrintf(comm, "Times are of the fastest of %" PetscInt_FMT " runs.\n", repeat));
   if (device == YOKE_DEVICE_GPU)

@@ -2,7 +2,8 @@
 #pragma once
 #include "measure.h"
 
-/* Describes the machine, and returns the measured bandwidth of Yoke's device. It thereby starts any GPU's context. */
+/* Describes the machine, and thereby starts any GPU's context. Measures the bandwidth of Yoke's device if *peak is 0.
+ */
 PetscErrorCode ReportMachine(PetscInt repeat, double *peak);
 
 /* Begins the table of one system. */

@@ -3,14 +3,15 @@
 # ranks: 1 2
 . "$ROOT/tests/support/harness.sh"
 
-bench=$BUILD/examples/yoke-bench
+# Measuring the peak takes longer than most of these runs.
+bench=("$BUILD/examples/yoke-bench" -peak 100)
 
 # cell SOLVER COLUMN, from the solver's last row.
 cell() { awk -v solver="$1" -v column="$2" '$1 == solver { value = $column } END { print value }' output; }
 is_positive() { [[ $2 =~ ^[0-9.]+$ && $2 =~ [1-9] ]] || fail "$1 is '$2'"; }
 
 solves_every_problem() {
-  succeeds "$bench" -rows 8000
+  succeeds "${bench[@]}" -rows 8000
   for solver in yoke gamg hypre; do
     grep -q "^$solver is left out" output && continue
     (($(grep -c "^  $solver .* ok$" output) == 5)) || fail "$solver did not solve five problems"
@@ -18,7 +19,8 @@ solves_every_problem() {
 }
 
 counts_bytes_where_it_can() {
-  succeeds "$bench" -problem poisson -n 30 -solvers yoke,yoke2,gamg -yoke2_ksp_type cg -repeat 2
+  succeeds "${bench[0]}" -problem poisson -n 30 -solvers yoke,yoke2,gamg -yoke2_ksp_type cg -repeat 2
+  is_positive "the peak" "$(number_after 'streaming read:')"
   [[ $(cell yoke 9) =~ ^[0-9.]+$ ]] || fail "Yoke has no bandwidth"
   [[ $(cell yoke2 9) == - && $(cell gamg 9) == - ]] || fail "there is a bandwidth for bytes that nobody counted"
   [[ $DEVICE == cpu ]] || is_positive "Yoke's GPU peak" "$(cell yoke 8)"
@@ -29,34 +31,35 @@ counts_bytes_where_it_can() {
 keeps_peaks_apart() {
   [[ -w /proc/self/clear_refs ]] || skip "this kernel cannot reset a peak"
   [[ -z ${YOKE_TEST_WRAPPER:-} ]] || skip "a wrapper's memory would be measured too"
-  succeeds "$bench" -problem poisson -n 36 -solvers gamg,gamg2,gamg3 -gamg3_pc_type jacobi
+  succeeds "${bench[@]}" -problem poisson -n 36 -solvers gamg,gamg2,gamg3 -gamg3_pc_type jacobi
   is_positive "the first peak" "$(cell gamg 7)"
   at_most "the first peak" "$(cell gamg 7)" "2 * $(cell gamg2 7)"
   at_most "Jacobi's peak" "$(cell gamg3 7)" "0.5 * $(cell gamg2 7)"
 }
 
 shows_growth() {
-  succeeds "$bench" -problem poisson -n 10,20 -solvers yoke
+  succeeds "${bench[@]}" -problem poisson -n 10,20 -solvers yoke
+  prints 'as given: 100.0 GB/s'
   prints 'growth of yoke .* rows x8.00'
 }
 
 only_yoke_decides_the_status() {
-  succeeds "$bench" -problem poisson -n 20 -solvers yoke,gamg -gamg_ksp_max_it 1
+  succeeds "${bench[@]}" -problem poisson -n 20 -solvers yoke,gamg -gamg_ksp_max_it 1
   prints '^  gamg .* DIVERGED_ITS$'
-  is_refused "$bench" -problem poisson -n 20 -solvers yoke -yoke_ksp_type preonly
+  is_refused "${bench[@]}" -problem poisson -n 20 -solvers yoke -yoke_ksp_type preonly
   prints '^  yoke .* WRONG$'
 }
 
 loads_a_binary_file() {
-  succeeds "$bench" -problem jump -n 9 -solvers gamg -gamg_ksp_view_mat binary:jump.dat
-  succeeds "$bench" -file jump.dat -solvers yoke
+  succeeds "${bench[@]}" -problem jump -n 9 -solvers gamg -gamg_ksp_view_mat binary:jump.dat
+  succeeds "${bench[@]}" -file jump.dat -solvers yoke
   prints '^jump.dat: 729 rows, 4617 nonzeros'
   prints '^  yoke .* ok$'
 }
 
 # refuses MESSAGE OPTION...
 refuses() {
-  is_refused "$bench" "${@:2}"
+  is_refused "${bench[@]}" "${@:2}"
   prints "$1"
 }
 
@@ -72,3 +75,4 @@ printf '%s\n' '%%MatrixMarket matrix coordinate real general' '2 3 1' '1 1 1' >w
 run_case "refuses a matrix that is not square" refuses 'wide.mtx: the matrix is 2 x 3' -file wide.mtx
 run_case "refuses an unknown problem" refuses 'Choose from: poisson' -problem heat
 run_case "refuses an unknown solver" refuses 'begins with yoke, gamg or hypre' -solvers ilu
+run_case "refuses a negative peak" refuses 'takes a bandwidth' -peak -1

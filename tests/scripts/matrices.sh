@@ -6,7 +6,7 @@
 solves() {
   local file=$YOKE_SHARED/matrices/$1.mtx
   [[ -f $file ]] || skip "there are no matrices under YOKE_SHARED"
-  succeeds "$BUILD/examples/yoke-bench" -file "$file" -solvers yoke
+  succeeds "$BUILD/examples/yoke-bench" -file "$file" -solvers yoke -peak 100
   prints ": $2 rows, $3 nonzeros"
   at_most "the true residual" "$(awk '$1 == "yoke" { print $6 }' output)" 2e-8
 }
