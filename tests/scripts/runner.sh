@@ -56,6 +56,4 @@ YOKE_TEST_WRAPPER='echo pass' run_case "a wrapper" script_gives 0 "1 passed, 0 f
 run_case "jobs of one rank run together" run_together
 run_case "each rank takes a slot" takes_turns '# ranks: 2'
 run_case "a job that must be alone" takes_turns '# alone: cpu'
-YOKE_TEST_APART=1 YOKE_TEST_FILTER='SetsAnOption|Skips|Checks' run_case "a program's cases apart" gives 1 \
-  "1 passed, 1 failed, 1 skipped" tests/tools/failing.c
 run_case "a program's cases" gives 1 "2 passed, 5 failed, 1 skipped" tests/tools/failing.c

@@ -1,6 +1,5 @@
 /* Goes wrong in each way that the harness must report; tests/scripts/runner.sh counts them.
    ranks: 2
-   alone: cpu
    devices: cpu */
 #include "harness.h"
 
