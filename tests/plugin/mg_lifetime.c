@@ -230,6 +230,12 @@ static PetscErrorCode HoldsNoMoreMemoryEachRound(void)
   PetscFunctionReturn(0);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+size_t __sanitizer_get_current_allocated_bytes(void);
+
+/* AddressSanitizer has a heap of its own, of which glibc knows nothing. */
+static double HeapInUse(void) { return (double)__sanitizer_get_current_allocated_bytes(); }
+#else
 /* glibc caches 7 freed blocks of each size up to 1,032 bytes, and counts them as in use. Left alone the cache fills
    slowly, which looks like a leak, so it is filled first. */
 static double HeapInUse(void)
@@ -244,6 +250,7 @@ static double HeapInUse(void)
   const struct mallinfo2 heap = mallinfo2();
   return (double)(heap.uordblks + heap.hblkhd);
 }
+#endif
 
 /* MPI's own buffers may grow now and then. A leak would grow the heap in every stretch, by malloc's smallest block
    or more for each round of two levels. */

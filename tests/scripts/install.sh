@@ -56,8 +56,8 @@ solves_through() {
 }
 
 links() {
-  # shellcheck disable=SC2046 # a list of flags
-  step "${MPICC:-mpicc}" "$ROOT/tests/installed/linked.c" $(pkg-config --cflags --libs yoke) -o linked
+  # shellcheck disable=SC2046,SC2086 # lists of flags
+  step "${MPICC:-mpicc}" ${LDFLAGS:-} "$ROOT/tests/installed/linked.c" $(pkg-config --cflags --libs yoke) -o linked
   RANKS=2 succeeds ./linked
   prints '^[2-9] levels'
   at_most "the error" "$(number_after 'largest error')" 1e-6

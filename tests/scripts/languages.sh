@@ -5,6 +5,9 @@
 
 python=${YOKE_PYTHON:-/usr/bin/python3}
 export XDG_CACHE_HOME=$PWD # for the forms that FEniCSx compiles
+# A Yoke that has AddressSanitizer needs its runtime loaded first, and that needs C++'s.
+preload=$(ldd "$BUILD/libyoke.so" | awk '/libasan/ { print $3, "libstdc++.so.6" }')
+interpreter=(env "LD_PRELOAD=$preload" "$python")
 
 # needs MODULE: it is installed, over the PETSc that Yoke was built for.
 needs() {
@@ -34,13 +37,13 @@ fortran() {
 
 petsc4py() {
   needs petsc4py
-  five_points "$python" "$ROOT/examples/python/poisson.py"
+  five_points "${interpreter[@]}" "$ROOT/examples/python/poisson.py"
 }
 
 # fenicsx PROBLEM ITERATIONS ERROR COARSENING. ERROR is just above the elements' own, which falls as h^2.
 fenicsx() {
   needs dolfinx
-  local example=("$python" "$ROOT/examples/python/fenicsx.py" -problem "$1")
+  local example=("${interpreter[@]}" "$ROOT/examples/python/fenicsx.py" -problem "$1")
   solve "$2" "${example[@]}" -n 8
   local coarse=$(number_after 'L2 error')
   solve "$2" "${example[@]}" -n 16

@@ -42,8 +42,8 @@ skip() {
 succeeds() { launch "$@" &>output || fail "${1##*/} exited with $?"; }
 # step COMMAND...: for a tool, which gets no ranks and no options.
 step() { "$@" &>output || fail "'$*' exited with $?"; }
-# quick_make ARGUMENT...: a build with no CUDA and no optimisation, whatever the make that started the tests was told.
-quick_make() { step env -u MAKEFLAGS -u BUILD -u DESTDIR NVCC= CFLAGS=-O0 make -s "$@"; }
+# quick_make ARGUMENT...: a build with no CUDA and no optimisation. It keeps any sanitizers of the build under test.
+quick_make() { step env -u MAKEFLAGS -u BUILD -u DESTDIR NVCC= CFLAGS="${CFLAGS:-} -O0" make -s "$@"; }
 # A wrapper may hide the exit status of a program that stops before its first call to CUDA.
 is_refused() { ! YOKE_TEST_WRAPPER='' launch "$@" &>output || fail "${1##*/} exited with 0"; }
 prints() { grep -Eq -- "$1" output || fail "the output lacks /$1/"; }
