@@ -23,10 +23,9 @@ typedef struct {
   bool wants_symmetry, has_risen;
   bool hides_zero_guess; /* from PETSc, so that it does not clear x */
   KSPNormType norm;
-  PetscObjectId given_a_guess; /* the KSP, if it had none of its own */
-  double mark;                 /* r.z, when it last fell well */
-  int idle;                    /* cycles since then */
-  const char *advice;          /* that was last printed */
+  double mark;        /* r.z, when it last fell well */
+  int idle;           /* cycles since then */
+  const char *advice; /* that was last printed */
 } Solving;
 
 typedef struct {

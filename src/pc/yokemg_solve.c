@@ -2,6 +2,9 @@
 #include "advice.h"
 #include "yokemg_data.h"
 
+/* Marks a KSP that had no guess of its own. The PC cannot keep that, since it may serve another KSP in between. */
+#define LENT_GUESS "Yoke_lent_guess"
+
 /* With the boundary rows solved, the residual stays zero there, and the method sees only the others. */
 static PetscErrorCode SolveBoundary(PC_YokeMG *mg, KSP ksp, Vec b, Vec x)
 {
@@ -19,21 +22,21 @@ static PetscErrorCode SolveBoundary(PC_YokeMG *mg, KSP ksp, Vec b, Vec x)
     PetscCall(VecGetArray(x, &guess));
     for (int k = 0; k < boundary->count; k++) guess[boundary->row[k]] = boundary->inverse[k] * right[boundary->row[k]];
     PetscCall(VecRestoreArray(x, &guess));
-    if (ksp->guess_zero) PetscCall(PetscObjectGetId((PetscObject)ksp, &mg->solve.given_a_guess));
+    if (ksp->guess_zero) PetscCall(PetscObjectCompose((PetscObject)ksp, LENT_GUESS, (PetscObject)x));
     ksp->guess_zero = PETSC_FALSE;
   }
   PetscCall(VecRestoreArrayRead(b, &right));
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode TakeBackGuess(PC_YokeMG *mg, KSP ksp)
+static PetscErrorCode TakeBackGuess(KSP ksp)
 {
-  PetscObjectId id;
+  PetscObject lent;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectGetId((PetscObject)ksp, &id));
-  if (id == mg->solve.given_a_guess) ksp->guess_zero = PETSC_TRUE;
-  mg->solve.given_a_guess = 0;
+  PetscCall(PetscObjectQuery((PetscObject)ksp, LENT_GUESS, &lent));
+  if (lent) ksp->guess_zero = PETSC_TRUE;
+  if (lent) PetscCall(PetscObjectCompose((PetscObject)ksp, LENT_GUESS, NULL));
   PetscFunctionReturn(0);
 }
 
@@ -54,7 +57,7 @@ PetscErrorCode PCPreSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
   MatNullSpace space;
 
   PetscFunctionBegin;
-  PetscCall(TakeBackGuess(mg, ksp)); /* of a solve that ended in an error */
+  PetscCall(TakeBackGuess(ksp)); /* of a solve that ended in an error */
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_cg, KSPYOKECG, KSPCG, KSPFCG, ""));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_kin, KSPGROPPCG, KSPPIPECG, KSPPIPECGRR, KSPPIPEFCG, KSPCR,
                                       KSPPIPECR, KSPMINRES, KSPSYMMLQ, ""));
@@ -84,7 +87,7 @@ PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
 
   PetscFunctionBegin;
   (void)x;
-  PetscCall(TakeBackGuess(mg, ksp));
+  PetscCall(TakeBackGuess(ksp));
   PetscCall(PCYokeMGRevealZeroGuess(pc, ksp));
   if (mg->solve.has_risen && ksp->reason < 0) mg->needs_double = false; /* it was not the cure */
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPYOKECG, &advises_itself));

@@ -165,5 +165,51 @@ static PetscErrorCode WorksInsideOtherPreconditioners(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(WorksUnderPetscsSolvers), CASE(OneCycleRemovesMostOfTheError), CASE(IsLinearAndSymmetric),
-          CASE(TransposesWhenUnsymmetric), CASE(WorksInsideOtherPreconditioners))
+static PetscErrorCode SolveAside(KSP outer, PetscInt iteration, PetscReal norm, void *inner)
+{
+  Vec b, x;
+
+  PetscFunctionBeginUser;
+  (void)norm;
+  if (iteration != 1) PetscFunctionReturn(0);
+  PetscCall(KSPGetRhs(outer, &b));
+  PetscCall(VecDuplicate(b, &x));
+  PetscCall(KSPSolve(inner, b, x));
+  PetscCall(VecDestroy(&x));
+  PetscFunctionReturn(0);
+}
+
+/* Zeroed rows make the PC lend each KSP a guess for its solve. */
+static PetscErrorCode ServesASolveInsideAnother(void)
+{
+  static const PetscInt rows[] = {0, 1, 2, 3};
+  TestSystem system;
+  TestOutcome outcome;
+  PetscBool has_guess;
+  KSP ksp[2];
+  PC pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemOnGrid((TestGrid){TEST_CUBE}, &system));
+  PetscCall(MatZeroRows(system.A, 4, rows, 1, NULL, NULL));
+  PetscCall(TestSystemRefresh(&system));
+  for (int method = 0; method < TEST_METHODS; method++) {
+    for (int k = 0; k < 2; k++)
+      PetscCall(TestSolver(system.A, system.A, &ksp[k], "-ksp_type %s -pc_type yokemg", test_methods[method]));
+    PetscCall(KSPGetPC(ksp[0], &pc));
+    PetscCall(KSPSetPC(ksp[1], pc));
+    PetscCall(KSPMonitorSet(ksp[0], SolveAside, ksp[1], NULL));
+    PetscCall(TestSolve(ksp[0], &system, &outcome));
+    EXPECT_SOLVED(outcome, 25);
+    for (int k = 0; k < 2; k++) {
+      PetscCall(KSPGetInitialGuessNonzero(ksp[k], &has_guess));
+      EXPECT(!has_guess, "%s left the %s KSP with a guess", test_methods[method], k ? "inner" : "outer");
+      PetscCall(KSPDestroy(&ksp[k]));
+    }
+  }
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(ServesASolveInsideAnother), CASE(WorksUnderPetscsSolvers), CASE(OneCycleRemovesMostOfTheError),
+          CASE(IsLinearAndSymmetric), CASE(TransposesWhenUnsymmetric), CASE(WorksInsideOtherPreconditioners))
