@@ -102,8 +102,7 @@ static PetscErrorCode EndSolve(KSP ksp, void *unused)
   PetscFunctionReturn(0);
 }
 
-/* The devices idle while monitors run. A cycle changes neither x nor r, so where one comes next, the look waits for it.
- */
+/* The devices idle while monitors run. A cycle changes neither x nor r, so the look waits if one comes next. */
 static PetscErrorCode Monitor(KSP ksp, PetscInt iteration, PetscReal norm, void *context)
 {
   LiveView *view = context;
