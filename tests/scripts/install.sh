@@ -1,7 +1,6 @@
 # shellcheck shell=bash
-# Yoke installs from its tarball and from a clone, and then works with its sources gone.
+# Yoke installs from its tarball, which holds what a clone does, and then works with its sources gone.
 # devices: cpu
-# arguments: tarball clone
 . "$ROOT/tests/support/harness.sh"
 
 prefix=$PWD/prefix
@@ -17,28 +16,22 @@ clone() {
   step git clone "file://$PWD/origin.git" checkout
 }
 
-# As a packager would: staged under DESTDIR, and moved into place.
+# First plainly. Then as a packager would, staged under DESTDIR, and by sudo, whose environment has lost the PETSc.
 from_tarball() {
   clone
   quick_make -C checkout dist
   mkdir unpacked
   step tar -xzf checkout/build/yoke-*.tar.gz -C unpacked
-  rm -rf checkout origin.git
-  quick_make -C unpacked/yoke-* install PREFIX="$prefix" DESTDIR="$PWD/stage"
+  [[ -z $(git -C checkout status --porcelain) ]] || fail "make dist changed the checkout"
+  local tree=$(echo unpacked/*)
+  quick_make -C "$tree" install PREFIX="$PWD/first"
+  SUDO_USER=someone PETSC_DIR=$PWD/nowhere quick_make -C "$tree" install PREFIX="$prefix" DESTDIR="$PWD/stage"
   [[ ! -e $prefix ]] || fail "DESTDIR was ignored"
   mv "stage$prefix" "$prefix"
-  [[ unpacked/yoke-$(pkg-config --modversion yoke) == "$(echo unpacked/*)" ]] || fail "yoke.pc has another version"
-  rm -rf unpacked stage
-}
-
-# The second installation is sudo's, whose environment has lost the PETSc.
-from_clone() {
-  clone
-  quick_make -C checkout install PREFIX="$PWD/first"
-  SUDO_USER=someone PETSC_DIR=$PWD/nowhere quick_make -C checkout install PREFIX="$prefix"
   step diff -r first "$prefix"
-  [[ -z $(git -C checkout status --porcelain) ]] || fail "installing changed the checkout"
-  rm -rf checkout origin.git first
+  step diff -r --no-dereference -x .git -x build checkout "$tree"
+  [[ $tree == unpacked/yoke-$(pkg-config --modversion yoke) ]] || fail "yoke.pc has another version"
+  rm -rf checkout origin.git unpacked stage first
 }
 
 # installed FUNCTION [ARGUMENT...]
@@ -110,17 +103,15 @@ uninstalls() {
   [[ $left == "$prefix/lib/libother.so" ]] || fail "what is left is '$left'"
 }
 
-run_case "installs from a $1" "from_$1"
+run_case "installs from a tarball" from_tarball
 run_case "yoke-run solves" installed solves_through 1 "$prefix/bin/yoke-run"
 run_case "a program links through yoke.pc" installed links
 run_case "yoke-plan plans" installed plans
-if [[ $1 == clone ]]; then
-  run_case "yoke.pc names the plugin" installed names_the_plugin
-  run_case "yoke-run solves under mpiexec" installed solves_through 2 "$prefix/bin/yoke-run"
-  run_case "yoke-run keeps -dll_append and other options" installed keeps_options -dll_append
-  run_case "yoke-run keeps -dll_prepend" installed keeps_options -dll_prepend
-  run_case "yoke-run passes on arguments and the exit status" installed passes_through
-  run_case "yoke-run needs a program" installed needs_a_program
-  run_case "the installation can be moved, and yoke-run linked to" installed moves
-fi
+run_case "yoke.pc names the plugin" installed names_the_plugin
+run_case "yoke-run solves under mpiexec" installed solves_through 2 "$prefix/bin/yoke-run"
+run_case "yoke-run keeps -dll_append and other options" installed keeps_options -dll_append
+run_case "yoke-run keeps -dll_prepend" installed keeps_options -dll_prepend
+run_case "yoke-run passes on arguments and the exit status" installed passes_through
+run_case "yoke-run needs a program" installed needs_a_program
+run_case "the installation can be moved, and yoke-run linked to" installed moves
 run_case "uninstall removes Yoke's files, and no other" installed uninstalls
