@@ -40,7 +40,8 @@ EXTERNAL_PROGRAMS := $(patsubst $(PETSC_EXAMPLES)/%,$(EXTERNAL)/%,$(basename $(T
 
 define compile_external
 @mkdir -p $(@D)
-$(MPICC) -O2 -fopenmp $(PETSC_CFLAGS) $(LDFLAGS) $< $(PETSC_LIBS) $(EXTERNAL_FLAGS) -lm -o $@
+$(MPICC) -O2 -fopenmp $(PETSC_CFLAGS) $(EXTERNAL_FLAGS) -c $< -o $@.o
+$(MPICC) -fopenmp $(LDFLAGS) $@.o $(PETSC_LIBS) $(EXTERNAL_FLAGS) -lm -o $@
 endef
 
 $(EXTERNAL)/client: $(wildcard $(YOKE_SHARED)/client/solve.c $(YOKE_SHARED)/client/*.h) $(BUILD)/yoke.pc

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The client's symmetric problems at about 50,000 rows: few iterations on one rank, and about as few on several.
 # arguments: poisson jump tets elasticity pressure anisotropy helmholtz scaling
-# alone: cpu
+# ranks: 5
 . "$ROOT/tests/support/harness.sh"
 
 declare -A edge=([poisson]=37 [jump]=37 [tets]=37 [elasticity]=26 [pressure]=37 [anisotropy]=224 [helmholtz]=34)
@@ -17,7 +17,7 @@ solve() {
 }
 
 on_one_rank() {
-  solve "$1" "${edge[$1]}"
+  RANKS=1 solve "$1" "${edge[$1]}"
   echo "$iterations" >one-rank
   at_most "the iteration count" "$iterations" "${limit[$1]}"
 }
@@ -31,9 +31,9 @@ on_ranks() {
 }
 
 ten_times_the_rows() {
-  solve poisson 37
+  RANKS=1 solve poisson 37
   local small=$iterations
-  solve poisson 80
+  RANKS=1 solve poisson 80
   at_most "the iteration count" "$iterations" "1.4 * $small"
 }
 

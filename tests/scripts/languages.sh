@@ -7,7 +7,7 @@ python=${YOKE_PYTHON:-/usr/bin/python3}
 export XDG_CACHE_HOME=$PWD # for the forms that FEniCSx compiles
 # A Yoke that has AddressSanitizer needs its runtime loaded first, and that needs C++'s.
 preload=$(ldd "$BUILD/libyoke.so" | awk '/libasan/ { print $3, "libstdc++.so.6" }')
-interpreter=(env "LD_PRELOAD=$preload" "$python")
+interpreter=(env -u CFLAGS -u LDFLAGS "LD_PRELOAD=$preload" "$python")
 
 # needs MODULE: it is installed, over the PETSc that Yoke was built for.
 needs() {

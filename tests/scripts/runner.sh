@@ -32,11 +32,17 @@ takes_turns() {
     "flock -n '$PWD/lock' sleep 0.5 && echo pass a"
 }
 
-# Each of two jobs waits for the other to open the pipe.
+# run_together LINE LAST_LINE: each of two jobs waits for the other to open the pipe.
 run_together() {
-  mkfifo pipe
+  [[ -p pipe ]] || mkfifo pipe
   YOKE_TEST_JOBS=2 YOKE_TEST_TIMEOUT=20 script_gives 0 "2 passed, 0 failed, 0 skipped" '# arguments: one two' \
-    "cd '$PWD'" 'if [[ $1 == one ]]; then echo >pipe; else read -r <pipe; fi' 'echo pass a'
+    "$1" "cd '$PWD'" 'if [[ $1 == one ]]; then echo >pipe; else read -r <pipe; fi' "$2"
+}
+
+crowded_jobs() {
+  run_together '# ranks: 3' 'taskset -cp $$ | sed "s/.* //" >"$1" && echo pass a'
+  (($(OMP_NUM_THREADS='' nproc) > 1)) || skip "there is only one core"
+  [[ $(<one)$(<two) =~ ^[0-9]+$ && $(<one) != "$(<two)" ]] || fail "their cores are $(<one) and $(<two)"
 }
 
 run_case "a pass and a skip" script_gives 0 "1 passed, 0 failed, 1 skipped" 'run_case a true' 'run_case b skip why'
@@ -53,7 +59,8 @@ YOKE_TEST_TIMEOUT=1 run_case "a time-out" script_gives 1 "0 passed, 1 failed, 0 
 YOKE_TEST_FILTER='two|ranks=1' run_case "ranks, arguments and a filter" script_gives 0 "3 passed, 0 failed, 0 skipped" \
   '# ranks: 1 2' '# arguments: one two' 'echo pass a'
 YOKE_TEST_WRAPPER='echo pass' run_case "a wrapper" script_gives 0 "1 passed, 0 failed, 0 skipped" 'launch false'
-run_case "jobs of one rank run together" run_together
+run_case "jobs of one rank run together" run_together '# ranks: 1' 'echo pass a'
+run_case "jobs with more ranks than slots get a core each" crowded_jobs
 run_case "each rank takes a slot" takes_turns '# ranks: 2'
 run_case "a job that must be alone" takes_turns '# alone: cpu'
 run_case "a program's cases" gives 1 "2 passed, 5 failed, 1 skipped" tests/tools/failing.c
