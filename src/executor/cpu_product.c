@@ -6,7 +6,7 @@
 
 typedef enum { COUNT, FILL, CHOOSE } Mode;
 
-enum { SHORT_ROW = 4, PENDING = 256, ROWS = 64, DRAFT_ENTRIES = 1 << 21 };
+enum { SHORT_ROW = 4, PENDING = 256, AHEAD = 12, ROWS = 64, DRAFT_ENTRIES = 1 << 21 };
 
 /* A thread's row of the product. By column: 1 + the last row that had it, and its sum, which is 0 between rows. `list`
    has the row's columns, of each run the first. */
@@ -32,6 +32,14 @@ INLINE void AddTerms(Row *row, const int *column, const double *value, int count
   row->length = length;
 }
 
+/* The rows of b that one row of a picks lie far apart. This asks for the head of the one that entry e will need. */
+INLINE void FetchAhead(const Csr *a, const Csr *b, int64_t e)
+{
+  if (e >= a->entries || a->column[e] >= b->rows) return;
+  const int first = b->start[a->column[e]];
+  __builtin_prefetch(b->column + first), __builtin_prefetch(b->value + first), __builtin_prefetch(b->value + first + 8);
+}
+
 /* Short rows of b are first laid end to end, by copies of a fixed size. */
 INLINE void BuildRow(const ProductRowsArgs *k, int i, Row *row, int run, Mode mode)
 {
@@ -52,6 +60,7 @@ INLINE void BuildRow(const ProductRowsArgs *k, int i, Row *row, int run, Mode mo
       for (int f = 0; f < (mode == COUNT ? 0 : SHORT_ROW); f++) value[pending + f] = factor * b->value[first + f];
       pending += count;
     } else {
+      if (run == 1) FetchAhead(a, &k->f.b, (int64_t)e + AHEAD);
       AddTerms(row, column, value, pending, 1, 1, mode), pending = 0;
       AddTerms(row, b->column + first, b->value + first, count, factor, run, mode);
     }
