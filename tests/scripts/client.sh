@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The client's symmetric problems at about 50,000 rows: few iterations on one rank, and about as few on several.
 # arguments: poisson jump tets elasticity pressure anisotropy helmholtz scaling
+# Each case sets its own ranks. The runner is told the most, so that it makes room for them.
 # ranks: 5
 . "$ROOT/tests/support/harness.sh"
 
