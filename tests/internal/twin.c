@@ -25,10 +25,8 @@ static struct {
 } twin;
 
 #define KERNEL_NAME(name) #name,
-#define ARGUMENT_BYTES(name) sizeof(name##Args),
 #define IS_LISTED(name) [KERNEL_##name] = true,
 static const char *const names[] = {ALL_KERNELS(KERNEL_NAME)};
-static const size_t argument_bytes[] = {ALL_KERNELS(ARGUMENT_BYTES)};
 static const bool is_summing[KERNEL_COUNT] = {SUMMING_KERNELS(IS_LISTED) SUMMING_GROUP_KERNELS(IS_LISTED)
                                                   IS_LISTED(Checksum)};
 static const bool has_groups[KERNEL_COUNT] = {GROUP_KERNELS(IS_LISTED) SUMMING_GROUP_KERNELS(IS_LISTED)};
@@ -55,14 +53,12 @@ typedef struct {
   int count;
   Block block[MOST_WORDS];
   double largest[MOST_WORDS]; /* number in it before the kernel, since the result may be all cancellation */
-  char *room[MOST_WORDS], *copy[MOST_WORDS];
+  char *copy[MOST_WORDS];
 } Copies;
 
-/* A flag or two, with stale padding behind them, can look like a pointer. So a copy's address has the same two low
-   bytes as the original's. */
+/* Any word that points into a block is taken for a pointer. */
 static void Redirect(uintptr_t *word, Copies *copies)
 {
-  const uintptr_t low = 0xFFFF;
   for (int b = 0; b < twin.blocks; b++) {
     const Block block = twin.block[b];
     const uintptr_t offset = *word - (uintptr_t)block.memory;
@@ -71,8 +67,7 @@ static void Redirect(uintptr_t *word, Copies *copies)
     while (c < copies->count && copies->block[c].memory != block.memory) c++;
     if (c == copies->count) {
       copies->block[copies->count++] = block;
-      copies->room[c] = twin.other->memory->allocate(twin.other, block.bytes + low);
-      copies->copy[c] = copies->room[c] + (((uintptr_t)block.memory - (uintptr_t)copies->room[c]) & low);
+      copies->copy[c] = twin.other->memory->allocate(twin.other, block.bytes);
       twin.other->memory->upload(twin.other, copies->copy[c], block.memory, block.bytes);
     }
     *word = (uintptr_t)copies->copy[c] + offset;
@@ -138,15 +133,14 @@ static void CompareBlock(KernelId id, const void *arguments, Block block, const 
   free(theirs);
 }
 
-static void RunBoth(KernelId id, Executor *executor, int n, const void *arguments)
+/* `word` is a copy of the arguments, for the other executor. */
+static void RunBoth(KernelId id, Executor *executor, int n, const void *arguments, uintptr_t word[MOST_WORDS])
 {
   if (!arguments) abort();
   const SlicedProductArgs *product = id == KERNEL_SlicedProduct ? arguments : NULL;
   const double rounding = product ? ProductRounding(product) : 0;
-  uintptr_t word[MOST_WORDS] = {0};
   Copies copies = {.count = 0};
 
-  memcpy(word, arguments, argument_bytes[id]);
   for (int w = 0; w < MOST_WORDS; w++) Redirect(&word[w], &copies);
   const Precision precision = OutputPrecision(id, arguments);
   for (int c = 0; c < copies.count && has_groups[id]; c++)
@@ -158,7 +152,7 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
   for (int c = 0; c < copies.count; c++) {
     if (copies.block[c].memory != (char *)executor->sums)
       CompareBlock(id, arguments, copies.block[c], copies.copy[c], copies.largest[c], product, rounding);
-    twin.other->memory->release(twin.other, copies.room[c]);
+    twin.other->memory->release(twin.other, copies.copy[c]);
   }
   const double tolerance = product && product->precision == SINGLE ? 1e-5 : 1e-10;
   for (int s = 0; s < (is_summing[id] ? SUMS : product && product->dot); s++) {
@@ -169,11 +163,22 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
   twin.runs[id]++;
 }
 
+/* With stale padding behind it, an int or a flag can look like a pointer. */
+#if __has_builtin(__builtin_clear_padding)
+#define CLEAR_PADDING __builtin_clear_padding
+#else
+#define CLEAR_PADDING (void)
+#endif
+
 #define DEFINE_TWIN(name)                                                                                              \
   _Static_assert(sizeof(name##Args) <= MOST_WORDS * sizeof(uintptr_t), "MOST_WORDS is too small");                     \
   static void Twin##name(Executor *executor, int n, const void *arguments)                                             \
   {                                                                                                                    \
-    RunBoth(KERNEL_##name, executor, n, arguments);                                                                    \
+    name##Args clean = *(const name##Args *)arguments;                                                                 \
+    uintptr_t word[MOST_WORDS] = {0};                                                                                  \
+    CLEAR_PADDING(&clean);                                                                                             \
+    memcpy(word, &clean, sizeof clean);                                                                                \
+    RunBoth(KERNEL_##name, executor, n, arguments, word);                                                              \
   }
 ALL_KERNELS(DEFINE_TWIN)
 
@@ -394,6 +399,7 @@ static PetscErrorCode EveryKernelAgrees(void)
   YokeDevice device;
 
   PetscFunctionBeginUser;
+  if (!__has_builtin(__builtin_clear_padding)) SKIP("the compiler lacks __builtin_clear_padding");
   PetscCall(YokeGetDeviceInUse(PETSC_COMM_WORLD, &device, NULL, 0));
   twin.other =
       device == YOKE_DEVICE_GPU ? GpuExecutorOpen(&(GpuRequest){.threads = 2}, why, sizeof why) : CpuExecutorOpen(3);
