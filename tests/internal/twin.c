@@ -395,12 +395,12 @@ static PetscErrorCode MultiplyBlocks(void)
 
 static PetscErrorCode EveryKernelAgrees(void)
 {
-  char why[256] = "out of memory";
   YokeDevice device;
 
   PetscFunctionBeginUser;
   if (!__has_builtin(__builtin_clear_padding)) SKIP("the compiler lacks __builtin_clear_padding");
   PetscCall(YokeGetDeviceInUse(PETSC_COMM_WORLD, &device, NULL, 0));
+  char why[256] = "out of memory";
   twin.other =
       device == YOKE_DEVICE_GPU ? GpuExecutorOpen(&(GpuRequest){.threads = 2}, why, sizeof why) : CpuExecutorOpen(3);
   REQUIRE(twin.other, "no second executor: %s", why);
