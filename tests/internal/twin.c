@@ -2,6 +2,7 @@
    kernel also runs on a copy of its memory on a second executor, the GPU or a CPU with three threads. Both must then
    hold the same bits, except where lanes add in another order and so may round differently.
    alone: gpu */
+#include "executor/cpu.h"
 #include "gpu.h"
 #include "parts/mirror.h"
 #include "parts/split.h"
@@ -147,6 +148,8 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
     copies.largest[c] = Largest(copies.block[c].memory, (int64_t)(copies.block[c].bytes / precision), precision);
   twin.other->kernel[id](twin.other, n, word);
   twin.other->memory->wait(twin.other);
+  /* A draft is known by its product's address, which the copy of another part's may take next. */
+  if (!twin.other->is_gpu) CpuDropDraft(twin.other);
   twin.plain.kernel[id](executor, n, arguments);
   EXPECT(!twin.other->failure, "%s failed: %s", names[id], twin.other->message);
   for (int c = 0; c < copies.count; c++) {
