@@ -103,6 +103,23 @@ void ReleaseShared(Executor *executor, void *memory)
   CUDA(gpu, cudaFreeHost(memory));
 }
 
+// MPI passes memory to other processes by CUDA's IPC handles, which a pool's memory does not have.
+void *AllocateExposed(Executor *executor, size_t bytes)
+{
+  Gpu *gpu = Enter(executor);
+  void *memory = nullptr;
+  if (gpu->failure) return nullptr;
+  return Check(gpu, cudaMalloc(&memory, bytes), "allocating on the GPU") ? memory : nullptr;
+}
+
+void ReleaseExposed(Executor *executor, void *memory)
+{
+  Gpu *gpu = Enter(executor);
+  if (!memory) return;
+  Wait(gpu);
+  CUDA(gpu, cudaFree(memory));
+}
+
 void Close(Executor *executor)
 {
   Gpu *gpu = Enter(executor);
@@ -175,9 +192,9 @@ bool GpuIdentify(int device, GpuIdentity *identity)
 
 Executor *GpuExecutorOpen(const GpuRequest *request, char *why, size_t size)
 {
-  static const MemoryTable memory = {Allocate, Release,   Zero,           GpuUpload,     GpuDownload,
-                                     Wait,     Mark,      WaitForMark,    Copy,          Pin,
-                                     Unpin,    Available, AllocateShared, ReleaseShared, Close};
+  static const MemoryTable memory = {
+      Allocate, Release,   Zero,           GpuUpload,     GpuDownload,     Wait,           Mark, WaitForMark, Copy, Pin,
+      Unpin,    Available, AllocateShared, ReleaseShared, AllocateExposed, ReleaseExposed, Close};
   Gpu *gpu = new (std::nothrow) Gpu();
   if (!gpu) {
     (void)snprintf(why, size, "the host is out of memory");

@@ -30,6 +30,7 @@ PETSC_EXTERN PetscErrorCode YokeSetGPUMultiprocessors(PetscInt count);
 PETSC_EXTERN PetscErrorCode YokeSetGPUMemory(PetscInt64 bytes);
 PETSC_EXTERN PetscErrorCode YokeSetPartition(YokePartition partition);
 PETSC_EXTERN PetscErrorCode YokeSetHiding(YokeHiding hiding);
+PETSC_EXTERN PetscErrorCode YokeSetGPUAwareMPI(PetscBool on);
 PETSC_EXTERN PetscErrorCode YokeSetKernelLogging(PetscBool on);
 
 /* What a solver set up now on comm would run on, in words and as YOKE_DEVICE_GPU or YOKE_DEVICE_CPU. Collective. */

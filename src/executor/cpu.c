@@ -165,6 +165,8 @@ Executor *CpuExecutorOpen(int threads)
                                      .available = Available,
                                      .allocate_shared = Allocate,
                                      .release_shared = Release,
+                                     .allocate_exposed = Allocate,
+                                     .release_exposed = Release,
                                      .close = Close};
   CpuExecutor *cpu = malloc(sizeof *cpu);
   if (!cpu) return NULL;

@@ -36,6 +36,9 @@ typedef struct {
   /* Host memory that kernels can read and write. */
   void *(*allocate_shared)(Executor *executor, size_t bytes);
   void (*release_shared)(Executor *executor, void *memory);
+  /* The device's memory, of a kind that a GPU-aware MPI can read and write. */
+  void *(*allocate_exposed)(Executor *executor, size_t bytes);
+  void (*release_exposed)(Executor *executor, void *memory);
   void (*close)(Executor *executor);
 } MemoryTable;
 
@@ -87,13 +90,18 @@ static inline int64_t ExecutorRoom(Executor *executor)
 }
 
 /* The table's calls, with the bytes counted and kept within the limit. */
-static inline void *ExecutorAllocate(Executor *executor, size_t bytes)
+static inline void *ExecutorAllocateBy(Executor *executor, void *(*allocate)(Executor *, size_t), size_t bytes)
 {
   if (executor->limit && executor->held + (int64_t)bytes > executor->limit)
     ExecutorFail(executor, FAILURE_MEMORY, "out of memory", "-yoke_gpu_memory allows no more");
-  void *memory = executor->memory->allocate(executor, bytes);
+  void *memory = allocate(executor, bytes);
   if (memory) ExecutorCount(executor, (int64_t)bytes);
   return memory;
+}
+
+static inline void *ExecutorAllocate(Executor *executor, size_t bytes)
+{
+  return ExecutorAllocateBy(executor, executor->memory->allocate, bytes);
 }
 
 static inline void ExecutorRelease(Executor *executor, void *memory, size_t bytes)

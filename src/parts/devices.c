@@ -14,6 +14,11 @@ typedef struct OpenGpu {
 
 static OpenGpu *open_gpus;
 
+/* Open MPI and MPICH have this extension. Any other MPI is taken at the user's word. */
+int MPIX_Query_cuda_support(void) __attribute__((weak));
+
+bool MpiLacksCuda(void) { return MPIX_Query_cuda_support && !MPIX_Query_cuda_support(); }
+
 /* What a rank would use, and after the opening what came of it. */
 typedef struct {
   int count, device[MOST_PARTS], instance[MOST_PARTS], on_card[MOST_PARTS];
@@ -154,6 +159,11 @@ PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
   d->uses_gpu = claim.count && !settings->stand_ins;
   if (!claim.count && settings->device == YOKE_DEVICE_GPU) {
     Append(d, "-yoke_device gpu finds no usable GPU: ", claim.text, "");
+    PetscFunctionReturn(0);
+  }
+  if (d->uses_gpu && settings->gpu_aware_mpi && MpiLacksCuda()) {
+    CloseCpus(d);
+    Append(d, "-yoke_gpu_aware_mpi needs an MPI that supports CUDA, and this one says that it does not", "", "");
     PetscFunctionReturn(0);
   }
   Executor *cpu = d->executor[d->accelerators] = CpuExecutorOpen(settings->threads);

@@ -17,6 +17,8 @@ typedef struct {
   char description[DESCRIPTION_SIZE]; /* or the reason for the failure */
 } Devices;
 
+bool MpiLacksCuda(void);
+
 /* Collective. */
 PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *devices);
 

@@ -16,16 +16,14 @@ PetscErrorCode RoutesToOwners(Scope *scope, const Layout *layout, const Indices 
   PetscFunctionReturn(0);
 }
 
-/* All halos share their team's mailboxes, since pinned memory is slow to get. Other halos need the old one to stay if
-   there is no larger. */
-static void Reserve(Executor *executor, Mailbox *box, int items)
+/* Parts of one rank exchange by the host's own copies, which cannot reach a device. */
+static Mailboxes *ChooseMailboxes(const Halo *halo, int p)
 {
-  const size_t needed = (size_t)items * sizeof(double);
-  if (needed <= box->bytes) return;
-  void *larger = executor->memory->allocate_shared(executor, 2 * needed);
-  if (!larger) return;
-  executor->memory->release_shared(executor, box->memory);
-  *box = (Mailbox){larger, 2 * needed};
+  Team *team = halo->team;
+  const int *out = halo->out.offset[p] + team->first, *in = halo->in.offset[p] + team->first;
+  const bool all_by_mpi = out[team->count] == out[0] && in[team->count] == in[0];
+  const bool direct = team->settings.gpu_aware_mpi && p < team->devices.accelerators && all_by_mpi;
+  return direct ? &team->on_device[p] : &team->pinned[p];
 }
 
 PetscErrorCode HaloCreate(Scope *scope, const Layout *layout, const Indices *ghosts, Halo **created)
@@ -42,7 +40,7 @@ PetscErrorCode HaloCreate(Scope *scope, const Layout *layout, const Indices *gho
   PetscCall(RoutesToOwners(scope, layout, ghosts, &halo->in));
   PetscCall(RoutesInvert(scope, &halo->in, &halo->out));
   PetscCall(ScopeOpen(scope, &work));
-  PetscCall(MailboxesCreate(work, &halo->out, sizeof(int64_t), &requested));
+  PetscCall(MailBuffersCreate(work, &halo->out, sizeof(int64_t), &requested));
   FOR_PARTS (team, p) wanted.at[p] = ghosts->index[p];
   PetscCall(Deliver(team, &halo->in, wanted, &halo->out, requested, sizeof(int64_t)));
   FOR_PARTS (team, p) {
@@ -55,8 +53,8 @@ PetscErrorCode HaloCreate(Scope *scope, const Layout *layout, const Indices *gho
     halo->busy |= count || ghosts->count[p];
     halo->owned[p] = layout->count[p];
     halo->width[p] = layout->count[p] + ghosts->count[p];
-    Reserve(team->executor[p], &team->outbox[p], count);
-    Reserve(team->executor[p], &team->inbox[p], ghosts->count[p]);
+    halo->boxes[p] = ChooseMailboxes(halo, p);
+    MailboxesReserve(team->executor[p], halo->boxes[p], count, ghosts->count[p]);
   }
   PetscCall(ScopeClose(&work));
   PetscCall(TeamCheck(team));
@@ -71,7 +69,7 @@ PetscErrorCode HaloPack(const Halo *halo, Field x, int bytes)
 
   PetscFunctionBegin;
   for (int p = 0; halo->busy && p < team->count; p++) {
-    RUN(team, p, Pack, RouteTotal(team, &halo->out, p), .buffer = team->outbox[p].memory, .x = x.at[p],
+    RUN(team, p, Pack, RouteTotal(team, &halo->out, p), .buffer = halo->boxes[p]->out.memory, .x = x.at[p],
         .index = halo->sent.at[p], .bytes = bytes);
     team->executor[p]->memory->mark(team->executor[p]);
   }
@@ -88,7 +86,7 @@ PetscErrorCode HaloSend(const Halo *halo, int bytes)
   if (!halo->busy) PetscFunctionReturn(0);
   PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
   FOR_PARTS (team, p) {
-    outbox.at[p] = team->outbox[p].memory, inbox.at[p] = team->inbox[p].memory;
+    outbox.at[p] = halo->boxes[p]->out.memory, inbox.at[p] = halo->boxes[p]->in.memory;
     team->executor[p]->memory->wait_for_mark(team->executor[p]); /* by then the last exchange has left the inbox too */
   }
   PetscCall(DeliverBegin(team, &halo->out, outbox, &halo->in, inbox, bytes));
@@ -106,7 +104,7 @@ PetscErrorCode HaloUnpack(const Halo *halo, Field x, int bytes)
   PetscCall(DeliverEnd(team));
   RecordArrival(team);
   FOR_PARTS (team, p)
-    RUN(team, p, Unpack, RouteTotal(team, &halo->in, p), .x = x.at[p], .buffer = team->inbox[p].memory,
+    RUN(team, p, Unpack, RouteTotal(team, &halo->in, p), .x = x.at[p], .buffer = halo->boxes[p]->in.memory,
         .owned = halo->owned[p], .bytes = bytes);
   PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
   PetscFunctionReturn(0);

@@ -22,6 +22,7 @@ typedef struct {
   Hiding *hiding;
   int owned[MOST_PARTS], width[MOST_PARTS]; /* the part's entries, without and with its ghosts */
   Routes out, in;
+  Mailboxes *boxes[MOST_PARTS];
   Field sent; /* which of its entries the part sends, route by route */
 } Halo;
 

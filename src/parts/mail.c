@@ -93,7 +93,7 @@ PetscErrorCode Deliver(Team *team, const Routes *out, Field outbox, const Routes
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode MailboxesCreate(Scope *scope, const Routes *routes, int bytes, Field *boxes)
+PetscErrorCode MailBuffersCreate(Scope *scope, const Routes *routes, int bytes, Field *boxes)
 {
   PetscFunctionBegin;
   *boxes = (Field){{NULL}};

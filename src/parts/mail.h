@@ -1,4 +1,4 @@
-/* Messages between parts, in host memory. Parts of one rank copy; the others use MPI. */
+/* Messages between parts. Parts of one rank copy, in host memory; the others use MPI. */
 #pragma once
 #include "scope.h"
 
@@ -21,4 +21,4 @@ PetscErrorCode DeliverEnd(Team *team);
 PetscErrorCode Deliver(Team *team, const Routes *out, Field outbox, const Routes *in, Field inbox, int bytes);
 
 /* A buffer on the host for each part's mail. */
-PetscErrorCode MailboxesCreate(Scope *scope, const Routes *routes, int bytes, Field *boxes);
+PetscErrorCode MailBuffersCreate(Scope *scope, const Routes *routes, int bytes, Field *boxes);

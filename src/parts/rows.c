@@ -29,7 +29,7 @@ PetscErrorCode SendRows(Scope *scope, const Matrix *m, const Csr rows[], const R
   Routes entries_out, entries_in;
 
   PetscFunctionBegin;
-  PetscCall(MailboxesCreate(scope, out, sizeof(int), &lengths));
+  PetscCall(MailBuffersCreate(scope, out, sizeof(int), &lengths));
   PetscCall(RoutesCreate(scope, &entries_out));
   FOR_PARTS (team, p) {
     HostRows sent;
@@ -39,9 +39,9 @@ PetscErrorCode SendRows(Scope *scope, const Matrix *m, const Csr rows[], const R
     columns.at[p] = sent.column, values.at[p] = sent.value;
   }
   PetscCall(RoutesInvert(scope, &entries_out, &entries_in));
-  PetscCall(MailboxesCreate(scope, in, sizeof(int), &new_lengths));
-  PetscCall(MailboxesCreate(scope, &entries_in, sizeof(int64_t), &new_columns));
-  PetscCall(MailboxesCreate(scope, &entries_in, sizeof(double), &new_values));
+  PetscCall(MailBuffersCreate(scope, in, sizeof(int), &new_lengths));
+  PetscCall(MailBuffersCreate(scope, &entries_in, sizeof(int64_t), &new_columns));
+  PetscCall(MailBuffersCreate(scope, &entries_in, sizeof(double), &new_values));
   PetscCall(Deliver(team, out, lengths, in, new_lengths, sizeof(int)));
   PetscCall(Deliver(team, &entries_out, columns, &entries_in, new_columns, sizeof(int64_t)));
   PetscCall(Deliver(team, &entries_out, values, &entries_in, new_values, sizeof(double)));

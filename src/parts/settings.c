@@ -94,6 +94,7 @@ PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings)
   PetscInt device = called.device, threads = called.threads ? called.threads : default_threads;
   PetscInt gpus[MOST_GPUS + 1] = {0}, gpu_count = MOST_GPUS + 1;
   PetscBool gpus_given = PETSC_FALSE, log_kernels = (PetscBool)called.log_kernels;
+  PetscBool gpu_aware_mpi = (PetscBool)called.gpu_aware_mpi;
 
   PetscFunctionBegin;
   *settings = called;
@@ -112,6 +113,8 @@ PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings)
                               partitions, 3, partitions[partition], &partition, NULL));
   PetscCall(PetscOptionsEList("-yoke_hide_exchange", "Compute while halos travel; auto measures whether that pays",
                               "YokeSetHiding", hidings, 3, hidings[hiding], &hiding, NULL));
+  PetscCall(PetscOptionsBool("-yoke_gpu_aware_mpi", "Give MPI halos in the GPUs' own memory", "YokeSetGPUAwareMPI",
+                             gpu_aware_mpi, &gpu_aware_mpi, NULL));
   PetscCall(PetscOptionsBool("-yoke_log_kernels", "Time each kernel for -log_view, which slows a GPU",
                              "YokeSetKernelLogging", log_kernels, &log_kernels, NULL));
   PetscOptionsEnd();
@@ -119,6 +122,7 @@ PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings)
   settings->partition = (YokePartition)partition;
   settings->hiding = (YokeHiding)hiding;
   settings->log_kernels = log_kernels;
+  settings->gpu_aware_mpi = gpu_aware_mpi;
   PetscCall(SetSms(settings, sms));
   PetscCall(ReadBytes(memory, &settings->gpu_memory));
   if (gpus_given) PetscCall(SetGpus(settings, gpu_count, gpus));
@@ -168,6 +172,13 @@ PetscErrorCode YokeSetHiding(YokeHiding hiding)
   PetscCheck((unsigned)hiding <= YOKE_HIDING_NEVER, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
              "The hiding must be auto, always or never");
   called.hiding = hiding;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode YokeSetGPUAwareMPI(PetscBool on)
+{
+  PetscFunctionBegin;
+  called.gpu_aware_mpi = on;
   PetscFunctionReturn(0);
 }
 

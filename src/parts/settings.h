@@ -14,7 +14,7 @@ typedef struct {
   int gpu_count, gpus[MOST_GPUS], gpu_sms;
   int threads;
   int stand_ins;
-  int log_kernels;
+  int16_t log_kernels, gpu_aware_mpi;
   int node_rank, node_ranks; /* this process among those of PETSC_COMM_WORLD on its node */
 } Settings;
 

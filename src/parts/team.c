@@ -47,6 +47,7 @@ static PetscErrorCode Create(MPI_Comm comm, const Settings *settings, Team **cre
   *team = (Team){.settings = *settings, .devices = devices, .next = teams};
   PetscCall(PetscCommDuplicate(comm, &team->comm, &team->tag));
   PetscCall(NumberParts(team));
+  FOR_PARTS (team, p) team->on_device[p].on_device = true;
   *created = teams = team;
   PetscFunctionReturn(0);
 }
@@ -59,8 +60,8 @@ static PetscErrorCode Destroy(Team *team)
   while (*link != team) link = &(*link)->next;
   *link = team->next;
   FOR_PARTS (team, p) {
-    team->executor[p]->memory->release_shared(team->executor[p], team->outbox[p].memory);
-    team->executor[p]->memory->release_shared(team->executor[p], team->inbox[p].memory);
+    MailboxesRelease(team->executor[p], &team->pinned[p]);
+    MailboxesRelease(team->executor[p], &team->on_device[p]);
   }
   PetscCall(RingClose(&team->devices, &team->ring));
   PetscCall(DevicesClose(&team->devices));

@@ -2,12 +2,8 @@
    and runs kernels on them; where a part lives shows nowhere else. */
 #pragma once
 #include "await.h"
+#include "mailbox.h"
 #include "ring.h"
-
-typedef struct {
-  void *memory;
-  size_t bytes;
-} Mailbox;
 
 /* Of one part, in seconds; see rates.h. */
 typedef struct {
@@ -30,8 +26,8 @@ typedef struct Team {
   int node_rank, node_ranks, *node_member; /* in devices.node, and those ranks in `comm` */
   Ring ring;
 
-  bool ran[MOST_PARTS];                          /* whether the last kernel had anything to do */
-  Mailbox outbox[MOST_PARTS], inbox[MOST_PARTS]; /* for the halo exchange */
+  bool ran[MOST_PARTS]; /* whether the last kernel had anything to do */
+  Mailboxes pinned[MOST_PARTS], on_device[MOST_PARTS];
   MPI_Request *requests;
   int posted;
   bool has_rates, has_cpu_stream;

@@ -63,7 +63,7 @@ static PetscErrorCode SendGhostRows(Scope *scope, const Matrix *a, const Matrix 
   }
   PetscCall(RoutesToOwners(scope, a->columns, &a->ghosts, &out));
   PetscCall(RoutesInvert(scope, &out, &in));
-  PetscCall(MailboxesCreate(scope, &in, sizeof(int64_t), &targets));
+  PetscCall(MailBuffersCreate(scope, &in, sizeof(int64_t), &targets));
   PetscCall(Deliver(team, &out, ghosts, &in, targets, sizeof(int64_t)));
   PetscCall(SendRows(scope, local, rows, &out, &in, received));
   FOR_PARTS (team, p) PetscCall(UploadReceived(scope, local, p, &received[p], targets.at[p], &arguments[p], listed));

@@ -37,16 +37,6 @@ static void *AllocateShared(Executor *executor, size_t bytes)
   return Fails(executor) ? NULL : plain.allocate_shared(executor, bytes);
 }
 
-/* A team keeps them from one solver to the next. */
-static void DropMailboxes(Team *team)
-{
-  Mailbox *boxes[] = {&team->outbox[0], &team->inbox[0]};
-  for (int k = 0; k < 2; k++) {
-    plain.release_shared(team->executor[0], boxes[k]->memory);
-    *boxes[k] = (Mailbox){NULL, 0};
-  }
-}
-
 /* Set-up, solve, and the same again with new values. */
 static PetscErrorCode SolveTwice(KSP ksp, TestSystem *system, TestOutcome *outcome)
 {
@@ -125,7 +115,7 @@ static PetscErrorCode FailInTurn(const char options[], bool retreats)
   const int step = team->ranks > 1 ? 5 : 1;
   long allocation = cases++ % step;
   for (bool failed = true; failed; allocation += step) {
-    DropMailboxes(team);
+    MailboxesRelease(team->executor[0], &team->pinned[0]); /* a team keeps them from one solver to the next */
     PetscCall(FailOnce(&system, allocation, options, &failed));
   }
   EXPECT(allocation > 30 && (pinned_failures || retreats || step > 1), "%ld allocations were seen, %ld pinned",

@@ -71,6 +71,53 @@ static PetscErrorCode FixedShareGivesTheSameBits(void)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode AskForGpuAwareMPI(Team **team)
+{
+  PetscFunctionBeginUser;
+  PetscCall(YokeSetGPUAwareMPI(PETSC_TRUE));
+  const PetscErrorCode error = TeamJoin(PETSC_COMM_WORLD, team);
+  PetscCall(YokeSetGPUAwareMPI(PETSC_FALSE));
+  return error;
+}
+
+/* An accelerator that has a neighbour on its own rank stays with pinned memory. */
+static PetscErrorCode GpuAwareMPIGivesTheSameBits(void)
+{
+  TestOutcome outcome;
+  TestSystem system;
+  Settings settings;
+  Team *team = NULL;
+  PetscBool same;
+  Vec plain;
+
+  PetscFunctionBeginUser;
+  PetscCall(UseAccelerators(2));
+  PetscCall(SettingsGet(PETSC_COMM_WORLD, &settings));
+  if (settings.device == YOKE_DEVICE_GPU && MpiLacksCuda()) {
+    EXPECT_ERROR(AskForGpuAwareMPI(&team), "needs an MPI that supports CUDA");
+    SKIP("this MPI cannot read a GPU's memory");
+  }
+  PetscCall(AskForGpuAwareMPI(&team));
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {60, 59, 28}, .decades = 1}, &system));
+  PetscCall(VecDuplicate(system.x, &plain));
+  for (int k = 0; k < 4; k++) {
+    PetscCall(YokeSetGPUAwareMPI((PetscBool)(k % 2)));
+    PetscCall(TestSolveOnce(&system, &outcome, TEST_YOKE "-ksp_yokecg_cpu_share %s", k < 2 ? "0.2" : "0"));
+    EXPECT_SOLVED(outcome, 25);
+    if (k % 2 == 0) PetscCall(VecCopy(system.x, plain));
+    PetscCall(VecEqual(system.x, plain, &same));
+    EXPECT(same, "run %d differs from the one with plain MPI", k);
+  }
+  PetscCall(YokeSetGPUAwareMPI(PETSC_FALSE));
+  FOR_PARTS (team, p)
+    EXPECT((team->on_device[p].out.bytes > 0) == (team->ranks > 1 && p < team->devices.accelerators),
+           "part %d has %zu bytes for MPI on its device", p, team->on_device[p].out.bytes);
+  PetscCall(TeamRelease(&team));
+  PetscCall(VecDestroy(&plain));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode RanksShareTheAccelerators(void)
 {
   PetscInt64 halo;
@@ -192,5 +239,5 @@ static PetscErrorCode StaysUnderAMemoryCap(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(MorePartsTakeNoMoreIterations), CASE(FixedShareGivesTheSameBits), CASE(RanksShareTheAccelerators),
-          CASE(MetisCutsARandomNumbering), CASE(StaysUnderAMemoryCap))
+TEST_MAIN(CASE(MorePartsTakeNoMoreIterations), CASE(FixedShareGivesTheSameBits), CASE(GpuAwareMPIGivesTheSameBits),
+          CASE(RanksShareTheAccelerators), CASE(MetisCutsARandomNumbering), CASE(StaysUnderAMemoryCap))
