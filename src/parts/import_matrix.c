@@ -11,6 +11,7 @@ typedef struct {
   PetscInt lower;               /* the foreign columns that come before the rank's own */
   Shipment entries, listed;     /* listed: the columns that are not the piece's part's own */
   int *column[MOST_PARTS];      /* for each piece, what the rank's own columns and then the foreign ones become */
+  int tabled;                   /* how many own columns those have: all, or none if they only shift */
   int64_t *indices[MOST_PARTS]; /* of the listed columns */
 } Import;
 
@@ -61,12 +62,19 @@ typedef struct {
   int *index;
 } Packing;
 
-/* For columns, `number` translates the block's. For places, `before` counts the entries of the blocks before it. */
+/* For columns, `number` translates the block's, or with none they move by `shift`. For places, `before` counts the
+ * entries of the blocks before it. */
 typedef struct {
   const AijBlock *block;
   const int *number;
+  int shift;
   PetscInt before;
 } Source;
+
+INLINE void ShiftColumns(int *restrict to, const PetscInt *restrict from, PetscInt count, int shift)
+{
+  for (PetscInt e = 0; e < count; e++) to[e] = (int)from[e] + shift;
+}
 
 INLINE void PackRun(Packing *to, const Source *from, PetscInt first, PetscInt end, Packed packed)
 {
@@ -76,7 +84,9 @@ INLINE void PackRun(Packing *to, const Source *from, PetscInt first, PetscInt en
   first += skipped, to->skip -= skipped, to->count -= count;
   if (packed == VALUES && count)
     to->value = (double *)memcpy(to->value, block->value + first, count * sizeof(double)) + count;
-  for (PetscInt e = first; packed == COLUMNS && e < first + count; e++) {
+  if (packed == COLUMNS && !from->number && count)
+    ShiftColumns(to->index, block->column + first, count, from->shift), to->index += count;
+  for (PetscInt e = first; packed == COLUMNS && from->number && e < first + count; e++) {
     if (e % 16 == 0) Prefetch(block->column + e, 16 * sizeof(PetscInt));
     *to->index++ = from->number[block->column[e]];
   }
@@ -98,8 +108,8 @@ static int EndOfPlainRows(const Import *im, int row, int64_t entries)
 INLINE void PackEntries(const Import *im, int piece, int64_t first, Packing to, Packed packed)
 {
   const AijBlock *own = &im->aij->own, *other = &im->aij->other;
-  const Source near = {own, im->column[piece], 0},
-               far = {other, packed == COLUMNS ? near.number + im->columns->rows : NULL, own->start[own->rows]};
+  const Source near = {own, im->tabled ? im->column[piece] : NULL, (int)im->columns->pieces.cargo[piece].offset, 0},
+               far = {other, packed == COLUMNS ? im->column[piece] + im->tabled : NULL, 0, own->start[own->rows]};
   int place = im->placement->first[piece], end = place + (int)im->placement->pieces.cargo[piece].count;
   first += EntriesBefore(im, place);
   while (end - place > 1) {
@@ -144,6 +154,21 @@ static void PackListed(const void *context, int piece, int64_t first, int64_t co
   for (int64_t i = 0; i < count; i++) ((int64_t *)items)[i] = ((const Import *)context)->indices[piece][first + i];
 }
 
+/* Whether the parts give this rank's columns the program's numbers, and all its entries go to the part that has those.
+   That is usual when ranks share a GPU. */
+static bool KeepsNumbers(const Import *im)
+{
+  const Placement *placement = im->columns;
+  bool keeps = !placement->order;
+  for (int k = 0; k < placement->pieces.count; k++) {
+    const Cargo *piece = &placement->pieces.cargo[k], *entries = &im->entries.cargo[k];
+    if (!piece->count && !entries->count) continue;
+    keeps &= piece->count == placement->rows && piece->part == entries->part &&
+             placement->layout->start[piece->part] + piece->offset == im->aij->first;
+  }
+  return keeps;
+}
+
 /* The parts' numbers for the rank's own columns, and behind them for the foreign ones. Collective. */
 static PetscErrorCode NumberColumns(Scope *work, const Import *im, PetscInt **number)
 {
@@ -175,7 +200,7 @@ static PetscErrorCode NumberColumns(Scope *work, const Import *im, PetscInt **nu
 /* Gives each piece its table of columns, in the numbering that MatrixRelabel() then tidies. Collective on the node. */
 static PetscErrorCode MakeTables(Scope *work, const PetscInt number[], Import *im, int64_t listed[])
 {
-  const int64_t *start = im->columns->layout->start, columns = (int64_t)im->columns->rows + im->aij->foreign_count;
+  const int64_t *start = im->columns->layout->start, columns = (int64_t)im->tabled + im->aij->foreign_count;
 
   PetscFunctionBegin;
   im->listed = im->entries;
@@ -201,15 +226,20 @@ static PetscErrorCode MakeTables(Scope *work, const PetscInt number[], Import *i
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode ConveyPattern(Scope *scope, Scope *work, const PetscInt number[], Import *im, Matrix *m)
+static PetscErrorCode ConveyPattern(Scope *scope, Scope *work, Import *im, Matrix *m)
 {
   Team *team = scope->team;
   Field ends = {{NULL}}, columns = {{NULL}}, on_parts = {{NULL}};
   int64_t count[MOST_PARTS];
+  PetscInt *number = NULL;
+  bool keeps = false;
   Indices listed;
 
   PetscFunctionBegin;
-  PetscCall(MakeTables(work, number, im, count));
+  PetscCall(Everywhere(team->comm, KeepsNumbers(im), &keeps));
+  if (!keeps) PetscCall(NumberColumns(work, im, &number));
+  im->tabled = keeps ? 0 : im->columns->rows;
+  PetscCall(MakeTables(work, keeps ? im->aij->foreign : number, im, count));
   FOR_PARTS (team, p) {
     if (count[p] >= INT_MAX - m->part[p].owned) FailOnLimit(team, p), count[p] = 0;
     Zero(team, p, m->part[p].start, sizeof(int));
@@ -281,7 +311,6 @@ PetscErrorCode MatrixImport(Scope *scope, const Placement *rows, const Placement
   const int whole = WholePart(rows) == WholePart(columns) ? WholePart(rows) : -1;
   int64_t entries[MOST_PARTS];
   Field values = {{NULL}};
-  PetscInt *number = NULL;
   Scope *work;
 
   PetscFunctionBegin;
@@ -295,8 +324,7 @@ PetscErrorCode MatrixImport(Scope *scope, const Placement *rows, const Placement
     if (!values_only) Upload(team, whole, part->column, aij->own.column, part->entries * sizeof(int));
     (aij->values_on_gpu ? Copy : Upload)(team, whole, part->value, aij->own.value, part->entries * sizeof(double));
   } else {
-    if (!values_only) PetscCall(NumberColumns(work, &im, &number));
-    if (number) PetscCall(ConveyPattern(scope, work, number, &im, m));
+    if (!values_only) PetscCall(ConveyPattern(scope, work, &im, m));
     FOR_PARTS (team, p) values.at[p] = m->part[p].value;
     if (aij->values_on_gpu) PetscCall(GatherValues(work, &im, m));
     else PetscCall(Convey(team, TO_PARTS, &im.entries, sizeof(double), PackValues, &im, values));
