@@ -2,7 +2,7 @@
 #include "rates.h"
 #include <string.h>
 
-enum { LEAST_RUNS = 3, MOST_RUNS = 11 };
+enum { LEAST_RUNS = 3, MOST_RUNS = 41 };
 
 /* An accelerator is timed by waiting for each kernel. The CPU beside it is slowed by the accelerator's work and by the
    calls that queue it, so it is timed in a pass of its own, in which all runs as in a solve. */
@@ -16,9 +16,9 @@ typedef struct {
 } Timed;
 
 typedef struct Recording {
-  Timed timed[MOST_PHASES];
+  Timed *timed; /* of the present run */
   Pass pass;
-  int at;
+  int at, room;
   double last[MOST_PARTS];
   double *waiting, since; /* where the time of the present barrier goes */
 } Recording;
@@ -26,7 +26,7 @@ typedef struct Recording {
 static Timed *NextPhase(Recording *r)
 {
   const Label label = r->timed[r->at].label;
-  if (r->at < MOST_PHASES - 1) r->at++;
+  if (r->at < r->room - 1) r->at++;
   r->timed[r->at].label = label;
   return &r->timed[r->at];
 }
@@ -91,15 +91,21 @@ void RecordAsHidden(Team *team, int p)
   if (r && team->ran[p]) r->timed[r->at].hidden[p] += r->last[p];
 }
 
-static PetscErrorCode RunOnce(Team *team, Recording *r, Pass pass, PetscErrorCode (*work)(void *), void *context)
+/* Adds each run's times to its own r->room phases. The runs follow each other as a solve's iterations do, since a pause
+   would let the CPU's caches go cold and its threads fall asleep. */
+static PetscErrorCode RunPass(Team *team, Recording *r, Pass pass, int runs, Timed timed[],
+                              PetscErrorCode (*work)(void *), void *context)
 {
   PetscFunctionBegin;
-  TeamWait(team);
-  r->pass = pass, r->at = 0, r->timed[0].label = (Label){"", -1};
-  team->recording = r;
-  const PetscErrorCode error = work(context);
-  team->recording = NULL;
-  PetscCall(error);
+  for (int run = 0; run < runs; run++) {
+    TeamWait(team);
+    r->timed = timed + (size_t)run * r->room;
+    r->pass = pass, r->at = 0, r->timed[0].label = (Label){"", -1};
+    team->recording = r;
+    const PetscErrorCode error = work(context);
+    team->recording = NULL;
+    PetscCall(error);
+  }
   PetscFunctionReturn(0);
 }
 
@@ -168,27 +174,27 @@ PetscErrorCode Rehearse(Scope *scope, PetscErrorCode (*work)(void *), void *cont
 {
   Team *team = scope->team;
   const bool is_split = share[team->device_count - 1] > 0 && share[0] > 0 && team->device_count > 1;
+  const Pass first_pass = is_split ? PASS_CPU : PASS_ALL;
+  Recording r = {.room = MOST_PHASES};
   Slowest *slowest;
-  Recording *r;
   Scope *temporary;
+  Timed *timed;
 
   PetscFunctionBegin;
   PetscCall(ScopeOpen(scope, &temporary));
   PetscCall(MeasureRates(temporary));
-  PetscCall(HOST_ARRAY(temporary, 1, &r));
+  PetscCall(HOST_ARRAY(temporary, MOST_PHASES, &timed));
   const double begin = MPI_Wtime();
-  PetscCall(RunOnce(team, r, is_split ? PASS_CPU : PASS_ALL, work, context));
+  PetscCall(RunPass(team, &r, first_pass, 1, timed, work, context));
   int runs = (int)PetscMax(LEAST_RUNS, PetscMin(MOST_RUNS, seconds / (MPI_Wtime() - begin)));
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &runs, 1, MPI_INT, MPI_MIN, team->comm);
 
-  const int count = r->at + 1;
+  const int count = r.room = r.at + 1;
+  PetscCall(HOST_ARRAY(temporary, runs * count, &timed));
   PetscCall(HOST_ARRAY(temporary, runs * count, &slowest));
-  for (int run = 0; run < runs; run++) {
-    memset(r->timed, 0, count * sizeof *r->timed);
-    PetscCall(RunOnce(team, r, is_split ? PASS_CPU : PASS_ALL, work, context));
-    if (is_split) PetscCall(RunOnce(team, r, PASS_ACCELERATORS, work, context));
-    for (int k = 0; k < count; k++) slowest[run * count + k] = SlowestHere(team, &r->timed[k]);
-  }
+  PetscCall(RunPass(team, &r, first_pass, runs, timed, work, context));
+  if (is_split) PetscCall(RunPass(team, &r, PASS_ACCELERATORS, runs, timed, work, context));
+  for (int k = 0; k < runs * count; k++) slowest[k] = SlowestHere(team, &timed[k]);
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, slowest, runs * count * TIMES, MPI_DOUBLE, MPI_MAX, team->comm);
 
   *profile = (Profile){.count = count};
@@ -197,7 +203,7 @@ PetscErrorCode Rehearse(Scope *scope, PetscErrorCode (*work)(void *), void *cont
   for (int k = 0; k < count; k++) {
     Slowest usual = {.sum = 0};
     PetscCall(Median(&slowest[k], runs, count, &usual));
-    profile->phase[k] = MakePhase(team, &usual, share), profile->label[k] = r->timed[k].label;
+    profile->phase[k] = MakePhase(team, &usual, share), profile->label[k] = timed[k].label;
     profile->steps[k] = (Steps){(int)usual.products, (int)usual.sums};
   }
   PetscCall(ScopeClose(&temporary));
