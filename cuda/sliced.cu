@@ -17,26 +17,28 @@ __device__ int WarpMin(int value)
 
 // Where a lane's row stands in its entries.
 template <bool GHOSTS> struct Cursor {
-  int row, next, end;
-  __device__ Cursor(const Csr &a, int slice) : row(slice * SLICE + Lane()), next(0), end(0)
+  int row, anchor, next, end;
+  __device__ Cursor(const Csr &a, const Sliced &m, int slice)
+      : row(slice * SLICE + Lane()), anchor(Anchor(&m, row)), next(0), end(0)
   {
     if (row < a.rows) end = a.start[row + 1], next = Skip(a, a.start[row]);
   }
   __device__ int Skip(const Csr &a, int e) const { return GHOSTS ? SkipGhosts(&a, e, end) : e; }
-  __device__ int Distance(const Csr &a) const { return next < end ? __ldg(a.column + next) - row : INT_MAX; }
+  __device__ int Distance(const Csr &a) const { return next < end ? __ldg(a.column + next) - anchor : INT_MAX; }
 };
 
 template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(const SliceShapeArgs k)
 {
   const int slice = static_cast<int>(ThreadIndex() / WARP);
   if (slice >= k.m.slices) return;
-  Cursor<GHOSTS> c(k.a, slice);
+  Cursor<GHOSTS> c(k.a, k.m, slice);
   const int longest = -WarpMin(-OwnedLength(&k.a, c.next, c.end));
+  const Leeway leeway = LeewayOf(&k.m, slice);
   int band = INT_MAX;
   for (int steps = 0, last = INT_MIN; steps <= BandLimit(longest); steps++) {
     const int mine = c.Distance(k.a), distance = WarpMin(mine);
     if (distance == INT_MAX) band = steps;
-    if (distance == INT_MAX || distance <= last || !BandFits(&k.a, slice, distance)) break;
+    if (distance == INT_MAX || distance <= last || !BandFits(leeway, distance)) break;
     last = distance;
     c.next = c.Skip(k.a, c.next + (mine == distance));
   }
@@ -60,7 +62,7 @@ __device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int 
       const int64_t step = done + b;
       if (step >= steps) break;
       if (!banded) index[SLICE * step + Lane()] = column[b];
-      else if (Lane() == 0) index[step] = column[b] - c.row;
+      else if (Lane() == 0) index[step] = column[b] - c.anchor;
       Store(k.m.value, SLICE * (first_step + step) + Lane(), k.m.precision, value[b]);
     }
   }
@@ -70,7 +72,7 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
 {
   const int slice = static_cast<int>(ThreadIndex() / WARP);
   if (slice >= k.m.slices) return;
-  Cursor<GHOSTS> c(k.a, slice);
+  Cursor<GHOSTS> c(k.a, k.m, slice);
   const int64_t first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step;
   const bool banded = IsBanded(&k.m, slice);
   const double left = c.row < k.a.rows ? LeftScale(&k.scales, c.row) : 0;
@@ -80,7 +82,7 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
   for (int64_t step = 0; step < steps; step++) {
     const int mine = c.Distance(k.a), distance = banded ? WarpMin(mine) : mine;
     const bool present = mine == distance && mine != INT_MAX;
-    const int column = present ? c.row + mine : 0;
+    const int column = present ? c.anchor + mine : 0;
     const double value = present ? left * __ldg(k.a.value + c.next) * RightScale(&k.scales, column) : 0;
     c.next = c.Skip(k.a, c.next + present);
     if (!banded) index[SLICE * step + Lane()] = column;

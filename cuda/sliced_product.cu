@@ -142,8 +142,8 @@ __global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS<Real, SHORT>)
     const int *index = m.index + int64_t(SLICE) * h.first_index;
     PrefetchForLaterWarps(m, h, slice, lead);
     const Real sum = !h.banded ? SumIndexed(value, index + Lane(), x, h.steps)
-                     : SHORT   ? SumNarrowBand(value, index, x + row, h.steps)
-                               : SumBanded(value, index, __ldg(index + Lane()), x + row, h.steps);
+                     : SHORT   ? SumNarrowBand(value, index, x + Anchor(&m, row), h.steps)
+                               : SumBanded(value, index, __ldg(index + Lane()), x + Anchor(&m, row), h.steps);
     if (row < m.rows) dot += terms.template Store<DOT>(k, row, sum);
   }
   if constexpr (DOT) AddOverBlock<1>(&dot, partial + size_t(blockIdx.x) * SUMS);
@@ -163,8 +163,9 @@ __global__ void __launch_bounds__(2 * BLOCK, 2) FewSlicesKernel(const SlicedProd
   const Terms<Real> terms(k, row, writes);
   const Value *value = static_cast<const Value *>(k.m.value) + int64_t(SLICE) * (h.first_step + skipped) + Lane();
   const int *index = k.m.index + int64_t(SLICE) * h.first_index + int64_t(h.banded ? 1 : SLICE) * skipped;
-  Real sum = h.banded ? SumBanded(value, index, Lane() < steps ? __ldg(index + Lane()) : 0, x + row, steps)
-                      : SumIndexed(value, index + Lane(), x, steps);
+  Real sum = h.banded
+                 ? SumBanded(value, index, Lane() < steps ? __ldg(index + Lane()) : 0, x + Anchor(&k.m, row), steps)
+                 : SumIndexed(value, index + Lane(), x, steps);
   of_warp[warp][Lane()] = sum;
   __syncthreads();
   for (int other = 1; warp == 0 && other < warps; other++) sum += of_warp[other][Lane()];

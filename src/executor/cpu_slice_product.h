@@ -15,12 +15,18 @@ VECTORIZED static double MultiplySlice(const SlicedProductArgs *k, int slice)
   typedef Value Values __attribute__((vector_size(WIDTH * sizeof(Value)), aligned(sizeof(Value)), may_alias));
   Reals sum[VECTORS] = {0};
 
-  if (IsBanded(m, slice)) {
+  if (IsBanded(m, slice) && m->block == 1) {
     for (int step = 0; step < steps; step++, value += SLICE) {
       const Reals *band = (const Reals *)(x + first + index[step]);
       Prefetch(value, SLICE * sizeof *value);
 #pragma GCC unroll 8
       for (int v = 0; v < VECTORS; v++) sum[v] += __builtin_convertvector(((const Values *)value)[v], Reals) * band[v];
+    }
+  } else if (IsBanded(m, slice)) {
+    for (int lane = 0; lane < SLICE; lane++) {
+      const int anchor = Anchor(m, first + lane);
+      for (int step = 0; step < steps; step++)
+        ((Real *)sum)[lane] += value[SLICE * step + lane] * x[anchor + index[step]];
     }
   } else {
     for (int step = 0; step < steps; step++, value += SLICE, index += SLICE) {

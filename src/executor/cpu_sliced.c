@@ -10,30 +10,32 @@ static int EndOfSlice(const Csr *a, int slice)
 }
 
 /* Whether row i has an entry at each of these distances, in order, and no other. Most rows of a stencil do. */
-INLINE bool FillsBand(const Csr *a, int i, int steps, const int distance[])
+INLINE bool FillsBand(const Csr *a, int i, int anchor, int steps, const int distance[])
 {
   const int *column = a->column + a->start[i];
   int differs = 0;
   if (a->start[i + 1] - a->start[i] != steps) return false;
-  for (int step = 0; step < steps; step++) differs |= (column[step] - i) ^ distance[step];
+  for (int step = 0; step < steps; step++) differs |= (column[step] - anchor) ^ distance[step];
   return !differs;
 }
 
 /* Merges the rows' distances into `distance`, which has room for one more than the limit. Returns their number, or
    INT_MAX. */
-static int FindBand(const Csr *a, int slice, int limit, int distance[])
+static int FindBand(const Csr *a, const Sliced *m, int slice, int limit, int distance[])
 {
+  const Leeway leeway = LeewayOf(m, slice);
   int steps = 0;
   distance[0] = INT_MAX;
   for (int i = slice * SLICE, end = EndOfSlice(a, slice); i < end; i++) {
-    if (FillsBand(a, i, steps, distance)) continue;
+    const int anchor = Anchor(m, i);
+    if (FillsBand(a, i, anchor, steps, distance)) continue;
     for (int e = a->start[i], stop = a->start[i + 1], step = 0; e < stop; e++) {
-      const int here = a->column[e] - i;
+      const int here = a->column[e] - anchor;
       if (a->column[e] >= a->owned) continue;
       /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): INT_MAX stays last */
       while (distance[step] < here) step++;
       if (distance[step] != here) {
-        if (steps == limit || (step && here < distance[step - 1]) || !BandFits(a, slice, here)) return INT_MAX;
+        if (steps == limit || (step && here < distance[step - 1]) || !BandFits(leeway, here)) return INT_MAX;
         memmove(distance + step + 1, distance + step, (++steps - step) * sizeof *distance);
         distance[step] = here;
       }
@@ -52,7 +54,7 @@ static void ShapeSlice(const SliceShapeArgs *k, int slice)
     if (length > longest) longest = length;
   }
   k->m.index_start[slice] = longest;
-  k->m.step_start[slice] = FindBand(&a, slice, BandLimit(longest), distance);
+  k->m.step_start[slice] = FindBand(&a, &k->m, slice, BandLimit(longest), distance);
 }
 
 void CpuSliceShape(Executor *executor, int n, const void *arguments)
@@ -66,11 +68,12 @@ INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index
 {
   for (int i = slice * SLICE, end = EndOfSlice(&k->a, slice); i < end; i++) {
     const double left = LeftScale(&k->scales, i);
+    const int anchor = Anchor(&k->m, i);
     int64_t step = 0;
     for (int e = k->a.start[i], stop = k->a.start[i + 1]; e < stop; e++) {
       const int column = k->a.column[e];
       if (column >= k->a.owned) continue;
-      while (banded && index[step] != column - i) step++;
+      while (banded && index[step] != column - anchor) step++;
       const int64_t at = SLICE * step++ + (unsigned)i % SLICE;
       Store(values, at, precision, left * k->a.value[e] * RightScale(&k->scales, column));
       if (!banded) index[at] = column;
@@ -86,7 +89,7 @@ static void FillSlice(const SliceFillArgs *arguments, int slice)
   void *values = (char *)k.m.value + (int64_t)SLICE * k.m.step_start[slice] * k.m.precision;
   memset(values, 0, SLICE * steps * k.m.precision);
   if (IsBanded(&k.m, slice)) {
-    (void)FindBand(&k.a, slice, (int)steps, distance);
+    (void)FindBand(&k.a, &k.m, slice, (int)steps, distance);
     memcpy(index, distance, steps * sizeof *index);
     FillRows(&k, slice, values, index, true, k.m.precision);
   } else {

@@ -28,30 +28,51 @@ static void LayOutBorders(Scope *scope, const Matrix *m, Precision precision, Op
   }
 }
 
-static void LayOut(Scope *scope, const Matrix *m, Precision precision, Operator *op)
+/* Of the rank's first so many parts. */
+static void ShapeSlices(Scope *scope, const Matrix *m, Precision precision, int block, int parts, Sliced sliced[])
 {
   Team *team = scope->team;
   int slices[MOST_PARTS] = {0}, steps[MOST_PARTS], indices[MOST_PARTS];
 
-  FOR_PARTS (team, p) slices[p] = Slices(m->part[p].rows);
+  for (int p = 0; p < parts; p++) slices[p] = Slices(m->part[p].rows);
   const Field step_start = FieldCreate(scope, slices, sizeof(int)),
               index_start = FieldCreate(scope, slices, sizeof(int));
-  *op = (Operator){.halo = m->halo};
   FOR_PARTS (team, p) {
-    op->part[p] = (Sliced){.rows = m->part[p].rows,
-                           .columns = m->part[p].owned,
-                           .slices = slices[p],
-                           .step_start = step_start.at[p],
-                           .index_start = index_start.at[p],
-                           .precision = precision};
-    RUN(team, p, SliceShape, slices[p], .a = m->part[p], .m = op->part[p]);
-    RUN(team, p, SliceWidth, slices[p], .m = op->part[p]);
+    sliced[p] = (Sliced){.rows = m->part[p].rows,
+                         .columns = m->part[p].owned,
+                         .slices = slices[p],
+                         .step_start = step_start.at[p],
+                         .index_start = index_start.at[p],
+                         .precision = precision,
+                         .block = block};
+    RUN(team, p, SliceShape, slices[p], .a = m->part[p], .m = sliced[p]);
+    RUN(team, p, SliceWidth, slices[p], .m = sliced[p]);
   }
   FieldScan(team, step_start, slices, steps);
   FieldScan(team, index_start, slices, indices);
+  FOR_PARTS (team, p) sliced[p].steps = steps[p], sliced[p].indices = indices[p];
+}
+
+static double SlicedBytes(const Sliced *m)
+{
+  return (double)SLICE * m->steps * m->precision + ((double)SLICE * m->indices + 2.0 * m->slices) * sizeof(int);
+}
+
+/* An accelerator takes bands that are anchored at the nodes if those are smaller. The CPU would lose more, by having to
+   gather x. */
+static void LayOut(Scope *scope, const Matrix *m, Precision precision, Operator *op)
+{
+  Team *team = scope->team;
+  const int block = m->rows->block,
+            candidates = block > 1 && m->rows->size == m->columns->size ? team->devices.accelerators : 0;
+  Sliced by_nodes[MOST_PARTS];
+
+  *op = (Operator){.halo = m->halo};
+  ShapeSlices(scope, m, precision, 1, team->count, op->part);
+  if (candidates) ShapeSlices(scope, m, precision, block, candidates, by_nodes);
   FOR_PARTS (team, p) {
-    op->part[p].steps = steps[p], op->part[p].indices = indices[p];
-    op->bytes += (double)SLICE * steps[p] * precision + ((double)SLICE * indices[p] + 2.0 * slices[p]) * sizeof(int);
+    if (p < candidates && SlicedBytes(&by_nodes[p]) < SlicedBytes(&op->part[p])) op->part[p] = by_nodes[p];
+    op->bytes += SlicedBytes(&op->part[p]);
     op->flops += 2.0 * m->part[p].entries;
   }
   LayOutBorders(scope, m, precision, op);

@@ -127,6 +127,67 @@ static PetscErrorCode ProductsAndTransposesArePetscs(void)
   PetscFunctionReturn(0);
 }
 
+/* A five-point stencil with `block` unknowns at each point, which are all coupled or all apart. */
+static PetscErrorCode SystemOnStencil(PetscInt block, bool coupled, Mat *A)
+{
+  enum { WIDTH = 37, NODES = WIDTH * 150 };
+  static const PetscInt steps[] = {-WIDTH, -1, 0, 1, WIDTH};
+  PetscInt rows = PETSC_DECIDE, all = NODES * block, first, end;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSplitOwnershipBlock(PETSC_COMM_WORLD, block, &rows, &all));
+  PetscCall(TestEmptyMatrix(rows, all, 5 * block, A));
+  PetscCall(MatSetBlockSize(*A, block));
+  PetscCall(MatGetOwnershipRange(*A, &first, &end));
+  for (PetscInt i = first; i < end; i++)
+    for (PetscInt k = 0; k < 5 * block; k++) {
+      const PetscInt j = (i / block + steps[k / block]) * block + k % block;
+      if (j >= 0 && j < all && (coupled || j % block == i % block))
+        PetscCall(MatSetValue(*A, i, j, TestNoise(1, i, k) - 0.3, INSERT_VALUES));
+    }
+  PetscCall(TestAssemble(*A));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode CheckStencil(PetscInt block, bool coupled)
+{
+  Mirror *mirror = NULL;
+  Team *team = NULL;
+  Scope *scope;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(SystemOnStencil(block, coupled, &A));
+  PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
+  PetscCall(ScopeCreate(team, &scope));
+  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = 0.1}, &placement));
+  PetscCall(MirrorUpdate(placement, A, &mirror));
+  PetscCall(MirrorPrepareProduct(mirror));
+  for (int p = 0; p < team->devices.accelerators; p++) {
+    const Sliced *m = &mirror->exact.part[p];
+    const int entries = mirror->matrix.part[p].entries;
+    EXPECT(SLICE * m->steps < 1.05 * entries && SLICE * m->indices < 0.3 * entries,
+           "blocks of %d: %d entries take %d values and %d indices", (int)block, entries, SLICE * m->steps,
+           SLICE * m->indices);
+  }
+  PetscCall(ExpectSame(scope, &mirror->matrix, A, "a stencil", (unsigned)block));
+  PetscCall(ScopeClose(&scope));
+  PetscCall(MirrorRelease(&mirror));
+  PetscCall(PlacementHold(NULL, &placement));
+  PetscCall(TeamRelease(&team));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode StencilsOfSystemsNeedNoPadding(void)
+{
+  PetscFunctionBeginUser;
+  PetscCall(UseAccelerators(1));
+  PetscCall(YokeSetPartition(YOKE_PARTITION_CONTIGUOUS));
+  for (PetscInt k = 4; k < 16; k++) PetscCall(CheckStencil(k / 2, k % 2));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode ScanRefusesTooManyEntries(void)
 {
   const int counts[] = {INT_MAX / 2, INT_MAX / 2, INT_MAX / 2};
@@ -147,4 +208,4 @@ static PetscErrorCode ScanRefusesTooManyEntries(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(ScanRefusesTooManyEntries))
+TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(StencilsOfSystemsNeedNoPadding), CASE(ScanRefusesTooManyEntries))

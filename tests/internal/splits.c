@@ -45,6 +45,34 @@ static PetscErrorCode MorePartsTakeNoMoreIterations(void)
   PetscFunctionReturn(0);
 }
 
+/* An accelerator lays a system's slices out in a way of its own. */
+static PetscErrorCode SystemsRaiseNoFalseAlarm(void)
+{
+  TestOutcome outcome;
+  TestSystem system;
+  Vec coordinates;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(UseAccelerators(1));
+  PetscCall(TestElasticity(2, 12, &A, &coordinates));
+  PetscCall(TestSystemCreate(A, &system));
+  for (int mode = YOKE_REDUNDANCY_CHECKSUM; mode >= YOKE_REDUNDANCY_NONE; mode--) {
+    PetscInt detected;
+    KSP ksp;
+    PetscCall(YokeSetRedundancy((YokeRedundancy)mode));
+    PetscCall(TestSolver(A, A, &ksp, TEST_YOKE "-ksp_yokecg_cpu_share 0"));
+    PetscCall(TestSolve(ksp, &system, &outcome));
+    EXPECT_SOLVED(outcome, 60);
+    PetscCall(KSPYokeGetFaults(ksp, NULL, &detected, NULL));
+    EXPECT(!detected, "mode %d found %d faults", mode, (int)detected);
+    PetscCall(KSPDestroy(&ksp));
+  }
+  PetscCall(VecDestroy(&coordinates));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode FixedShareGivesTheSameBits(void)
 {
   static const YokeHiding hidings[] = {YOKE_HIDING_NEVER, YOKE_HIDING_ALWAYS, YOKE_HIDING_AUTO};
@@ -239,5 +267,6 @@ static PetscErrorCode StaysUnderAMemoryCap(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(MorePartsTakeNoMoreIterations), CASE(FixedShareGivesTheSameBits), CASE(GpuAwareMPIGivesTheSameBits),
-          CASE(RanksShareTheAccelerators), CASE(MetisCutsARandomNumbering), CASE(StaysUnderAMemoryCap))
+TEST_MAIN(CASE(MorePartsTakeNoMoreIterations), CASE(SystemsRaiseNoFalseAlarm), CASE(FixedShareGivesTheSameBits),
+          CASE(GpuAwareMPIGivesTheSameBits), CASE(RanksShareTheAccelerators), CASE(MetisCutsARandomNumbering),
+          CASE(StaysUnderAMemoryCap))

@@ -22,7 +22,7 @@ static struct {
   MemoryTable memory;
   Block block[MOST_BLOCKS];
   int blocks;
-  long runs[KERNEL_COUNT];
+  long runs[KERNEL_COUNT], products_by_nodes;
 } twin;
 
 #define KERNEL_NAME(name) #name,
@@ -164,6 +164,7 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
            theirs, ours);
   }
   twin.runs[id]++;
+  twin.products_by_nodes += product && product->m.block > 1;
 }
 
 /* With stale padding behind it, an int or a flag can look like a pointer. */
@@ -413,6 +414,7 @@ static PetscErrorCode EveryKernelAgrees(void)
   for (PetscInt usual = 3; usual < 40; usual *= 2) PetscCall(MultiplyUnevenRows(usual));
   PetscCall(MultiplyBlocks());
   for (int k = 0; k < KERNEL_COUNT; k++) EXPECT(twin.runs[k] > 0, "%s never ran", names[k]);
+  EXPECT(twin.products_by_nodes > 0, "no bands were anchored at nodes");
   twin.other->memory->close(twin.other);
   PetscFunctionReturn(0);
 }

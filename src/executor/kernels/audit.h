@@ -63,11 +63,12 @@ INLINE void AuditedResidualItem(const AuditedResidualArgs *k, int i, Work *work)
   const double *value = (const double *)m->value + (int64_t)SLICE * steps[0] + lane;
   const int *index = m->index + (int64_t)SLICE * indices[0], length = steps[1] - steps[0];
   const bool banded = IsBanded(m, slice);
+  const int anchor = banded ? Anchor(m, i) : 0;
   uint64_t words = 0;
   double product = 0;
   for (int64_t step = 0; step < length; step++) {
     const int place = index[banded ? step : SLICE * step + lane];
-    product += value[SLICE * step] * k->x[banded ? i + place : place];
+    product += value[SLICE * step] * k->x[anchor + place];
     words += WordsOf(value[SLICE * step]) + (banded ? 0 : (uint32_t)place);
   }
   for (int64_t step = 0; banded && step < indices[1] - indices[0]; step++)

@@ -2,8 +2,11 @@
    step lie side by side. A slice is one of two kinds:
 
    - indexed: each value has its column beside it, and short rows are padded with zeros in column 0;
-   - banded: the rows of a step share one distance from the diagonal, so a step has one index instead of SLICE. Rows
+   - banded: the rows of a step share one distance from their anchors, so a step has one index instead of SLICE. Rows
      that lack the step hold a zero. The slices of stencil matrices are of this kind.
+
+   A row's anchor is the first of its run of `block` rows. With a block of 1 that is the diagonal. The rows of a node
+   with dense couplings share their columns, so with the node's size their bands need no zeros.
 
    Only the entries in owned columns are sliced. Those in ghost columns make the border (border.h). */
 #pragma once
@@ -18,7 +21,10 @@ typedef struct {
   int *index;
   void *value;
   Precision precision;
+  int block;
 } Sliced;
+
+INLINE int Anchor(const Sliced *m, int row) { return m->block > 1 ? row - row % m->block : row; }
 
 INLINE int Slices(int rows) { return rows / SLICE + (rows % SLICE > 0); }
 
@@ -49,12 +55,18 @@ INLINE int BandLimit(int longest)
   return longest < MOST_BAND_STEPS / 3 * 2 ? longest + longest / 2 : MOST_BAND_STEPS;
 }
 
-/* Whether a step at this distance from the diagonal keeps all of a slice's lanes in the owned columns. */
-INLINE bool BandFits(const Csr *a, int slice, int distance)
+/* The distances that keep all of a slice's lanes in the owned columns. */
+typedef struct {
+  int least, most;
+} Leeway;
+
+INLINE Leeway LeewayOf(const Sliced *m, int slice)
 {
-  const int64_t first = (int64_t)slice * SLICE + distance;
-  return first >= 0 && first + SLICE <= a->owned;
+  const Leeway leeway = {-Anchor(m, slice * SLICE), m->columns - 1 - Anchor(m, slice * SLICE + (SLICE - 1))};
+  return leeway;
 }
+
+INLINE bool BandFits(Leeway leeway, int distance) { return distance >= leeway.least && distance <= leeway.most; }
 
 /* Tuned; item: a slice. Writes the longest row to index_start, and the number of band steps to step_start, or INT_MAX
    for a slice that cannot be banded. The steps are the distances that any of its rows has, in rising order. A slice is
@@ -125,10 +137,11 @@ INLINE double RowProduct(const Sliced *m, const void *x, int i, Group g, Precisi
   const bool banded = IsBanded(m, slice);
   const int *index = m->index + (int64_t)SLICE * m->index_start[slice] + (banded ? 0 : i % SLICE);
   const int64_t first = (int64_t)SLICE * m->step_start[slice] + i % SLICE;
+  const int anchor = banded ? Anchor(m, i) : 0;
   float narrow = 0;
   double wide = 0;
   for (int64_t step = g.lane; step < steps; step += g.lanes) {
-    const int column = index[step * (banded ? 1 : SLICE)] + (banded ? i : 0);
+    const int column = index[step * (banded ? 1 : SLICE)] + anchor;
     if (of_x == SINGLE) narrow += ((const float *)m->value)[first + SLICE * step] * ((const float *)x)[column];
     else wide += Load(m->value, first + SLICE * step, of_m) * ((const double *)x)[column];
   }
