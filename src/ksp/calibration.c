@@ -45,6 +45,7 @@ static void WeighSetUp(const Team *team, const Split *split, Iteration iteration
   *better = without, *gain = LEAST_MULTIGRID_GAIN * gain_without;
 }
 
+/* The CPU takes some four runs to fill its caches, so the rehearsal has time for about a dozen. */
 PetscErrorCode Calibrate(System *s, Split *better, double *gain)
 {
   const Split *split = &s->placement->split;
@@ -63,7 +64,7 @@ PetscErrorCode Calibrate(System *s, Split *better, double *gain)
     PetscCall(VectorRandomize(s->layout, SINGLE, 0, NULL, &trial.x));
   }
   LayoutShares(s->layout, share);
-  PetscCall(Rehearse(work, Iterate, &trial, share, 0.02, &profile));
+  PetscCall(Rehearse(work, Iterate, &trial, share, split->wish.multigrid ? 0.1 : 0.04, &profile));
   for (int k = 0; k < profile.count; k++)
     if (profile.label[k].level == 0) Multiply(&profile.phase[k], CYCLE_PRODUCTS);
   ModelDoubtCpu(s->team->device_count - 1, profile.count, profile.phase);

@@ -2,7 +2,7 @@
 #include "rates.h"
 #include <string.h>
 
-enum { LEAST_RUNS = 3, MOST_RUNS = 41 };
+enum { LEAST_RUNS = 3, MOST_RUNS = 41, MOST_ACCELERATOR_RUNS = 5 };
 
 /* An accelerator is timed by waiting for each kernel. The CPU beside it is slowed by the accelerator's work and by the
    calls that queue it, so it is timed in a pass of its own, in which all runs as in a solve. */
@@ -174,7 +174,7 @@ PetscErrorCode Rehearse(Scope *scope, PetscErrorCode (*work)(void *), void *cont
 {
   Team *team = scope->team;
   const bool is_split = share[team->device_count - 1] > 0 && share[0] > 0 && team->device_count > 1;
-  const Pass first_pass = is_split ? PASS_CPU : PASS_ALL;
+  const Pass last_pass = is_split ? PASS_CPU : PASS_ALL;
   Recording r = {.room = MOST_PHASES};
   Slowest *slowest;
   Scope *temporary;
@@ -185,15 +185,19 @@ PetscErrorCode Rehearse(Scope *scope, PetscErrorCode (*work)(void *), void *cont
   PetscCall(MeasureRates(temporary));
   PetscCall(HOST_ARRAY(temporary, MOST_PHASES, &timed));
   const double begin = MPI_Wtime();
-  PetscCall(RunPass(team, &r, first_pass, 1, timed, work, context));
+  PetscCall(RunPass(team, &r, last_pass, 1, timed, work, context));
   int runs = (int)PetscMax(LEAST_RUNS, PetscMin(MOST_RUNS, seconds / (MPI_Wtime() - begin)));
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &runs, 1, MPI_INT, MPI_MIN, team->comm);
 
   const int count = r.room = r.at + 1;
   PetscCall(HOST_ARRAY(temporary, runs * count, &timed));
   PetscCall(HOST_ARRAY(temporary, runs * count, &slowest));
-  PetscCall(RunPass(team, &r, first_pass, runs, timed, work, context));
-  if (is_split) PetscCall(RunPass(team, &r, PASS_ACCELERATORS, runs, timed, work, context));
+  if (is_split) { /* an accelerator's times hardly vary, so those of a few runs stand for all */
+    const int few = PetscMin(runs, MOST_ACCELERATOR_RUNS);
+    PetscCall(RunPass(team, &r, PASS_ACCELERATORS, few, timed, work, context));
+    for (int k = few * count; k < runs * count; k++) timed[k] = timed[k - few * count];
+  }
+  PetscCall(RunPass(team, &r, last_pass, runs, timed, work, context));
   for (int k = 0; k < runs * count; k++) slowest[k] = SlowestHere(team, &timed[k]);
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, slowest, runs * count * TIMES, MPI_DOUBLE, MPI_MAX, team->comm);
 
