@@ -69,11 +69,13 @@ INLINE void ScaleOutItem(const ScaleOutArgs *k, int i, Work *work)
   double *sum = work->sum;
   const double weight = !k->weight ? 1 : k->unsigned_weight ? fabs(k->weight[i]) : k->weight[i];
   const double z = weight * (k->factor * Load(k->x, i, k->precision));
-  Put(work, 0, k->z, i, DOUBLE, z);
   sum[0] += z * z;
   if (k->r) sum[1] += z * k->r[i];
   if (k->w) sum[2] += z * k->w[i];
   sum[3] += z;
+  /* Last, since vectors in huge pages share their low address bits, and a CPU then holds loads back behind the store.
+   */
+  Put(work, 0, k->z, i, DOUBLE, z);
 }
 
 /* x.x, x.u, x.v and the sum of x. Either of u and v may be NULL. */
