@@ -47,7 +47,9 @@ static PetscErrorCode MeasurePart(Scope *scope, int p)
   if (!accelerator) PetscFunctionReturn(0);
 
   RUN(team, p, Randomize, SUMS * (int)n, .precision = DOUBLE, .y = x);
-  rates->stream = fmax(TimeReads(team, p, x, (int)n, 3) - one, 0) / (double)bytes * team->devices.on_card[p];
+  /* On a card that other processes use, a lone launch can take longer than the whole read. */
+  const double read = TimeReads(team, p, x, (int)n, 3);
+  rates->stream = fmax(read - one, read / 2) / (double)bytes * team->devices.on_card[p];
   PetscCall(HOST_ARRAY(scope, BUS_BYTES, &host));
   Download(team, p, host, x, BUS_BYTES);
   const double begin = MPI_Wtime();
