@@ -11,7 +11,7 @@ static inline int LeastRows(bool beside_gpus) { return beside_gpus ? 10000 : 100
 /* The model is believed over the present shares if it promises to be this much quicker. The first is for a promise from
    plain rates, the second for one from timings on the matrix. */
 #define LEAST_ROUGH_GAIN 1.05
-#define LEAST_TIMED_GAIN 1.015
+#define LEAST_TIMED_GAIN 1.01
 
 /* Coarse levels gain less from the CPU than the finest does, and its share of the set-up takes as long as many solves.
    So under multigrid it gets rows only if the finest level promises a good deal. */
