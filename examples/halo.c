@@ -36,32 +36,45 @@ static PetscErrorCode CreateCube(PetscInt n, int axis, Mat *A)
   PetscFunctionReturn(0);
 }
 
-/* The quickest of a few solves. */
-static PetscErrorCode PrintIteration(Mat A, PCType type, YokeHiding hiding)
+static PetscErrorCode CreateSolver(Mat A, PCType type, YokeHiding hiding, KSP *ksp)
 {
-  PetscLogDouble least = INFINITY, measured;
-  Vec b, x;
-  KSP ksp;
   PC pc;
 
   PetscFunctionBeginUser;
   PetscCall(YokeSetHiding(hiding));
+  PetscCall(KSPCreate(PETSC_COMM_WORLD, ksp));
+  PetscCall(KSPSetType(*ksp, KSPYOKECG));
+  PetscCall(KSPYokeCGSetCPUShare(*ksp, 0));
+  PetscCall(KSPGetPC(*ksp, &pc));
+  PetscCall(PCSetType(pc, type));
+  PetscCall(KSPSetOperators(*ksp, A, A));
+  PetscCall(KSPSetTolerances(*ksp, 1e-8, PETSC_DEFAULT, PETSC_DEFAULT, 40));
+  PetscCall(KSPSetUp(*ksp));
+  PetscFunctionReturn(0);
+}
+
+/* The quickest of a few solves for each way of hiding. They take turns, since the host's speed drifts. */
+static PetscErrorCode PrintIterations(Mat A, PCType type)
+{
+  enum { HIDINGS = YOKE_HIDING_NEVER + 1 };
+  PetscLogDouble least[HIDINGS], measured;
+  KSP ksp[HIDINGS];
+  Vec b, x;
+
+  PetscFunctionBeginUser;
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(VecSet(b, 1));
-  PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
-  PetscCall(KSPSetType(ksp, KSPYOKECG));
-  PetscCall(KSPYokeCGSetCPUShare(ksp, 0));
-  PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(PCSetType(pc, type));
-  PetscCall(KSPSetOperators(ksp, A, A));
-  PetscCall(KSPSetTolerances(ksp, 1e-8, PETSC_DEFAULT, PETSC_DEFAULT, 40));
-  for (int try = 0; try < TRIES; try++) {
-    PetscCall(KSPSolve(ksp, b, x));
-    PetscCall(KSPYokeCGGetIterationTime(ksp, NULL, &measured));
-    least = fmin(least, measured);
+  for (int h = 0; h < HIDINGS; h++) PetscCall(CreateSolver(A, type, (YokeHiding)h, &ksp[h]));
+  for (int try = 0; try < TRIES; try++)
+    for (int h = 0; h < HIDINGS; h++) {
+      PetscCall(KSPSolve(ksp[h], b, x));
+      PetscCall(KSPYokeCGGetIterationTime(ksp[h], NULL, &measured));
+      least[h] = try ? fmin(least[h], measured) : measured;
+    }
+  for (int h = 0; h < HIDINGS; h++) {
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, " %9.3f", 1e3 * least[h]));
+    PetscCall(KSPDestroy(&ksp[h]));
   }
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, " %9.3f", 1e3 * least));
-  PetscCall(KSPDestroy(&ksp));
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&x));
   PetscFunctionReturn(0);
@@ -140,10 +153,8 @@ int main(int argc, char **argv)
     PetscCall(CreateCube(n, axis, &A));
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%c  ", "xyz"[axis]));
     PetscCall(PrintFetches(A));
-    for (YokeHiding hiding = YOKE_HIDING_AUTO; hiding <= YOKE_HIDING_NEVER; hiding++)
-      PetscCall(PrintIteration(A, PCJACOBI, hiding));
-    for (YokeHiding hiding = YOKE_HIDING_AUTO; hiding <= YOKE_HIDING_NEVER; hiding++)
-      PetscCall(PrintIteration(A, PCYOKEMG, hiding));
+    PetscCall(PrintIterations(A, PCJACOBI));
+    PetscCall(PrintIterations(A, PCYOKEMG));
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "\n"));
     PetscCall(MatDestroy(&A));
   }
