@@ -23,11 +23,10 @@ VECTORIZED static double MultiplySlice(const SlicedProductArgs *k, int slice)
       for (int v = 0; v < VECTORS; v++) sum[v] += __builtin_convertvector(((const Values *)value)[v], Reals) * band[v];
     }
   } else if (IsBanded(m, slice)) {
-    Real of_lane[SLICE] = {0}; /* `sum` stays in registers only while nothing indexes it by lane */
-    for (int lane = 0; lane < SLICE; lane++) {
-      const int anchor = Anchor(m, first + lane);
-      for (int step = 0; step < steps; step++) of_lane[lane] += value[SLICE * step + lane] * x[anchor + index[step]];
-    }
+    Real of_lane[SLICE]; /* `sum` stays in registers only while nothing indexes it by lane */
+    for (int lane = 0; lane < SLICE; lane++)
+      of_lane[lane] =
+          (Real)RowProduct(m, x, first + lane, OneLane(), (Precision)sizeof(Value), (Precision)sizeof(Real));
 #pragma GCC unroll 8
     for (int v = 0; v < VECTORS; v++) sum[v] = ((const Reals *)of_lane)[v];
   } else {
