@@ -8,6 +8,31 @@
 
 static Placement *placement;
 
+/* Chooses `placement` for A, and gives a scope on its team. */
+static PetscErrorCode Place(Mat A, double cpu_share, Scope **scope)
+{
+  Team *team = NULL;
+
+  PetscFunctionBeginUser;
+  PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
+  PetscCall(ScopeCreate(team, scope));
+  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = cpu_share}, &placement));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Unplace(Mat *A, Mirror **mirror, Scope **scope)
+{
+  Team *team = placement->team;
+
+  PetscFunctionBeginUser;
+  PetscCall(ScopeClose(scope));
+  PetscCall(MirrorRelease(mirror));
+  PetscCall(PlacementHold(NULL, &placement));
+  PetscCall(TeamRelease(&team));
+  PetscCall(MatDestroy(A));
+  PetscFunctionReturn(0);
+}
+
 /* y = m x */
 static PetscErrorCode Apply(Scope *scope, Matrix m, Precision precision, Vec x, Vec y)
 {
@@ -84,16 +109,13 @@ static PetscErrorCode UnsymmetricMatrix(unsigned seed, Mat *A)
 static PetscErrorCode CheckAlgebra(unsigned seed)
 {
   Mirror *mirror = NULL;
-  Team *team = NULL;
   Matrix transposed, product;
   Mat A, due_transposed, due_product;
   Scope *scope;
 
   PetscFunctionBeginUser;
   PetscCall(UnsymmetricMatrix(seed, &A));
-  PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
-  PetscCall(ScopeCreate(team, &scope));
-  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = seed % 3 * 0.3}, &placement));
+  PetscCall(Place(A, seed % 3 * 0.3, &scope));
   Pattern pattern = {.scope = scope};
   for (int round = 0; round < 2; round++) { /* the second has new values and the first's patterns */
     PetscCall(MatScale(A, -1.5));
@@ -108,11 +130,7 @@ static PetscErrorCode CheckAlgebra(unsigned seed)
     PetscCall(MatDestroy(&due_transposed));
     PetscCall(MatDestroy(&due_product));
   }
-  PetscCall(ScopeClose(&scope));
-  PetscCall(MirrorRelease(&mirror));
-  PetscCall(PlacementHold(NULL, &placement));
-  PetscCall(TeamRelease(&team));
-  PetscCall(MatDestroy(&A));
+  PetscCall(Unplace(&A, &mirror, &scope));
   PetscFunctionReturn(0);
 }
 
@@ -152,18 +170,15 @@ static PetscErrorCode SystemOnStencil(PetscInt block, bool coupled, Mat *A)
 static PetscErrorCode CheckStencil(PetscInt block, bool coupled)
 {
   Mirror *mirror = NULL;
-  Team *team = NULL;
   Scope *scope;
   Mat A;
 
   PetscFunctionBeginUser;
   PetscCall(SystemOnStencil(block, coupled, &A));
-  PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
-  PetscCall(ScopeCreate(team, &scope));
-  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = 0.1}, &placement));
+  PetscCall(Place(A, 0.1, &scope));
   PetscCall(MirrorUpdate(placement, A, &mirror));
   PetscCall(MirrorPrepareProduct(mirror));
-  for (int p = 0; p < team->devices.accelerators; p++) {
+  for (int p = 0; p < scope->team->devices.accelerators; p++) {
     const Sliced *m = &mirror->exact.part[p];
     const int entries = mirror->matrix.part[p].entries;
     EXPECT(SLICE * m->steps < 1.05 * entries && SLICE * m->indices < 0.3 * entries,
@@ -171,11 +186,7 @@ static PetscErrorCode CheckStencil(PetscInt block, bool coupled)
            SLICE * m->indices);
   }
   PetscCall(ExpectSame(scope, &mirror->matrix, A, "a stencil", (unsigned)block));
-  PetscCall(ScopeClose(&scope));
-  PetscCall(MirrorRelease(&mirror));
-  PetscCall(PlacementHold(NULL, &placement));
-  PetscCall(TeamRelease(&team));
-  PetscCall(MatDestroy(&A));
+  PetscCall(Unplace(&A, &mirror, &scope));
   PetscFunctionReturn(0);
 }
 
