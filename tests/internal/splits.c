@@ -105,7 +105,8 @@ static PetscErrorCode AskForGpuAwareMPI(Team **team)
   PetscCall(YokeSetGPUAwareMPI(PETSC_TRUE));
   const PetscErrorCode error = TeamJoin(PETSC_COMM_WORLD, team);
   PetscCall(YokeSetGPUAwareMPI(PETSC_FALSE));
-  return error;
+  PetscCall(error);
+  PetscFunctionReturn(0);
 }
 
 /* An accelerator that has a neighbour on its own rank stays with pinned memory. */
