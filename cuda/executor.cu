@@ -187,6 +187,8 @@ bool GpuIdentify(int device, GpuIdentity *identity)
   cudaDeviceProp properties{};
   if (cudaGetDeviceProperties(&properties, device) != cudaSuccess) return false;
   std::copy_n(properties.uuid.bytes, sizeof identity->uuid, identity->uuid);
+  (void)snprintf(identity->address, sizeof identity->address, "%04x:%02x:%02x.0", properties.pciDomainID,
+                 properties.pciBusID, properties.pciDeviceID);
   return true;
 }
 

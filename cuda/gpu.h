@@ -12,6 +12,7 @@ int GpuCount(char *why, size_t size);
 /* Tells whether the GPUs of two processes are the same card, which their numbers do not. It opens nothing. */
 typedef struct {
   unsigned char uuid[16];
+  char address[32]; /* on the PCI bus, as Linux spells it */
 } GpuIdentity;
 bool GpuIdentify(int device, GpuIdentity *identity);
 

@@ -18,6 +18,7 @@ PetscErrorCode YokeInitializePackage(void)
 #include "mat/partitioning.h"
 #include "mat/yokeaij.h"
 #include "parts/log.h"
+#include "parts/sockets.h"
 #include "pc/yokemg.h"
 #include "pc/yokesmoother.h"
 
@@ -51,6 +52,7 @@ static PetscErrorCode Finalize(void)
   PetscFunctionBegin;
   PetscCall(TeamsFinalize());
   DevicesFinalize();
+  PetscCall(SocketsFinalize());
   initialized = false;
   PetscFunctionReturn(0);
 }

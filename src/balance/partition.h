@@ -18,3 +18,13 @@ bool PartitionGraph(int vertices, const int start[], const int neighbour[], int 
 /* Ranks that hand their rows to the same device need no exchange. Given the traffic between each pair of n ranks, swaps
    the devices of those that are not fixed, for as long as that lessens the traffic between devices. */
 void GroupNeighbours(int n, const double traffic[], const bool fixed[], int device[]);
+
+enum { MOST_CARDS = 64 };
+
+/* Neighbouring ranks mostly own neighbouring rows, so a node's ranks are cut into a run for each card. Some runs may be
+   empty. */
+static inline int RunOfRank(int rank, int ranks, int cards) { return rank * cards / ranks; }
+
+/* Gives each run a card of its own, as many as can be on the socket of the run's first rank, which will drive it. A run
+   keeps the card of its own number unless a trade serves that end. A socket of -1 is near nothing. */
+void DealCards(int ranks, const int rank_socket[], int cards, const int card_socket[], int card_of_run[]);

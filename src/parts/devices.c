@@ -1,6 +1,7 @@
 #include "devices.h"
 #include "gpu.h"
 #include "log.h"
+#include "sockets.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,8 +44,7 @@ static Executor *FindGpu(GpuRequest request, int instance, char *why, size_t siz
   return executor;
 }
 
-/* Neighbouring ranks mostly own neighbouring rows, so each GPU goes to a run of ranks. A rank takes several only if
-   they were listed. */
+/* Listed GPUs go to the runs of ranks in their order, and only then may a rank take several. */
 static Claim ClaimGpus(const Settings *s)
 {
   Claim claim = {.count = 0};
@@ -52,8 +52,9 @@ static Claim ClaimGpus(const Settings *s)
                       : s->device == YOKE_DEVICE_CPU ? 0
                                                      : GpuCount(claim.text, sizeof claim.text);
   const bool listed = s->gpu_count && !s->stand_ins;
-  const int all = listed ? s->gpu_count : present, first = s->node_rank * all / s->node_ranks;
-  const int end = listed || s->stand_ins ? PetscMax(first + 1, (s->node_rank + 1) * all / s->node_ranks) : first + 1;
+  const int all = listed ? s->gpu_count : present, first = RunOfRank(s->node_rank, s->node_ranks, all);
+  const int end =
+      listed || s->stand_ins ? PetscMax(first + 1, RunOfRank(s->node_rank + 1, s->node_ranks, all)) : first + 1;
   if (!present) return claim;
   for (int g = 0; listed && g < all; g++) {
     if (s->gpus[g] < present) continue;
@@ -66,7 +67,7 @@ static Claim ClaimGpus(const Settings *s)
     return claim;
   }
   for (int g = first; g < end; g++, claim.count++) {
-    claim.device[claim.count] = listed ? s->gpus[g] : g;
+    claim.device[claim.count] = listed ? s->gpus[g] : s->stand_ins ? g : NearCard(present);
     claim.on_card[claim.count] = !listed;
     for (int other = 0; listed && other < all; other++) {
       claim.instance[claim.count] += other < g && s->gpus[other] == s->gpus[g];

@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "settings.h"
 #include "protection.h"
+#include "sockets.h"
 #include <ctype.h>
 #include <omp.h>
 #include <sched.h>
@@ -26,6 +27,7 @@ PetscErrorCode SettingsInitialize(void)
   PetscCallMPI(MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
   PetscCallMPI(MPI_Comm_rank(node, &called.node_rank));
   PetscCallMPI(MPI_Comm_size(node, &called.node_ranks));
+  PetscCall(SocketsInitialize(node, &cores));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, node));
   PetscCallMPI(MPI_Comm_free(&node));
   /* With OMP_PROC_BIND the calling thread's mask is one core, and only OpenMP still knows the others. */

@@ -1,9 +1,10 @@
 /* The process-wide choice of devices: the -yoke_ options and their calls. */
 #pragma once
 #include "balance/model.h"
+#include "balance/partition.h"
 #include <yoke.h>
 
-enum { MOST_PARTS = MOST_DEVICES, MOST_GPUS = 64 }; /* on one rank, and on one node */
+enum { MOST_PARTS = MOST_DEVICES, MOST_GPUS = MOST_CARDS }; /* on one rank, and on one node */
 
 /* It has no padding, so memcmp() compares two. */
 typedef struct {

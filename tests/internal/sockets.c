@@ -1,0 +1,83 @@
+/* Ranks get the cards of their own socket.
+   devices: cpu */
+#define _GNU_SOURCE
+#include "parts/sockets.h"
+#include "balance/partition.h"
+#include "harness.h"
+#include "matrices.h"
+#include <sys/stat.h>
+
+static PetscErrorCode Write(const char name[], const char text[])
+{
+  char path[PETSC_MAX_PATH_LEN];
+
+  PetscFunctionBeginUser;
+  for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/')) {
+    (void)snprintf(path, sizeof path, "%.*s", (int)(slash - name), name);
+    (void)mkdir(path, 0777);
+  }
+  FILE *file = fopen(name, "w");
+  PetscCheck(file && fputs(text, file) >= 0 && !fclose(file), PETSC_COMM_SELF, PETSC_ERR_FILE_WRITE, "%s", name);
+  PetscFunctionReturn(0);
+}
+
+static int SocketOfTwo(int a, int b)
+{
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  CPU_SET(a, &cores);
+  CPU_SET(b, &cores);
+  return SocketOfCores("sys", &cores);
+}
+
+static PetscErrorCode ReadsTheLayout(void)
+{
+  PetscFunctionBeginUser;
+  PetscCall(Write("sys/devices/system/cpu/cpu0/topology/physical_package_id", "0\n"));
+  PetscCall(Write("sys/devices/system/cpu/cpu16/topology/physical_package_id", "1\n"));
+  PetscCall(Write("sys/devices/system/cpu/cpu48/topology/physical_package_id", "1\n"));
+  PetscCall(Write("sys/bus/pci/devices/0000:1b:00.0/local_cpulist", "0-15,32-47\n"));
+  PetscCall(Write("sys/bus/pci/devices/0000:9a:00.0/local_cpulist", "16-31,48-63\n"));
+  PetscCall(Write("sys/bus/pci/devices/0000:db:00.0/local_cpulist", "\n"));
+  EXPECT(SocketOfTwo(0, 0) == 0 && SocketOfTwo(16, 48) == 1, "a bound rank is misplaced");
+  EXPECT(SocketOfTwo(0, 16) == -1, "a rank on both sockets has one");
+  EXPECT(SocketOfTwo(16, 17) == -1, "a rank with an unknown core has a socket");
+  EXPECT(SocketOfCard("sys", "0000:1b:00.0") == 0 && SocketOfCard("sys", "0000:9a:00.0") == 1, "a card is misplaced");
+  EXPECT(SocketOfCard("sys", "0000:db:00.0") == -1, "a card with no cores has a socket");
+  EXPECT(SocketOfCard("sys", "0000:00:00.0") == -1, "an unlisted card has a socket");
+  PetscFunctionReturn(0);
+}
+
+/* A socket's runs and cards can be paired until either gives out. */
+static PetscErrorCode AsManyAsCanBeAreNear(void)
+{
+  enum { SOCKETS = 4, MOST_RANKS = 20 };
+
+  PetscFunctionBeginUser;
+  for (unsigned seed = 0; seed < 2000; seed++) {
+    const int ranks = 1 + (int)seed % MOST_RANKS, cards = 1 + (int)(8 * TestNoise(seed, 0, 0));
+    int rank_socket[MOST_RANKS], card_socket[MOST_CARDS], dealt[MOST_CARDS], uses[MOST_CARDS] = {0};
+    int runs_on[SOCKETS] = {0}, cards_on[SOCKETS] = {0}, near = 0, near_before = 0, due = 0, moved = 0;
+    for (int r = 0; r < ranks; r++) rank_socket[r] = (int)((SOCKETS + 1) * TestNoise(seed, 1, r)) - 1;
+    for (int g = 0; g < cards; g++) card_socket[g] = (int)((SOCKETS + 1) * TestNoise(seed, 2, g)) - 1;
+    DealCards(ranks, rank_socket, cards, card_socket, dealt);
+
+    for (int g = 0; g < cards; g++) {
+      EXPECT(!uses[dealt[g]]++, "seed %u: card %d is dealt twice", seed, dealt[g]);
+      moved += dealt[g] != g;
+      if (card_socket[g] >= 0) cards_on[card_socket[g]]++;
+    }
+    for (int r = 0; r < ranks; r++) {
+      const int run = RunOfRank(r, ranks, cards), socket = rank_socket[r];
+      if (socket < 0 || (r && run == RunOfRank(r - 1, ranks, cards))) continue;
+      runs_on[socket]++, near += card_socket[dealt[run]] == socket, near_before += card_socket[run] == socket;
+    }
+    for (int s = 0; s < SOCKETS; s++) due += PetscMin(runs_on[s], cards_on[s]);
+    EXPECT(near == due, "seed %u: %d runs are near their cards, and %d could be", seed, near, due);
+    EXPECT(moved <= 2 * (near - near_before), "seed %u: %d cards moved for a gain of %d", seed, moved,
+           near - near_before);
+  }
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(ReadsTheLayout), CASE(AsManyAsCanBeAreNear))
