@@ -1,13 +1,13 @@
-/* Ranks get the cards of their own socket.
-   devices: cpu */
+/* Ranks get the cards of their own socket. */
 #define _GNU_SOURCE
 #include "parts/sockets.h"
 #include "balance/partition.h"
+#include "gpu.h"
 #include "harness.h"
 #include "matrices.h"
 #include <sys/stat.h>
 
-static PetscErrorCode Write(const char name[], const char text[])
+static PetscErrorCode MakeFile(const char name[], const char text[])
 {
   char path[PETSC_MAX_PATH_LEN];
 
@@ -33,18 +33,30 @@ static int SocketOfTwo(int a, int b)
 static PetscErrorCode ReadsTheLayout(void)
 {
   PetscFunctionBeginUser;
-  PetscCall(Write("sys/devices/system/cpu/cpu0/topology/physical_package_id", "0\n"));
-  PetscCall(Write("sys/devices/system/cpu/cpu16/topology/physical_package_id", "1\n"));
-  PetscCall(Write("sys/devices/system/cpu/cpu48/topology/physical_package_id", "1\n"));
-  PetscCall(Write("sys/bus/pci/devices/0000:1b:00.0/local_cpulist", "0-15,32-47\n"));
-  PetscCall(Write("sys/bus/pci/devices/0000:9a:00.0/local_cpulist", "16-31,48-63\n"));
-  PetscCall(Write("sys/bus/pci/devices/0000:db:00.0/local_cpulist", "\n"));
+  PetscCall(MakeFile("sys/devices/system/cpu/cpu0/topology/physical_package_id", "0\n"));
+  PetscCall(MakeFile("sys/devices/system/cpu/cpu16/topology/physical_package_id", "1\n"));
+  PetscCall(MakeFile("sys/devices/system/cpu/cpu48/topology/physical_package_id", "1\n"));
+  PetscCall(MakeFile("sys/bus/pci/devices/0000:1b:00.0/local_cpulist", "0-15,32-47\n"));
+  PetscCall(MakeFile("sys/bus/pci/devices/0000:9a:00.0/local_cpulist", "16-31,48-63\n"));
+  PetscCall(MakeFile("sys/bus/pci/devices/0000:db:00.0/local_cpulist", "\n"));
   EXPECT(SocketOfTwo(0, 0) == 0 && SocketOfTwo(16, 48) == 1, "a bound rank is misplaced");
   EXPECT(SocketOfTwo(0, 16) == -1, "a rank on both sockets has one");
   EXPECT(SocketOfTwo(16, 17) == -1, "a rank with an unknown core has a socket");
   EXPECT(SocketOfCard("sys", "0000:1b:00.0") == 0 && SocketOfCard("sys", "0000:9a:00.0") == 1, "a card is misplaced");
   EXPECT(SocketOfCard("sys", "0000:db:00.0") == -1, "a card with no cores has a socket");
   EXPECT(SocketOfCard("sys", "0000:00:00.0") == -1, "an unlisted card has a socket");
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode FindsTheRealCard(void)
+{
+  struct stat folder;
+  GpuIdentity card;
+
+  PetscFunctionBeginUser;
+  if (!GpuIdentify(0, &card)) SKIP("there is no GPU");
+  if (stat("/sys/bus/pci/drivers/nvidia", &folder)) SKIP("Linux does not list the driver's cards here");
+  EXPECT(SocketOfCard("/sys", card.address) >= 0, "%s has no socket", card.address);
   PetscFunctionReturn(0);
 }
 
@@ -80,4 +92,4 @@ static PetscErrorCode AsManyAsCanBeAreNear(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(ReadsTheLayout), CASE(AsManyAsCanBeAreNear))
+TEST_MAIN(CASE(ReadsTheLayout), CASE(FindsTheRealCard), CASE(AsManyAsCanBeAreNear))
