@@ -68,7 +68,7 @@ static PetscErrorCode AsManyAsCanBeAreNear(void)
   PetscFunctionBeginUser;
   for (unsigned seed = 0; seed < 2000; seed++) {
     const int ranks = 1 + (int)seed % MOST_RANKS, cards = 1 + (int)(8 * TestNoise(seed, 0, 0));
-    int rank_socket[MOST_RANKS], card_socket[MOST_CARDS], dealt[MOST_CARDS], uses[MOST_CARDS] = {0};
+    int rank_socket[MOST_RANKS], card_socket[MOST_CARDS] = {0}, dealt[MOST_CARDS], uses[MOST_CARDS] = {0};
     int runs_on[SOCKETS] = {0}, cards_on[SOCKETS] = {0}, near = 0, near_before = 0, due = 0, moved = 0;
     for (int r = 0; r < ranks; r++) rank_socket[r] = (int)((SOCKETS + 1) * TestNoise(seed, 1, r)) - 1;
     for (int g = 0; g < cards; g++) card_socket[g] = (int)((SOCKETS + 1) * TestNoise(seed, 2, g)) - 1;
