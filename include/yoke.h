@@ -139,6 +139,7 @@ PETSC_EXTERN PetscErrorCode PCYokeMGSetSmootherDegree(PC pc, PetscInt degree);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetAggressiveLevels(PC pc, PetscInt levels);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetMaxLevels(PC pc, PetscInt levels);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetReuseCoarsening(PC pc, PetscBool reuse);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetLagTolerance(PC pc, PetscReal tolerance);
 
 /* From the first call on, this solver of PETSc's takes the last level, on the CPU. The PC owns it. Collective. */
 PETSC_EXTERN PetscErrorCode PCYokeMGGetCoarseSolve(PC pc, KSP *ksp);

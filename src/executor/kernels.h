@@ -35,7 +35,7 @@
 
 #define SUMMING_KERNELS(X) \
   GUARDED_SUMMING_KERNELS(X) X(AdjointSums) X(StreamRead) X(CountScattered) X(SettleRoots) \
-  X(CountStaleNodes) X(NodeWeights) X(ColourNodes)
+  X(CountStaleNodes) X(CountBeyond) X(NodeWeights) X(ColourNodes)
 
 #define GROUP_KERNELS(X) \
   GUARDED_GROUP_KERNELS(X) X(PickRows) X(InvertDiagonal) X(CoarseMagnitude) \

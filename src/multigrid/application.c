@@ -63,7 +63,7 @@ static PetscErrorCode FindAdjoint(Hierarchy *h, Map *map, Adjoint *adjoint)
   Sides sides;
 
   PetscFunctionBegin;
-  *adjoint = (Adjoint){.v = FieldCreate(h->numbers, layout->count, precision), .precision = precision};
+  *adjoint = (Adjoint){.v = FieldCreate(h->scales, layout->count, precision), .precision = precision};
   PetscCall(AdjointWeightsInto(layout, precision, &h->finest.b));
   PetscCall(map(h, precision, h->has_transpose, &x));
   PetscCall(VectorCombine(layout, precision, 0, x, NO_TERM, &adjoint->v));

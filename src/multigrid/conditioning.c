@@ -29,8 +29,8 @@ static PetscErrorCode ListBoundary(Hierarchy *h, Scope *work, Field lone)
   PetscCall(HOST_ARRAY(work, h->placement->rows, &inverse));
   PetscCall(FieldToArray(h->placement, lone, false, inverse));
   for (int i = 0; i < h->placement->rows; i++) count += inverse[i] != 0;
-  PetscCall(HOST_ARRAY(h->numbers, count, &boundary->row));
-  PetscCall(HOST_ARRAY(h->numbers, count, &boundary->inverse));
+  PetscCall(HOST_ARRAY(h->scales, count, &boundary->row));
+  PetscCall(HOST_ARRAY(h->scales, count, &boundary->inverse));
   for (int i = 0; i < h->placement->rows; i++)
     if (inverse[i] != 0) boundary->row[boundary->count] = i, boundary->inverse[boundary->count++] = inverse[i];
   boundary->is_listed = true;
@@ -109,7 +109,7 @@ PetscErrorCode ConditionFinest(Hierarchy *h, Stage *stage, bool may_scale_unknow
   if (h->scaled) PetscCall(Replace(h, stage, left, right, none, &survey));
   h->scale_in = h->scale_out = stage->scale;
   if (!h->scaled || h->failure) PetscFunctionReturn(0);
-  h->scale_in = FieldCreate(h->numbers, layout->count, sizeof(double));
+  h->scale_in = FieldCreate(h->scales, layout->count, sizeof(double));
   PetscCall(VectorScaleIn(layout, &left, (Term){&stage->scale, 1}, DOUBLE, &h->scale_in));
   if (h->scaled == SCALED_UNKNOWNS) h->scale_out = h->scale_in;
   PetscFunctionReturn(0);

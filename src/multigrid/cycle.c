@@ -1,7 +1,6 @@
 /* The V-, W- and F-cycles. */
 #include "chebyshev.h"
-#include "hierarchy.h"
-#include "parts/log.h"
+#include "dense.h"
 #include "parts/recording.h"
 #include "parts/watch.h"
 
@@ -62,26 +61,10 @@ static PetscErrorCode Smooth(const Cycling *c, const Level *level, Term *x)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode SolveDensely(const Cycling *c, const Level *level)
-{
-  const Matrix *inverse = &level->inverse[c->transpose];
-  const Precision precision = c->vectors;
-  Team *team = c->team;
-
-  PetscFunctionBegin;
-  PetscCall(HaloExchange(inverse->halo, level->b, precision));
-  FOR_PARTS (team, p) {
-    RUN(team, p, DenseSolve, inverse->part[p].rows, .inverse = inverse->part[p], .precision = precision,
-        .b = level->b.at[p], .x = level->x.at[p]);
-    PetscCall(LogWork(2.0 * inverse->part[p].entries, 12.0 * inverse->part[p].entries));
-  }
-  PetscFunctionReturn(0);
-}
-
 static PetscErrorCode SolveLast(const Cycling *c, const Level *level, Term *x)
 {
   *x = (Term){&level->x, 1};
-  if (level->end == END_DENSELY) return SolveDensely(c, level);
+  if (level->end == END_DENSELY) return SolveDensely(level, c->vectors, c->transpose);
   return CoarseSolve(c->coarse_solver, c->vectors, c->transpose, &level->b, &level->x);
 }
 

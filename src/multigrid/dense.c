@@ -1,4 +1,5 @@
 #include "dense.h"
+#include "parts/log.h"
 #include <petscblaslapack.h>
 
 enum { N = MOST_DENSE_ROWS };
@@ -107,5 +108,20 @@ PetscErrorCode InvertDensely(Scope *scope, const Matrix *a, const Stage *stage, 
   PetscCall(Invert(work, (int)a->rows->size, dense));
   PetscCall(UploadRows(scope, work, a->rows, dense, inverse));
   PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SolveDensely(const Level *level, Precision precision, bool transpose)
+{
+  const Matrix *inverse = &level->inverse[transpose];
+  Team *team = level->layout->team;
+
+  PetscFunctionBegin;
+  PetscCall(HaloExchange(inverse->halo, level->b, precision));
+  FOR_PARTS (team, p) {
+    RUN(team, p, DenseSolve, inverse->part[p].rows, .inverse = inverse->part[p], .precision = precision,
+        .b = level->b.at[p], .x = level->x.at[p]);
+    PetscCall(LogWork(2.0 * inverse->part[p].entries, 12.0 * inverse->part[p].entries));
+  }
   PetscFunctionReturn(0);
 }

@@ -17,6 +17,7 @@ typedef struct {
   bool aggregate;
   Precision precision;
   double threshold;
+  double lag; /* how far the matrix may move from the coarse levels; see lag.h */
   int degree; /* 0 for what suits each level */
   int most_levels;
   int aggressive_levels; /* negative for those where it pays */
@@ -87,10 +88,16 @@ typedef struct {
 /* See conditioning.h. */
 typedef enum { SCALED_NOTHING, SCALED_ROWS, SCALED_UNKNOWNS } Scaled;
 
+/* Each takes in the one before. The coarsening is the finest level's. */
+typedef enum { KEPT_NOTHING, KEPT_COARSENING, KEPT_COARSE_LEVELS } Kept;
+
 typedef struct {
   const Placement *placement; /* the mirror's */
   Level finest;
-  Scope *numbers;            /* what each set-up makes anew */
+  Scope *scales;             /* what each set-up makes anew */
+  Scope *numbers;            /* the levels' values and vectors */
+  Scope *finest_slices;      /* within those */
+  Field *probed;             /* see lag.c; NULL until a later set-up needs it */
   Field scale_in, scale_out; /* from a residual to the finest level's b, and, unsigned, from its x to a correction */
   Scaled scaled;
   Boundary boundary;
@@ -100,10 +107,10 @@ typedef struct {
   Given given;
   CoarseSolver coarse_solver;
   int64_t pattern, version; /* the mirror's */
-  Seal seal;
+  Seal seal, modes_seal;
   Adjoint adjoint, product_adjoint; /* of the cycle, and of the finest level's matrix */
   bool ready, has_transpose;
-  bool kept; /* whether the last set-up kept the finest level's coarsening */
+  Kept kept; /* by the last set-up */
   PCFailedReason failure;
   char message[256];
 } Hierarchy;
@@ -111,8 +118,8 @@ typedef struct {
 static inline const Level *Coarser(const Level *level) { return level->transfer ? &level->transfer->coarse : NULL; }
 
 /* A hierarchy starts zeroed. With `reuse`, and the same pattern and method as last time, a set-up keeps the symbolic
-   work of each level that it still suits. A matrix that multigrid cannot take is no error: it leaves `ready` false and
-   sets `failure` and `message`, on all ranks. Collective. */
+   work of each level that it still suits, or the coarse levels whole. A matrix that multigrid cannot take is no error:
+   it leaves `ready` false and sets `failure` and `message`, on all ranks. Collective. */
 PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Aids *aids, bool reuse);
 PetscErrorCode HierarchyReset(Hierarchy *h);
 

@@ -32,7 +32,7 @@ PetscErrorCode InspectLevel(Hierarchy *h, Level *level, Stage *stage, Survey *su
   stage->threshold = h->method.threshold;
   stage->diagonal = FieldCreate(stage->scope, a->rows->count, sizeof(double));
   stage->root = FieldCreate(stage->scope, a->halo->width, sizeof(double));
-  stage->scale = FieldCreate(finest ? h->numbers : stage->scope, a->halo->width, sizeof(double));
+  stage->scale = FieldCreate(finest ? h->scales : stage->scope, a->halo->width, sizeof(double));
   FOR_PARTS (team, p)
     RUN(team, p, InspectRows, a->part[p].rows, .a = a->part[p], .diagonal = stage->diagonal.at[p],
         .root = stage->root.at[p], .magnitude = stage->magnitude.at[p], .finest = finest);

@@ -16,6 +16,7 @@ static Method ChooseMethod(const MultigridOptions *options, int block, const Mod
                   .threshold = options->threshold >= 0 ? options->threshold
                                : aggregate             ? 0.1
                                                        : 0.25,
+                  .lag = options->lag >= 0 ? options->lag : 0.08,
                   .degree = (int)PetscMax(options->degree, 0),
                   .most_levels = (int)options->most_levels,
                   .aggressive_levels = (int)options->aggressive_levels,
@@ -119,7 +120,8 @@ static PetscErrorCode PCSetUp_YokeMG(PC pc)
     PetscCall(HierarchyReset(h));
   }
   PetscCall(error);
-  mg->set_ups++, mg->kept += h->kept;
+  mg->set_ups++;
+  mg->kept_coarsening += h->kept >= KEPT_COARSENING, mg->kept_levels += h->kept == KEPT_COARSE_LEVELS;
   PetscCall(PCReportSetUp(pc, h->failure, h->message));
   PetscFunctionReturn(0);
 }
@@ -187,7 +189,10 @@ static PetscErrorCode PCView_YokeMG(PC pc, PetscViewer viewer)
   if (mg->hierarchy.ready) PetscCall(HierarchyView(&mg->hierarchy, viewer));
   if (mg->hierarchy.ready) PetscCall(ViewWarnings(mg, viewer));
   if (mg->hierarchy.failure) PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: %s\n", mg->hierarchy.message));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  set-ups: %d, of which %d kept the coarsening\n", mg->set_ups, mg->kept));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  set-ups: %d, of which %d kept the coarsening\n", mg->set_ups,
+                                   mg->kept_coarsening));
+  if (mg->kept_levels)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  set-ups that kept the coarse levels: %d\n", mg->kept_levels));
   PetscCall(PetscViewerASCIIPushTab(viewer));
   if (mg->coarse_solver) PetscCall(KSPView(mg->coarse_solver, viewer));
   PetscCall(PetscViewerASCIIPopTab(viewer));
@@ -225,6 +230,7 @@ PetscErrorCode PCCreate_YokeMG(PC pc)
   PetscFunctionBegin;
   PetscCall(PetscNew(&mg));
   mg->options = (MultigridOptions){.threshold = PETSC_DECIDE,
+                                   .lag = PETSC_DECIDE,
                                    .degree = PETSC_DECIDE,
                                    .aggressive_levels = PETSC_DECIDE,
                                    .most_levels = MOST_LEVELS,

@@ -6,13 +6,13 @@
 
 enum { USUAL_LAST_ROWS = 1000 };
 
-/* PETSC_DECIDE for the threshold, the degree or the aggressive levels leaves the choice to Yoke. */
+/* PETSC_DECIDE for the threshold, the lag, the degree or the aggressive levels leaves the choice to Yoke. */
 typedef struct {
   PCYokeMGHierarchy hierarchy;
   PCYokeMGCycle cycle;
   PCYokeMGCoarsening coarsening;
   PCYokeMGPrecision precision;
-  PetscReal threshold;
+  PetscReal threshold, lag;
   PetscInt degree, aggressive_levels, most_levels, last_rows;
   PetscBool reuse;
 } MultigridOptions;
@@ -40,7 +40,7 @@ typedef struct {
   Field in, out;
   Solving solve;
   bool needs_double; /* as a solve has shown */
-  int set_ups, kept;
+  int set_ups, kept_coarsening, kept_levels;
 } PC_YokeMG;
 
 /* The PC's data, or NULL if it has another type. */

@@ -145,6 +145,18 @@ PetscErrorCode PCYokeMGSetReuseCoarsening(PC pc, PetscBool reuse)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode PCYokeMGSetLagTolerance(PC pc, PetscReal tolerance)
+{
+  PC_YokeMG *mg;
+
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice(tolerance) || (tolerance >= 0 && tolerance <= 1),
+              "The lag's tolerance must be 0 to 1, not %g", tolerance);
+  PetscCall(PCYokeMGGetData(pc, &mg));
+  if (mg) mg->options.lag = LeavesChoice(tolerance) ? PETSC_DECIDE : tolerance;
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
 {
   static const char *const coarsenings[] = {"auto", "classical", "aggregation"}, *const precisions[] = {"single",
@@ -178,6 +190,9 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
                             &o.most_levels, NULL));
   PetscCall(PetscOptionsBool("-pc_yokemg_reuse_coarsening", "Keep the symbolic work when only the values change",
                              "PCYokeMGSetReuseCoarsening", o.reuse, &o.reuse, NULL));
+  PetscCall(PetscOptionsReal("-pc_yokemg_lag_tolerance",
+                             "Keep the coarse levels while new values change their rows by less; -1 lets Yoke choose",
+                             "PCYokeMGSetLagTolerance", o.lag, &o.lag, NULL));
   PetscCall(PetscOptionsInt("-pc_yokemg_coarse_eq_limit", "The most rows to leave to a solver of PETSc's",
                             "PCYokeMGSetCoarseEqLimit", o.last_rows, &o.last_rows, NULL));
   PetscCall(ReadCoarseSolver(pc, PetscOptionsObject));
@@ -193,6 +208,7 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
   PetscCall(PCYokeMGSetAggressiveLevels(pc, o.aggressive_levels));
   PetscCall(PCYokeMGSetMaxLevels(pc, o.most_levels));
   PetscCall(PCYokeMGSetReuseCoarsening(pc, o.reuse));
+  PetscCall(PCYokeMGSetLagTolerance(pc, o.lag));
   PetscFunctionReturn(0);
 }
 

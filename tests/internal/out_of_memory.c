@@ -133,9 +133,12 @@ static PetscErrorCode FailInTurn(const char options[], bool retreats)
 
 static PetscErrorCode UnderClassicalCoarsening(void) { return FailInTurn("", false); }
 
-static PetscErrorCode UnderAggregation(void) { return FailInTurn("-pc_yokemg_coarsening aggregation", false); }
+static PetscErrorCode UnderAggregation(void)
+{
+  return FailInTurn("-pc_yokemg_coarsening aggregation -pc_yokemg_lag_tolerance 0", false);
+}
 
-static PetscErrorCode UnderPetscsCG(void) { return FailInTurn("-ksp_type cg", true); }
+static PetscErrorCode UnderPetscsCG(void) { return FailInTurn("-ksp_type cg -pc_yokemg_lag_tolerance 0", true); }
 
 static PetscErrorCode UnderTheModelsShare(void) { return FailInTurn("-ksp_yokecg_cpu_share auto", true); }
 

@@ -140,6 +140,29 @@ static PetscErrorCode DamageBetweenSolvesIsMended(void)
   PetscFunctionReturn(0);
 }
 
+/* The new values would let the coarse levels lag. */
+static PetscErrorCode ANewSetUpKeepsNoDamage(void)
+{
+  TestSystem system;
+  TestOutcome outcome;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemOnGrid(GRID, &system));
+  PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  PetscCall(VecCopy(system.x, system.solution));
+  const System *s = &((const Solver *)ksp->data)->system;
+  Damage(s->team, s->hierarchy->finest.transfer->restriction.part[0].value, 5, SINGLE);
+  PetscCall(PetscObjectStateIncrease((PetscObject)system.A));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  EXPECT(outcome.reason > 0 && outcome.error == 0, "against the clean answer, %s", outcome.text);
+  EXPECT_VIEW(ksp, "set-ups: 2, of which 0 kept", true);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode PetscsSolversGetSoundResults(void)
 {
   const Hierarchy *h;
@@ -198,4 +221,4 @@ static PetscErrorCode InterleavedCopiesAreApart(void)
 }
 
 TEST_MAIN(CASE(APersistentFaultDiverges), CASE(ALateFaultCostsOnlyTheLastStretch), CASE(DamageBetweenSolvesIsMended),
-          CASE(PetscsSolversGetSoundResults), CASE(InterleavedCopiesAreApart))
+          CASE(ANewSetUpKeepsNoDamage), CASE(PetscsSolversGetSoundResults), CASE(InterleavedCopiesAreApart))

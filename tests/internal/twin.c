@@ -272,7 +272,7 @@ static PetscErrorCode Solve(int parts)
   PetscCall(SolveTwice(A, ""));
   PetscCall(YokeSetRedundancy(YOKE_REDUNDANCY_NONE));
   PetscCall(TestDiffusion((TestGrid){TEST_CUBE}, &A));
-  PetscCall(SolveTwice(A, "-ksp_type cg -pc_yokemg_aggressive_levels 0"));
+  PetscCall(SolveTwice(A, "-ksp_type cg -pc_yokemg_aggressive_levels 0 -pc_yokemg_lag_tolerance 0"));
   PetscCall(TestDiffusion((TestGrid){.points = {9, 8, 7}, .wind = 5}, &A));
   PetscCall(SolveTwice(A, "-ksp_type yokeir -ksp_yokeir_cpu_share 0.3 -pc_type jacobi"));
   if (parts == 1) { /* large enough to be renumbered */
@@ -283,7 +283,7 @@ static PetscErrorCode Solve(int parts)
   PetscCall(AwkwardMatrix(&A));
   PetscCall(SolveTwice(A, ""));
   PetscCall(TestRandomMatrix(5, &A));
-  PetscCall(SolveTwice(A, "-pc_yokemg_precision double -pc_yokemg_coarsening aggregation"));
+  PetscCall(SolveTwice(A, "-pc_yokemg_precision double -pc_yokemg_coarsening aggregation -pc_yokemg_lag_tolerance 0"));
   PetscCall(TestElasticity(3, 5, &A, &coordinates));
   PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
   PetscCall(MatSetNearNullSpace(A, modes));

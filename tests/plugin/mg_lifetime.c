@@ -6,6 +6,8 @@
 
 #define PLAIN .points = {16, 15, 14}, .decades = 1
 
+#define NO_LAG "-pc_yokemg_lag_tolerance 0 "
+
 static const char *const coarsenings[] = {"classical", "aggregation"};
 
 static bool SameLevels(const TestLevels *a, const TestLevels *b) { return !memcmp(a, b, sizeof *a); }
@@ -20,7 +22,7 @@ static PetscErrorCode CheckNewValues(Mat A, const char options[])
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemCreate(A, &system));
-  PetscCall(TestSolver(A, A, &ksp, TEST_YOKE "-pc_yokemg_coarsening %s", options));
+  PetscCall(TestSolver(A, A, &ksp, TEST_YOKE NO_LAG "-pc_yokemg_coarsening %s", options));
   PetscCall(TestSolve(ksp, &system, &outcome));
   PetscCall(TestGetLevels(ksp, &before));
   EXPECT(before.count > 1, "%s, on one level", outcome.text);
@@ -134,7 +136,7 @@ static PetscErrorCode ForgetsOldValues(void)
   PetscCall(MatAXPY(values[1], 20, values[0], SAME_NONZERO_PATTERN)); /* or it would rightly coarsen anew */
   for (int k = 0; k < 2; k++) {
     PetscCall(TestSystemOnGrid((TestGrid){PLAIN}, &system));
-    PetscCall(TestSolver(system.A, system.A, &ksp, "-ksp_type preonly -pc_type yokemg -pc_yokemg_coarsening %s",
+    PetscCall(TestSolver(system.A, system.A, &ksp, NO_LAG "-ksp_type preonly -pc_type yokemg -pc_yokemg_coarsening %s",
                          coarsenings[k]));
     PetscCall(KSPSolve(ksp, system.b, system.solution));
     PetscCall(MatCopy(values[1], system.A, SAME_NONZERO_PATTERN));
@@ -190,6 +192,7 @@ typedef struct {
 /* Two set-ups and two solves, by a solver of its own unless one is given. */
 static PetscErrorCode PeakOfARound(TestSystem *system, KSP kept, int kind, Peak *peak)
 {
+  const double shift = kind == 3 ? 0.5 : 1e-3; /* too much for the coarse levels to lag, or not */
   TestOutcome outcome;
   KSP ksp = kept;
 
@@ -197,7 +200,7 @@ static PetscErrorCode PeakOfARound(TestSystem *system, KSP kept, int kind, Peak 
   PetscCall(YokeResetUsage());
   if (!kept) PetscCall(TestSolver(system->A, system->A, &ksp, TEST_YOKE "-pc_yokemg_coarsening %s", coarsenings[kind]));
   for (int k = 0; k < 2; k++) {
-    PetscCall(MatScale(system->A, k ? 0.5 : 2));
+    PetscCall(MatShift(system->A, k ? -shift : shift));
     PetscCall(TestSystemRefresh(system));
     PetscCall(TestSolve(ksp, system, &outcome));
     EXPECT_SOLVED(outcome, 40);
@@ -215,10 +218,10 @@ static PetscErrorCode HoldsNoMoreMemoryEachRound(void)
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemOnGrid((TestGrid){TEST_CUBE}, &system));
-  for (int kind = 0; kind < 3; kind++) {
+  for (int kind = 0; kind < 4; kind++) {
     KSP kept = NULL;
 
-    if (kind == 2) PetscCall(TestSolver(system.A, system.A, &kept, TEST_YOKE));
+    if (kind >= 2) PetscCall(TestSolver(system.A, system.A, &kept, TEST_YOKE));
     for (int round = 0; round < 2; round++) PetscCall(PeakOfARound(&system, kept, kind, &second));
     for (int round = 0; round < 10; round++) PetscCall(PeakOfARound(&system, kept, kind, &last));
     EXPECT(second.gpu + second.cpu > 0, "no memory was counted");

@@ -13,6 +13,7 @@ static PetscErrorCode SetAggression(PC pc) { return PCYokeMGSetAggressiveLevels(
 static PetscErrorCode SetDegree(PC pc) { return PCYokeMGSetSmootherDegree(pc, 5); }
 static PetscErrorCode SetMaxLevels(PC pc) { return PCYokeMGSetMaxLevels(pc, 1); }
 static PetscErrorCode SetNoReuse(PC pc) { return PCYokeMGSetReuseCoarsening(pc, PETSC_FALSE); }
+static PetscErrorCode SetNoLag(PC pc) { return PCYokeMGSetLagTolerance(pc, 0); }
 
 static const struct {
   const char *option;
@@ -21,11 +22,12 @@ static const struct {
     {"-pc_yokemg_coarsening aggregation", SetCoarsening}, {"-pc_yokemg_precision double", SetPrecision},
     {"-pc_yokemg_threshold 0.8", SetThreshold},           {"-pc_yokemg_smoother_degree 5", SetDegree},
     {"-pc_yokemg_aggressive_levels 0", SetAggression},    {"-pc_yokemg_max_levels 1", SetMaxLevels},
-    {"-pc_yokemg_reuse_coarsening 0", SetNoReuse},
+    {"-pc_yokemg_reuse_coarsening 0", SetNoReuse},        {"-pc_yokemg_lag_tolerance 0", SetNoLag},
 };
 static const int setting_count = PETSC_STATIC_ARRAY_LENGTH(settings);
 
-/* One cycle on the system, by a solver that was first set up on values close enough for it to keep its coarsening. */
+/* One cycle on the system, by a solver that was first set up on values close enough for it to keep its coarse levels.
+ */
 static PetscErrorCode Cycle(TestSystem *system, const char option[], PetscErrorCode (*call)(PC), Vec result)
 {
   Mat A;
@@ -34,7 +36,7 @@ static PetscErrorCode Cycle(TestSystem *system, const char option[], PetscErrorC
 
   PetscFunctionBeginUser;
   PetscCall(TestDiffusion((TestGrid){PLAIN, .seed = 1}, &A));
-  PetscCall(MatAXPY(A, 20, system->A, SAME_NONZERO_PATTERN));
+  PetscCall(MatAXPY(A, 100, system->A, SAME_NONZERO_PATTERN));
   PetscCall(TestSolver(A, A, &ksp, "-ksp_type preonly -pc_type yokemg %s", option));
   PetscCall(KSPGetPC(ksp, &pc));
   if (call) PetscCall(call(pc));
@@ -133,7 +135,7 @@ static PetscErrorCode RefusesBadValues(void)
       {"-pc_yokemg_coarsening bogus", "aggregation"}, {"-pc_yokemg_precision bogus", "double"},
       {"-pc_yokemg_threshold 1.5", "hreshold"},       {"-pc_yokemg_smoother_degree 0", "degree"},
       {"-pc_yokemg_max_levels 0", "level"},           {"-pc_yokemg_aggressive_levels -7", "aggressive"},
-      {"-pc_yokemg_reuse_coarsening bogus", "bogus"},
+      {"-pc_yokemg_reuse_coarsening bogus", "bogus"}, {"-pc_yokemg_lag_tolerance 2", "0 to 1"},
   };
   Mat A;
   KSP ksp;

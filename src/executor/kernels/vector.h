@@ -32,6 +32,18 @@ INLINE void Randomize(const RandomizeArgs *k, int i)
   Store(k->y, i, k->precision, k->size ? y * k->size[i] : y);
 }
 
+/* Sums the entries that are larger than the limit, or are no numbers. */
+typedef struct {
+  Precision precision;
+  const void *x;
+  double limit;
+} CountBeyondArgs;
+
+INLINE void CountBeyond(const CountBeyondArgs *k, int i, double sum[SUMS])
+{
+  sum[0] += !(fabs(Load(k->x, i, k->precision)) <= k->limit);
+}
+
 /* root = sqrt |x|, and its inverse. */
 typedef struct {
   const double *x;

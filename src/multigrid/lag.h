@@ -1,0 +1,11 @@
+/* From one time step or Newton step to the next, a matrix often changes so little that the old coarse levels serve as
+   well as new ones would. They are stored scaled, so what counts is the change of the scaled matrix. A cycle with a new
+   finest level over them is symmetric and definite whatever that change; only its speed is at stake. */
+#pragma once
+#include "hierarchy.h"
+
+/* Before the finest level gets new values: notes what it needs of the old ones, and frees their slices. Collective. */
+PetscErrorCode LagBegin(Hierarchy *h);
+
+/* Stores the finest level, and tells whether the others still suit it. Collective. */
+PetscErrorCode LagTry(Hierarchy *h, const Stage *fine, bool *suits);
