@@ -67,7 +67,7 @@ static Claim ClaimGpus(const Settings *s)
     return claim;
   }
   for (int g = first; g < end; g++, claim.count++) {
-    claim.device[claim.count] = listed ? s->gpus[g] : s->stand_ins ? g : NearCard(present);
+    claim.device[claim.count] = listed ? s->gpus[g] : s->stand_ins ? g : NearCard(s->node_rank, s->node_ranks, present);
     claim.on_card[claim.count] = !listed;
     for (int other = 0; listed && other < all; other++) {
       claim.instance[claim.count] += other < g && s->gpus[other] == s->gpus[g];

@@ -39,13 +39,13 @@ PetscErrorCode SettingsInitialize(void)
 static PetscErrorCode SetGpus(Settings *settings, PetscInt count, const PetscInt gpus[])
 {
   PetscFunctionBegin;
-  PetscCheck(count >= 0 && count <= MOST_GPUS, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
-             "-yoke_gpus takes at most %d GPUs", MOST_GPUS);
+  PetscCheck(count >= 0 && count <= MOST_CARDS, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "-yoke_gpus takes at most %d GPUs", MOST_CARDS);
   for (PetscInt g = 0; g < count; g++)
     PetscCheck(gpus[g] >= 0 && gpus[g] < INT_MAX, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
                "-yoke_gpus takes numbers from 0 up, not %" PetscInt_FMT, gpus[g]);
   settings->gpu_count = (int)count;
-  for (int g = 0; g < MOST_GPUS; g++) settings->gpus[g] = g < count ? (int)gpus[g] : 0;
+  for (int g = 0; g < MOST_CARDS; g++) settings->gpus[g] = g < count ? (int)gpus[g] : 0;
   PetscFunctionReturn(0);
 }
 
@@ -94,7 +94,7 @@ PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings)
   PetscInt partition = called.partition, hiding = called.hiding, sms = called.gpu_sms;
   char memory[64];
   PetscInt device = called.device, threads = called.threads ? called.threads : default_threads;
-  PetscInt gpus[MOST_GPUS + 1] = {0}, gpu_count = MOST_GPUS + 1;
+  PetscInt gpus[MOST_CARDS + 1] = {0}, gpu_count = MOST_CARDS + 1;
   PetscBool gpus_given = PETSC_FALSE, log_kernels = (PetscBool)called.log_kernels;
   PetscBool gpu_aware_mpi = (PetscBool)called.gpu_aware_mpi;
 

@@ -4,7 +4,7 @@
 #include "balance/partition.h"
 #include <yoke.h>
 
-enum { MOST_PARTS = MOST_DEVICES, MOST_GPUS = MOST_CARDS }; /* on one rank, and on one node */
+enum { MOST_PARTS = MOST_DEVICES }; /* on one rank */
 
 /* It has no padding, so memcmp() compares two. */
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
   YokeDevice device;
   YokePartition partition;
   YokeHiding hiding;
-  int gpu_count, gpus[MOST_GPUS], gpu_sms;
+  int gpu_count, gpus[MOST_CARDS], gpu_sms;
   int threads;
   int stand_ins;
   int16_t log_kernels, gpu_aware_mpi;

@@ -3,7 +3,6 @@
 #include "balance/partition.h"
 #include "gpu.h"
 
-static PetscMPIInt rank, ranks;
 static int *rank_socket;
 
 static int FirstNumber(const char path[])
@@ -46,9 +45,9 @@ int SocketOfCard(const char root[], const char address[])
 PetscErrorCode SocketsInitialize(MPI_Comm node, const cpu_set_t *cores)
 {
   const int socket = SocketOfCores("/sys", cores);
+  PetscMPIInt ranks;
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(node, &rank));
   PetscCallMPI(MPI_Comm_size(node, &ranks));
   PetscCall(PetscMalloc1(ranks, &rank_socket));
   PetscCallMPI(MPI_Allgather(&socket, 1, MPI_INT, rank_socket, 1, MPI_INT, node));
@@ -57,7 +56,7 @@ PetscErrorCode SocketsInitialize(MPI_Comm node, const cpu_set_t *cores)
 
 PetscErrorCode SocketsFinalize(void) { return PetscFree(rank_socket); }
 
-int NearCard(int cards)
+int NearCard(int rank, int ranks, int cards)
 {
   int card_socket[MOST_CARDS], dealt[MOST_CARDS];
   cards = PetscMin(cards, MOST_CARDS);

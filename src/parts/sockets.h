@@ -11,5 +11,5 @@ int SocketOfCard(const char root[], const char address[]);
 PetscErrorCode SocketsInitialize(MPI_Comm node, const cpu_set_t *cores);
 PetscErrorCode SocketsFinalize(void);
 
-/* Which of the first `cards` GPUs this rank should use; see DealCards(). */
-int NearCard(int cards);
+/* Which of the first `cards` GPUs one of those ranks should use; see DealCards(). */
+int NearCard(int rank, int ranks, int cards);

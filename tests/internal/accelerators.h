@@ -4,7 +4,7 @@
 
 static inline PetscErrorCode UseAccelerators(int count)
 {
-  const PetscInt first_gpu[MOST_GPUS] = {0};
+  const PetscInt first_gpu[MOST_CARDS] = {0};
   Settings settings;
 
   PetscFunctionBeginUser;
