@@ -1,5 +1,6 @@
 // The GPU's kernels that make sliced matrices. The rows of a slice are the lanes of a warp.
 #include "device.cuh"
+#include <algorithm>
 static_assert(SLICE == WARP);
 
 namespace
@@ -45,14 +46,16 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(cons
   if (Lane() == 0) k.m.index_start[slice] = longest, k.m.step_start[slice] = band;
 }
 
+constexpr int BATCH = 8;
+
 // Where step s has each row's entry s, no load waits for another. A batch then uses up the cache lines that it fetches.
+// The grid's rows take the batches in turn.
 __device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int slice, double left)
 {
-  constexpr int BATCH = 8;
   const int first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step, length = c.end - c.next;
   const bool banded = IsBanded(&k.m, slice);
   int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
-  for (int done = 0; done < steps; done += BATCH) {
+  for (int64_t done = int64_t(BATCH) * blockIdx.y; done < steps; done += int64_t(BATCH) * gridDim.y) {
     int column[BATCH];
     double value[BATCH];
     for (int b = 0; b < BATCH; b++) column[b] = b < length - done ? __ldg(k.a.column + c.next + done + b) : 0;
@@ -78,6 +81,7 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
   const double left = c.row < k.a.rows ? LeftScale(&k.scales, c.row) : 0;
   if constexpr (!GHOSTS)
     if (!banded || __all_sync(ALL_LANES, c.end - c.next == steps)) return FillInOrder(k, c, slice, left);
+  if (blockIdx.y) return;
   int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
   for (int64_t step = 0; step < steps; step++) {
     const int mine = c.Distance(k.a), distance = banded ? WarpMin(mine) : mine;
@@ -107,6 +111,8 @@ void GpuSliceFill(Executor *executor, int n, const void *arguments)
   Gpu *gpu = Enter(executor);
   const SliceFillArgs &k = *static_cast<const SliceFillArgs *>(arguments);
   const auto kernel = k.a.columns > k.a.owned ? FillKernel<true> : FillKernel<false>;
-  kernel<<<Blocks(n, BLOCK / WARP), BLOCK, 0, gpu->stream>>>(k);
+  // A few slices of long rows, as a coarse level's restriction has, would leave most of the GPU idle.
+  const int shares = std::clamp(std::min(k.m.steps / n / BATCH, 64 * gpu->sms / n), 1, 256);
+  kernel<<<dim3(Blocks(n, BLOCK / WARP), shares), BLOCK, 0, gpu->stream>>>(k);
   LAUNCHED(gpu, "SliceFill");
 }
