@@ -1,6 +1,6 @@
 /* From one time step or Newton step to the next, a matrix often changes so little that the old coarse levels serve as
-   well as new ones would. They are stored scaled, so what counts is the change of the scaled matrix. A cycle with a new
-   finest level over them is symmetric and definite whatever that change; only its speed is at stake. */
+   well as new ones would. They are stored scaled, so what counts is the change of the scaled matrix. A symmetric
+   definite cycle stays so with a new finest level, however far off the others are; only its speed is at stake. */
 #pragma once
 #include "hierarchy.h"
 
