@@ -27,8 +27,9 @@ typedef enum {
   STALE    /* what was kept no longer suits the values */
 } Outcome;
 
-/* So few stale rows cost less than a new coarsening. */
-static inline bool TooManyStale(double stale, int64_t size) { return stale > 1 + 0.002 * (double)size; }
+/* So few stale rows cost less than a new coarsening. The iterations that they add grow with their number, however small
+   their share of the level. */
+static inline bool TooManyStale(double stale, int64_t size) { return stale > fmin(1 + 0.002 * (double)size, 16); }
 
 static inline bool TooLittleCoarser(int64_t coarse, int64_t fine) { return !coarse || 5 * coarse > 4 * fine; }
 

@@ -123,6 +123,26 @@ static PetscErrorCode FollowsAThirtyfoldChange(void)
   PetscFunctionReturn(0);
 }
 
+/* Four small balls are under a thousandth of these rows. */
+static PetscErrorCode CoarsensAnewForAFewRowsOfMany(void)
+{
+  const TestGrid grid = {.points = {16, 16, 250}};
+  TestSystem system;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemOnGrid(grid, &system));
+  PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE));
+  PetscCall(KSPSetUp(ksp));
+  PetscCall(StiffenBalls(&grid, 1.5, system.A));
+  PetscCall(KSPSetOperators(ksp, system.A, system.A));
+  PetscCall(KSPSetUp(ksp));
+  EXPECT_VIEW(ksp, "set-ups: 2, of which 0 kept", true);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
 /* Every level's numbers are recomputed: after other values in between, the first ones give the first cycle again. */
 static PetscErrorCode ForgetsOldValues(void)
 {
@@ -287,4 +307,5 @@ static PetscErrorCode StaysFlatForAThousandRounds(void)
 }
 
 TEST_MAIN(CASE(StaysFlatForAThousandRounds), CASE(KeepsItsLevelsForNewValues), CASE(FollowsAThirtyfoldChange),
-          CASE(ForgetsOldValues), CASE(GivesTheSameBitsAloneAndInCompany), CASE(HoldsNoMoreMemoryEachRound))
+          CASE(CoarsensAnewForAFewRowsOfMany), CASE(ForgetsOldValues), CASE(GivesTheSameBitsAloneAndInCompany),
+          CASE(HoldsNoMoreMemoryEachRound))
