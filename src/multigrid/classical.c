@@ -63,8 +63,9 @@ static PetscErrorCode SplitPoints(Scope *work, const Stage *fine, Field threshol
   double sum[SUMS];
 
   PetscFunctionBegin;
-  s->strong = EntryField(s->scope, a, 1);
-  s->state = FieldCreate(s->scope, a->rows->count, 1);
+  PetscCall(ScopeOpen(s->scope, &s->arrays));
+  s->strong = EntryField(s->arrays, a, 1);
+  s->state = FieldCreate(s->arrays, a->rows->count, 1);
   FOR_PARTS (team, p)
     RUN(team, p, MarkStrong, a->part[p].rows, .a = a->part[p], .diagonal = fine->diagonal.at[p],
         .threshold = threshold.at[p], .strong = s->strong.at[p], .state = s->state.at[p], .key = key.at[p],
@@ -87,9 +88,10 @@ static PetscErrorCode NumberCoarsePoints(Scope *work, const Stage *fine, Splitti
     RUN(work->team, p, CoarseFlag, a->part[p].rows, .a = a->part[p], .state = s->state.at[p], .strong = s->strong.at[p],
         .flag = flag.at[p]);
   PetscCall(NumberFlagged(s->scope, a->halo, flag, number, &s->natural));
-  PetscCall(LocalizeIndices(s->scope, s->natural, a->halo->width, number, &s->column, &s->listed));
+  PetscCall(LocalizeIndices(s->arrays, s->natural, a->halo->width, number, &s->column, &s->listed));
   PetscCall(LayOutLevel(s->scope, &fine->costs, s->natural, 1, &s->coarse));
-  s->direct.scope = s->extension[0].pattern.scope = s->extension[1].pattern.scope = s->scope;
+  s->direct.scope = s->extension[0].pattern.scope = s->extension[1].pattern.scope = s->arrays;
+  if (!fine->keeps_splitting) s->extension[s->aggressive].pattern.scope = fine->scope; /* the interpolation's */
   PetscFunctionReturn(0);
 }
 
@@ -147,7 +149,7 @@ static PetscErrorCode Extend(Scope *scope, const Stage *fine, const Splitting *s
   PetscCall(ProductBegin(work, a, from, &product));
   MatrixBegin(a->rows, columns, &extension->pattern, extended);
   if (!extension->pattern.known) {
-    extension->chosen = FieldCreate(s->scope, a->rows->count, LARGEST * sizeof(int));
+    extension->chosen = FieldCreate(s->arrays, a->rows->count, LARGEST * sizeof(int));
     largest = FieldCreate(work, a->rows->count, (LARGEST + 1) * sizeof(double));
     FOR_PARTS (team, p) {
       const Csr chosen = {.columns = product.numbering.count[p] + product.numbering.listed.count[p],
@@ -177,6 +179,8 @@ PetscErrorCode InterpolateClassically(const Stage *fine, Splitting *s, Matrix *i
   Scope *work;
 
   PetscFunctionBegin;
+  *outcome = STALE;
+  if (s->coarse && !s->arrays) PetscFunctionReturn(0);
   PetscCall(ScopeOpen(fine->scope, &work));
   PetscCall(FindThresholds(work, fine, &threshold));
   if (s->coarse) {
@@ -201,5 +205,6 @@ PetscErrorCode InterpolateClassically(const Stage *fine, Splitting *s, Matrix *i
     PetscCall(Extend(fine->scope, fine, s, &direct, kept, s->coarse, &s->extension[0], interpolation));
   }
   PetscCall(ScopeClose(&work));
+  if (!fine->keeps_splitting) PetscCall(ScopeClose(&s->arrays));
   PetscFunctionReturn(0);
 }

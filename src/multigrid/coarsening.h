@@ -1,4 +1,4 @@
-/* The two ways to find a level's interpolation. Each keeps what depends only on the pattern and on which entries are
+/* The two ways to find a level's interpolation. Each can keep what depends only on the pattern and on which entries are
    strong, so that a later set-up with new values need not find it again. */
 #pragma once
 #include "level_shares.h"
@@ -17,6 +17,7 @@ typedef struct {
   double threshold; /* for strength */
   double radius;    /* bounds the spectrum of the scaled matrix */
   Pace pace;
+  bool keeps_splitting;
   LevelCosts costs;
 } Stage;
 
@@ -24,7 +25,7 @@ typedef struct {
 typedef enum {
   COARSENED,
   STALLED, /* no useful coarser level exists */
-  STALE    /* what was kept no longer suits the values */
+  STALE    /* too little was kept, or it no longer suits the values */
 } Outcome;
 
 /* So few stale rows cost less than a new coarsening. The iterations that they add grow with their number, however small
@@ -45,6 +46,7 @@ typedef struct {
   Layout *coarse, *natural;
   bool aggressive;
   double strong_entries; /* on all parts */
+  Scope *arrays;         /* of all that follows; NULL if it was not kept */
   Field strong, state, column;
   Indices listed; /* the coarse points that `column` numbers as ghosts */
   Pattern direct;

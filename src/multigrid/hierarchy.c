@@ -113,20 +113,24 @@ static bool SameMethod(const Method *a, const Method *b)
          a->aggressive_levels == b->aggressive_levels && a->last_rows == b->last_rows;
 }
 
+/* The splittings take up to four fifths of the matrix's memory. So where levels can lag, they are kept only once new
+   values have been too far off for that. */
 PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Aids *aids, bool reuse)
 {
+  const bool can_lag = method->lag > 0 && !h->has_transpose && !aids->coarse_solver, can_reuse = reuse && !aids->give;
+  bool reuses = can_reuse && !h->given.count && h->coarse_solver.ksp == aids->coarse_solver && h->ready &&
+                h->pattern == mirror->pattern && SameMethod(&h->method, method);
+
   PetscFunctionBegin;
-  reuse = reuse && !aids->give && !h->given.count && h->coarse_solver.ksp == aids->coarse_solver && h->ready &&
-          h->pattern == mirror->pattern && SameMethod(&h->method, method);
   /* What has been damaged must not get a new seal. */
-  if (reuse) PetscCall(Everywhere(h->placement->team->comm, HierarchyIsIntact(h), &reuse));
-  if (!reuse) {
+  if (reuses) PetscCall(Everywhere(h->placement->team->comm, HierarchyIsIntact(h), &reuses));
+  if (!reuses) {
     PetscCall(HierarchyReset(h));
     PetscCall(ScopeCreate(mirror->placement->team, &h->finest.scope));
     PetscCall(LayoutReblock(h->finest.scope, mirror->matrix.rows, mirror->matrix.rows->block, &h->finest.layout));
   }
-  const bool may_lag = method->lag > 0 && h->finest.transfer && h->method.degree == method->degree &&
-                       !h->has_transpose && !aids->coarse_solver;
+  const bool may_lag = can_lag && h->finest.transfer && h->method.degree == method->degree;
+  h->keeps_splittings = reuses || (can_reuse && !can_lag);
   h->ready = false, h->kept = KEPT_NOTHING;
   h->adjoint = h->product_adjoint = (Adjoint){.is_usable = false};
   h->placement = mirror->placement;

@@ -110,7 +110,8 @@ typedef struct {
   Seal seal, modes_seal;
   Adjoint adjoint, product_adjoint; /* of the cycle, and of the finest level's matrix */
   bool ready, has_transpose;
-  Kept kept; /* by the last set-up */
+  bool keeps_splittings; /* for the next set-up */
+  Kept kept;             /* by the last set-up */
   PCFailedReason failure;
   char message[256];
 } Hierarchy;

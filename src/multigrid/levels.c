@@ -193,6 +193,7 @@ PetscErrorCode BuildLevels(Hierarchy *h, Stage *fine)
   for (int depth = 1; !h->failure; depth++) {
     Stage coarse = {.scope = NULL};
     fine->pace = PaceOfLevel(&h->method, depth - 1, above);
+    fine->keeps_splitting = h->keeps_splittings;
     PetscCall(BuildLevel(h, level, depth == h->method.most_levels, fine, &coarse));
     PetscCall(ScopeClose(&fine->scope));
     *fine = coarse;

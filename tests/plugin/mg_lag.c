@@ -162,6 +162,24 @@ static PetscErrorCode NeverCostsManyCycles(void)
   PetscFunctionReturn(0);
 }
 
+/* A splitting costs memory, so only the first change that is too large begins to keep it. */
+static PetscErrorCode KeepsTheCoarseningOnceThatIsWanted(void)
+{
+  Rivals r;
+
+  PetscFunctionBeginUser;
+  PetscCall(RivalsOnGrid((TestGrid){PLAIN}, "-pc_yokemg_lag_tolerance 1e-3", &r));
+  for (int step = 0; step < 3; step++) {
+    PetscCall(AddDiffusion(r.system.A, 0.02, (TestGrid){PLAIN, .seed = 1}));
+    PetscCall(Compete(&r));
+  }
+  EXPECT_VIEW(r.ksp[0], KEPT, false);
+  EXPECT_VIEW(r.ksp[0], "set-ups: 4, of which 2 kept the coarsening", true);
+  EXPECT_VIEW(r.ksp[1], "set-ups: 4, of which 3 kept the coarsening", true);
+  PetscCall(RivalsDestroy(&r));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode GiveModes(Mat A, Vec coordinates)
 {
   MatNullSpace modes;
@@ -199,4 +217,4 @@ static PetscErrorCode TakesNewModes(void)
 }
 
 TEST_MAIN(CASE(KeepsThemForSmallChanges), CASE(SeesChangesToSmoothErrors), CASE(MeasuresFromTheLastRenewal),
-          CASE(NeverCostsManyCycles), CASE(TakesNewModes))
+          CASE(NeverCostsManyCycles), CASE(KeepsTheCoarseningOnceThatIsWanted), CASE(TakesNewModes))

@@ -107,9 +107,10 @@ static PetscErrorCode FollowsAThirtyfoldChange(void)
   KSP ksp;
 
   PetscFunctionBeginUser;
-  for (int k = 0; k < 9; k++) {
+  for (int run = 0; run < 18; run++) {
+    const int k = run / 2;
     PetscCall(TestSystemOnGrid(grid, &system));
-    PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE "%s", methods[k / 3]));
+    PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE "%s%s", run % 2 ? NO_LAG : "", methods[k / 3]));
     PetscCall(TestSolve(ksp, &system, &outcome));
     PetscCall(StiffenBalls(&grid, radii[k % 3], system.A));
     PetscCall(TestSystemRefresh(&system));
@@ -132,7 +133,7 @@ static PetscErrorCode CoarsensAnewForAFewRowsOfMany(void)
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemOnGrid(grid, &system));
-  PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE));
+  PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE NO_LAG));
   PetscCall(KSPSetUp(ksp));
   PetscCall(StiffenBalls(&grid, 1.5, system.A));
   PetscCall(KSPSetOperators(ksp, system.A, system.A));
