@@ -21,7 +21,7 @@ typedef struct {
   double speedup, efficiency, cost; /* against the table's first line; the cost is price times time */
 } Line;
 
-enum { MOST_CARDS = 1024, SCALING_LINES = 11 };
+enum { MOST_GPUS = 1024, SCALING_LINES = 11 };
 enum { PRESENT, ADD_NODES, ADD_GPUS, FASTER_GPUS, CHOICES };
 
 typedef struct {
