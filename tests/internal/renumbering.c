@@ -63,7 +63,6 @@ static PetscErrorCode SolvesAShuffledGridAsTheGrid(void)
 
 static PetscErrorCode KeepsNodesTogether(void)
 {
-  MatNullSpace modes;
   PetscInt iterations;
   Vec coordinates;
   Mat A;
@@ -71,10 +70,8 @@ static PetscErrorCode KeepsNodesTogether(void)
   PetscFunctionBeginUser;
   PetscCall(TestElasticity(2, 130, &A, &coordinates));
   PetscCall(TestShuffle(&A, coordinates));
-  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
-  PetscCall(MatSetNearNullSpace(A, modes));
+  PetscCall(TestGiveModes(A, coordinates));
   PetscCall(SolveTwice(A, "-ksp_yokecg_cpu_share 0", true, 45, &iterations));
-  PetscCall(MatNullSpaceDestroy(&modes));
   PetscCall(VecDestroy(&coordinates));
   PetscFunctionReturn(0);
 }

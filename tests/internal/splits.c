@@ -37,10 +37,8 @@ static PetscErrorCode MorePartsTakeNoMoreIterations(void)
   PetscCall(MatNullSpaceDestroy(&space));
   PetscCall(ExpectLikeOnePart(A));
   PetscCall(TestElasticity(3, 6, &A, &coordinates));
-  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &space));
-  PetscCall(MatSetNearNullSpace(A, space));
+  PetscCall(TestGiveModes(A, coordinates));
   PetscCall(ExpectLikeOnePart(A));
-  PetscCall(MatNullSpaceDestroy(&space));
   PetscCall(VecDestroy(&coordinates));
   PetscFunctionReturn(0);
 }

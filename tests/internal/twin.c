@@ -258,7 +258,6 @@ static PetscErrorCode AwkwardMatrix(Mat *A)
 
 static PetscErrorCode Solve(int parts)
 {
-  MatNullSpace modes;
   Vec coordinates;
   Team *team = NULL;
   Mat A;
@@ -285,10 +284,8 @@ static PetscErrorCode Solve(int parts)
   PetscCall(TestRandomMatrix(5, &A));
   PetscCall(SolveTwice(A, "-pc_yokemg_precision double -pc_yokemg_coarsening aggregation -pc_yokemg_lag_tolerance 0"));
   PetscCall(TestElasticity(3, 5, &A, &coordinates));
-  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
-  PetscCall(MatSetNearNullSpace(A, modes));
+  PetscCall(TestGiveModes(A, coordinates));
   PetscCall(SolveTwice(A, ""));
-  PetscCall(MatNullSpaceDestroy(&modes));
   PetscCall(VecDestroy(&coordinates));
   PetscCall(TestElasticity(2, 2, &A, &coordinates));
   PetscCall(VecDestroy(&coordinates));

@@ -123,7 +123,6 @@ static PetscErrorCode CompareWithPeer(TestSystem *system, const char peer[], con
 
 static PetscErrorCode TakesGAMGs(void)
 {
-  MatNullSpace modes;
   TestSystem system;
   TestOutcome outcome;
   Vec coordinates;
@@ -138,11 +137,9 @@ static PetscErrorCode TakesGAMGs(void)
   EXPECT(outcome.reason < 0, "%s for a NaN", outcome.text);
   PetscCall(TestSystemDestroy(&system));
   PetscCall(TestElasticity(3, 5, &A, &coordinates));
-  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
-  PetscCall(MatSetNearNullSpace(A, modes));
+  PetscCall(TestGiveModes(A, coordinates));
   PetscCall(TestSystemCreate(A, &system));
   PetscCall(CompareWithPeer(&system, "gamg", ""));
-  PetscCall(MatNullSpaceDestroy(&modes));
   PetscCall(VecDestroy(&coordinates));
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);

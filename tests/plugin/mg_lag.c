@@ -180,17 +180,6 @@ static PetscErrorCode KeepsTheCoarseningOnceThatIsWanted(void)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode GiveModes(Mat A, Vec coordinates)
-{
-  MatNullSpace modes;
-
-  PetscFunctionBeginUser;
-  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
-  PetscCall(MatSetNearNullSpace(A, modes));
-  PetscCall(MatNullSpaceDestroy(&modes));
-  PetscFunctionReturn(0);
-}
-
 /* The first modes come from wrong coordinates. */
 static PetscErrorCode TakesNewModes(void)
 {
@@ -202,10 +191,10 @@ static PetscErrorCode TakesNewModes(void)
   PetscCall(TestElasticity(3, 6, &A, &coordinates));
   PetscCall(VecDuplicate(coordinates, &noise));
   PetscCall(TestFillWithNoise(1, noise));
-  PetscCall(GiveModes(A, noise));
+  PetscCall(TestGiveModes(A, noise));
   PetscCall(RivalsCreate(A, "", &r));
   for (int again = 0; again < 2; again++) {
-    PetscCall(GiveModes(A, coordinates));
+    PetscCall(TestGiveModes(A, coordinates));
     PetscCall(MatShift(A, 1e-8));
     PetscCall(Compete(&r));
     EXPECT_VIEW(r.ksp[0], KEPT, again);

@@ -49,7 +49,6 @@ static PetscErrorCode KeepsItsLevelsForNewValues(void)
 {
   Mat A;
   Vec coordinates;
-  MatNullSpace modes;
 
   PetscFunctionBeginUser;
   for (int k = 0; k < 2; k++) {
@@ -57,10 +56,8 @@ static PetscErrorCode KeepsItsLevelsForNewValues(void)
     PetscCall(CheckNewValues(A, coarsenings[k]));
   }
   PetscCall(TestElasticity(3, 6, &A, &coordinates));
-  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
-  PetscCall(MatSetNearNullSpace(A, modes));
+  PetscCall(TestGiveModes(A, coordinates));
   PetscCall(CheckNewValues(A, "auto"));
-  PetscCall(MatNullSpaceDestroy(&modes));
   PetscCall(VecDestroy(&coordinates));
   PetscFunctionReturn(0);
 }

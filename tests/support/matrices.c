@@ -69,6 +69,17 @@ PetscErrorCode TestPenalize(Mat A, PetscInt rows, PetscScalar penalty)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode TestGiveModes(Mat A, Vec coordinates)
+{
+  MatNullSpace modes;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
+  PetscCall(MatSetNearNullSpace(A, modes));
+  PetscCall(MatNullSpaceDestroy(&modes));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode TestShuffle(Mat *A, Vec v)
 {
   PetscInt *order, first, end, block;

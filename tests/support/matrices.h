@@ -21,6 +21,9 @@ PetscErrorCode TestDiffusion(TestGrid grid, Mat *A);
 /* Multilinear elements on a bar in 2D or 3D, clamped at one end. A has a block size but no near-null space. */
 PetscErrorCode TestElasticity(PetscInt dimension, PetscInt width, Mat *A, Vec *coordinates);
 
+/* Makes the rigid-body modes of these coordinates A's near-null space. */
+PetscErrorCode TestGiveModes(Mat A, Vec coordinates);
+
 /* Diffusion by linear or quadratic elements on an irregular mesh of a cube, numbered at random. Each element has a
    random conductance between 1 and 10^decades. */
 PetscErrorCode TestTetrahedra(PetscInt cells, PetscInt degree, double decades, Mat *A);
