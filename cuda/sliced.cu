@@ -46,6 +46,13 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(cons
   if (Lane() == 0) k.m.index_start[slice] = longest, k.m.step_start[slice] = band;
 }
 
+__device__ void NotePresence(const SliceFillArgs &k, int64_t step, bool present)
+{
+  if (!k.present) return;
+  const unsigned lanes = __ballot_sync(ALL_LANES, present);
+  if (Lane() == 0) k.present[step] = lanes;
+}
+
 constexpr int BATCH = 8;
 
 // Where step s has each row's entry s, no load waits for another. A batch then uses up the cache lines that it fetches.
@@ -67,6 +74,7 @@ __device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int 
       if (!banded) index[SLICE * step + Lane()] = column[b];
       else if (Lane() == 0) index[step] = column[b] - c.anchor;
       Store(k.m.value, SLICE * (first_step + step) + Lane(), k.m.precision, value[b]);
+      NotePresence(k, first_step + step, step < length);
     }
   }
 }
@@ -92,6 +100,7 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
     if (!banded) index[SLICE * step + Lane()] = column;
     else if (Lane() == 0) index[step] = distance;
     Store(k.m.value, SLICE * (first_step + step) + Lane(), k.m.precision, value);
+    NotePresence(k, first_step + step, present);
   }
 }
 

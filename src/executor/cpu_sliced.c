@@ -66,6 +66,7 @@ void CpuSliceShape(Executor *executor, int n, const void *arguments)
 
 INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index, bool banded, Precision precision)
 {
+  uint32_t *present = k->present ? k->present + k->m.step_start[slice] : NULL;
   for (int i = slice * SLICE, end = EndOfSlice(&k->a, slice); i < end; i++) {
     const double left = LeftScale(&k->scales, i);
     const int anchor = Anchor(&k->m, i);
@@ -74,6 +75,7 @@ INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index
       const int column = k->a.column[e];
       if (column >= k->a.owned) continue;
       while (banded && index[step] != column - anchor) step++;
+      if (present) present[step] |= 1U << i % SLICE;
       const int64_t at = SLICE * step++ + (unsigned)i % SLICE;
       Store(values, at, precision, left * k->a.value[e] * RightScale(&k->scales, column));
       if (!banded) index[at] = column;
@@ -88,6 +90,7 @@ static void FillSlice(const SliceFillArgs *arguments, int slice)
   int *index = k.m.index + (int64_t)SLICE * k.m.index_start[slice], distance[MOST_BAND_STEPS + 1];
   void *values = (char *)k.m.value + (int64_t)SLICE * k.m.step_start[slice] * k.m.precision;
   memset(values, 0, SLICE * steps * k.m.precision);
+  if (k.present) memset(k.present + k.m.step_start[slice], 0, steps * sizeof *k.present);
   if (IsBanded(&k.m, slice)) {
     (void)FindBand(&k.a, &k.m, slice, (int)steps, distance);
     memcpy(index, distance, steps * sizeof *index);

@@ -16,6 +16,7 @@
 #include "kernels/roots.h"
 #include "kernels/sliced.h"
 #include "kernels/smoother.h"
+#include "kernels/stored.h"
 #include "kernels/vector.h"
 
 /* clang-format off */
@@ -27,9 +28,10 @@
 #define ROW_KERNELS(X) \
   GUARDED_ROW_KERNELS(X) X(Randomize) X(SquareRoots) X(AdjointWeights) X(Flip) \
   X(MarkGhosts) X(ListMarked) X(RenumberColumns) X(MarkForeign) X(LocalizeColumns) \
-  X(MergedLength) X(MergeRows) X(PickedLength) \
+  X(MergedLength) X(MergeRows) X(PickedLength) X(ShiftIndices) \
   X(SpreadLabel) X(ListLabels) X(InvertOrder) X(RenumberOwned) \
   X(SliceWidth) X(BorderLength) X(BorderRows) X(BorderFill) \
+  X(MoveEntries) X(MoveBorderEntries) X(ScaleSlices) X(ScaleBorder) X(InvertDiagonal) \
   X(CoarseNumber) X(RootsToCoarse) X(CountCoarse) \
   X(NodeStarts) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes)
 
@@ -38,7 +40,7 @@
   X(CountStaleNodes) X(CountBeyond) X(NodeWeights) X(ColourNodes)
 
 #define GROUP_KERNELS(X) \
-  GUARDED_GROUP_KERNELS(X) X(PickRows) X(InvertDiagonal) X(CoarseMagnitude) \
+  GUARDED_GROUP_KERNELS(X) X(PickRows) X(ScaledDifference) X(CoarseMagnitude) \
   X(InvertLoneRows) X(ConditionEntries) X(SmoothGuess) \
   X(RowThreshold) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
   X(MarkStrongNodes) X(ListStrongNodes) X(Orthonormalize) X(SmoothTentative)

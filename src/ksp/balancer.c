@@ -144,17 +144,20 @@ static PetscErrorCode Rebalance(Balancer *b, System *s, Mat pmat)
   PetscFunctionReturn(0);
 }
 
-/* The hierarchy comes first, so that the system's memory can be what its set-up has freed. It may have had to give rows
-   to the CPU. */
+/* The hierarchy's set-up and the system's vectors take turns at the same memory. The hierarchy may have had to give
+   rows to the CPU. */
 static PetscErrorCode SetUpOnPlacement(void *context)
 {
   System *s = context;
   Placement *taken;
+  bool outdated;
 
   PetscFunctionBegin;
   PetscCall(PCYokeMGSetPlacement(s->ksp->pc, s->placement));
   PetscCall(PCYokeMGGetPlacement(s->ksp->pc, &taken));
   if (taken) {
+    PetscCall(PCYokeMGIsOutdated(s->ksp->pc, &outdated));
+    if (outdated) PetscCall(SystemMakeRoom(s));
     PetscCall(PCSetUp(s->ksp->pc));
     PetscCall(PCYokeMGGetPlacement(s->ksp->pc, &taken));
     if (taken != s->placement) PetscCall(SystemUnload(s));

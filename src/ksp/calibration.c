@@ -4,7 +4,7 @@
 typedef struct {
   System *s;
   Operator level; /* Amat as a level of multigrid, if that is the preconditioner */
-  Field x, y;
+  Field inverse_diagonal, x, y;
 } Trial;
 
 /* An iteration with Jacobi's preconditioner, and one of a cycle's products. */
@@ -15,7 +15,7 @@ static PetscErrorCode Iterate(void *context)
   double unused;
 
   PetscFunctionBegin;
-  PetscCall(VectorScaleOut(s->layout, &s->mirror->inverse_diagonal, false, DOUBLE, (Term){&s->r, 1},
+  PetscCall(VectorScaleOut(s->layout, &t->inverse_diagonal, false, DOUBLE, (Term){&s->r, 1},
                            &(Output){.z = &s->z, .r = &s->r, .w = &s->w}));
   PetscCall(VectorCombine(s->layout, DOUBLE, 0, (Term){&s->z, 1}, (Term){&s->p, 0.5}, &s->p));
   PetscCall(OperatorApplyDot(&s->mirror->exact, &s->p, NO_TERM, &s->w, &unused));
@@ -49,7 +49,7 @@ static void WeighSetUp(const Team *team, const Split *split, Iteration iteration
 PetscErrorCode Calibrate(System *s, Split *better, double *gain)
 {
   const Split *split = &s->placement->split;
-  const Matrix *a = &s->mirror->matrix;
+  const Operator *a = &s->mirror->exact;
   double share[MOST_DEVICES];
   Trial trial = {.s = s};
   Profile profile;
@@ -58,8 +58,10 @@ PetscErrorCode Calibrate(System *s, Split *better, double *gain)
   PetscFunctionBegin;
   PetscCall(ScopeOpen(s->scope, &work));
   PetscCall(SystemRandomize(s));
+  trial.inverse_diagonal = FieldCreate(work, s->layout->count, DOUBLE);
+  ExactInvertDiagonal(a, &trial.inverse_diagonal);
   if (split->wish.multigrid) {
-    OperatorStore(work, work, a, &(Scaling){.left = s->mirror->inverse_diagonal}, SINGLE, &trial.level);
+    ExactScale(work, a, a->halo, &(Scaling){.left = trial.inverse_diagonal}, SINGLE, &trial.level);
     trial.x = FieldCreate(work, a->halo->width, SINGLE), trial.y = FieldCreate(work, s->layout->count, SINGLE);
     PetscCall(VectorRandomize(s->layout, SINGLE, 0, NULL, &trial.x));
   }

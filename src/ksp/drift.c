@@ -2,7 +2,7 @@
 #include "parts/watch.h"
 #include <float.h>
 
-/* The inverse diagonal, or NULL. It may be put in p. */
+/* The inverse diagonal, or NULL. It is put in p. */
 static PetscErrorCode Weights(System *s, bool scaled, const Field **weight)
 {
   *weight = NULL;

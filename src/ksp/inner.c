@@ -8,9 +8,10 @@ static void ScaleByDiagonal(Inner *inner)
   const Layout *layout = inner->layout;
   inner->scale_in = inner->scale_out = FieldCreate(inner->scope, layout->count, sizeof(double));
   inner->inverse_scale = FieldCreate(inner->scope, layout->count, sizeof(double));
+  ExactInvertDiagonal(&inner->system->mirror->exact, &inner->scale_in);
   FOR_PARTS (layout->team, p)
-    RUN(layout->team, p, SquareRoots, layout->count[p], .x = inner->system->mirror->inverse_diagonal.at[p],
-        .root = inner->scale_in.at[p], .inverse = inner->inverse_scale.at[p]);
+    RUN(layout->team, p, SquareRoots, layout->count[p], .x = inner->scale_in.at[p], .root = inner->scale_in.at[p],
+        .inverse = inner->inverse_scale.at[p]);
 }
 
 static PetscErrorCode StoreMatrix(Inner *inner)
@@ -25,7 +26,7 @@ static PetscErrorCode StoreMatrix(Inner *inner)
     inner->a = &h->finest.a[0];
   } else {
     PetscCall(HaloExtend(inner->scope, mirror->matrix.halo, inner->scale_out, &scaling.right));
-    OperatorStore(inner->scope, inner->scope, &mirror->matrix, &scaling, inner->precision, &inner->own);
+    ExactScale(inner->scope, &mirror->exact, mirror->exact.halo, &scaling, inner->precision, &inner->own);
     inner->a = &inner->own;
   }
   PetscFunctionReturn(0);

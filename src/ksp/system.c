@@ -5,18 +5,6 @@
 #include "pc/yokemg.h"
 #include <petsc/private/matimpl.h>
 
-static PetscErrorCode DropVectors(System *s)
-{
-  PetscFunctionBegin;
-  PetscCall(ScopeClose(&s->scope));
-  PetscCall(VecDestroy(&s->in));
-  PetscCall(VecDestroy(&s->out));
-  PetscCall(VecDestroy(&s->built));
-  s->solve = NULL, s->layout = NULL;
-  s->adjoint_version = 0;
-  PetscFunctionReturn(0);
-}
-
 static PetscErrorCode CreateVectors(System *s)
 {
   const Layout *layout = s->placement->layout;
@@ -24,7 +12,7 @@ static PetscErrorCode CreateVectors(System *s)
   Field *plain[] = {&s->b, &s->r, &s->w, &s->z};
 
   PetscFunctionBegin;
-  PetscCall(DropVectors(s));
+  PetscCall(SystemMakeRoom(s));
   PetscCall(ScopeCreate(s->team, &s->scope));
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(plain); k++)
     *plain[k] = FieldCreate(s->scope, layout->count, sizeof(double));
@@ -46,7 +34,7 @@ PetscErrorCode SystemUpload(System *s)
   PetscCall(MatEntries(amat, &entries));
   if (entries == ENTRIES_STORED) {
     PetscCall(MirrorUpdate(s->placement, amat, &s->mirror));
-    PetscCall(MirrorPrepareProduct(s->mirror));
+    PetscCall(MirrorPack(s->mirror));
   } else {
     PetscCall(MirrorRelease(&s->mirror));
   }
@@ -54,10 +42,20 @@ PetscErrorCode SystemUpload(System *s)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode SystemMakeRoom(System *s)
+{
+  s->solve = NULL, s->layout = NULL;
+  s->adjoint_version = 0;
+  return ScopeClose(&s->scope);
+}
+
 PetscErrorCode SystemUnload(System *s)
 {
   PetscFunctionBegin;
-  PetscCall(DropVectors(s));
+  PetscCall(SystemMakeRoom(s));
+  PetscCall(VecDestroy(&s->in));
+  PetscCall(VecDestroy(&s->out));
+  PetscCall(VecDestroy(&s->built));
   PetscCall(MirrorRelease(&s->mirror));
   PetscFunctionReturn(0);
 }
@@ -272,10 +270,11 @@ PetscErrorCode SystemInverseDiagonal(System *s, const Field *spare, const Field 
   Mat pmat;
 
   PetscFunctionBegin;
-  *inverse = s->mirror ? &s->mirror->inverse_diagonal : NULL;
+  if (s->mirror) ExactInvertDiagonal(&s->mirror->exact, spare);
   PetscCall(KSPGetOperators(s->ksp, NULL, &pmat));
   PetscCall(MatEntries(pmat, &entries));
-  if (s->mirror || entries != ENTRIES_STORED) PetscFunctionReturn(0);
+  *inverse = s->mirror || entries == ENTRIES_STORED ? spare : NULL;
+  if (s->mirror || !*inverse) PetscFunctionReturn(0);
   PetscCall(NeedHostVectors(s));
   PetscCall(MatGetDiagonal(pmat, s->out));
   PetscCall(VecGetLocalSize(s->out, &rows));
@@ -283,6 +282,5 @@ PetscErrorCode SystemInverseDiagonal(System *s, const Field *spare, const Field 
   for (PetscInt i = 0; i < rows; i++) entry[i] = entry[i] != 0 ? 1 / entry[i] : 1;
   PetscCall(VecRestoreArray(s->out, &entry));
   PetscCall(FieldFromVec(s->placement, s->out, *spare));
-  *inverse = spare;
   PetscFunctionReturn(0);
 }

@@ -34,7 +34,8 @@ typedef struct {
 /* Uploads Amat to the system's placement if it has changed, and makes the vectors. Collective, as are all of these. */
 PetscErrorCode SystemUpload(System *system);
 
-/* Frees what that made. */
+/* The first frees the vectors that it made, and the second all. */
+PetscErrorCode SystemMakeRoom(System *system);
 PetscErrorCode SystemUnload(System *system);
 
 /* Once the PC is set up: uploads what the preconditioning needs. */
@@ -61,7 +62,7 @@ PetscErrorCode SystemNorm(System *system, const Field *r, double *norm);
 /* For an output whose sums are known. PETSc's preconditioning leaves this nothing to do. */
 PetscErrorCode SystemRemoveNullSpace(const System *system, Output *output);
 
-/* The inverse of Amat's diagonal, or failing that of Pmat's, or NULL. It may be put in `spare`. */
+/* The inverse of Amat's diagonal, or failing that of Pmat's, or NULL. It is put in `spare`. */
 PetscErrorCode SystemInverseDiagonal(System *system, const Field *spare, const Field **inverse);
 
 /* The rest is in audit.c. */

@@ -18,6 +18,7 @@ static PetscErrorCode StoreTranspose(Products *p, Halo **halo)
   Scope *work;
 
   PetscFunctionBegin;
+  PetscCall(MirrorUnpack(p->mirror));
   PetscCall(ScopeOpen(p->scope, &work));
   PetscCall(MatrixTranspose(work, &p->mirror->matrix, &transposed));
   PetscCall(MatrixUseHalo(p->scope, halo, &transposed));
@@ -37,7 +38,7 @@ static PetscErrorCode Prepare(void *context)
 
   PetscFunctionBegin;
   PetscCall(MirrorUpdate(p->placement, job->mat, &p->mirror));
-  if (!job->transpose) PetscCall(MirrorPrepareProduct(p->mirror));
+  if (!job->transpose) PetscCall(MirrorPack(p->mirror));
   if (p->version == p->mirror->version && (p->has_transposed || !job->transpose)) PetscFunctionReturn(0);
   p->version = 0;
   PetscCall(ScopeClose(&p->scope));

@@ -63,24 +63,28 @@ static PetscErrorCode ClearLevels(Hierarchy *h)
 }
 
 /* The hierarchy has a layout and a halo of its own, since it may outlive the mirror's. */
-static PetscErrorCode OpenFinest(Hierarchy *h, const Mirror *mirror, const Aids *aids, Stage *fine)
+static PetscErrorCode OpenFinest(Hierarchy *h, Mirror *mirror, const Aids *aids, Stage *fine)
 {
   PetscFunctionBegin;
+  PetscCall(MirrorUnpack(mirror));
   *fine = (Stage){.a = mirror->matrix, .mode_count = h->method.mode_count};
   fine->a.rows = fine->a.columns = h->finest.layout;
-  PetscCall(ScopeClose(&h->scales));
   PetscCall(ScopeOpen(h->finest.scope, &h->scales));
   PetscCall(ScopeOpen(h->scales, &fine->scope));
   fine->magnitude = FieldCreate(fine->scope, h->finest.layout->count, sizeof(double));
   if (h->method.aggregate) PetscCall(UploadModes(h->placement, &aids->modes, fine));
   h->modes_seal = SealOf(h->placement->team, TourModes, fine);
   PetscCall(ConditionFinest(h, fine, !h->method.aggregate && !aids->give));
-  if (aids->give && !h->failure) PetscCall(aids->give(aids->giver, &h->given.count, h->given.interpolation));
+  if (!aids->give || h->failure) PetscFunctionReturn(0);
+  mirror->readers++; /* the giver may multiply with the Mat */
+  const PetscErrorCode error = aids->give(aids->giver, &h->given.count, h->given.interpolation);
+  mirror->readers--;
+  PetscCall(error);
   PetscFunctionReturn(0);
 }
 
 /* New modes call for new interpolations. */
-static PetscErrorCode Build(Hierarchy *h, const Mirror *mirror, const Aids *aids, bool may_lag)
+static PetscErrorCode Build(Hierarchy *h, Mirror *mirror, const Aids *aids, bool may_lag)
 {
   Team *team = h->placement->team;
   const Seal modes_seal = h->modes_seal;
@@ -88,21 +92,41 @@ static PetscErrorCode Build(Hierarchy *h, const Mirror *mirror, const Aids *aids
   Stage fine;
 
   PetscFunctionBegin;
-  PetscCall(may_lag ? LagBegin(h) : ClearLevels(h));
+  if (!may_lag) PetscCall(ClearLevels(h));
   PetscCall(OpenFinest(h, mirror, aids, &fine));
   if (may_lag && !h->failure)
     PetscCall(Everywhere(team->comm, !memcmp(&modes_seal, &h->modes_seal, sizeof modes_seal), &lags));
   if (lags) PetscCall(LagTry(h, &fine, &lags));
   if (lags) {
     h->kept = KEPT_COARSE_LEVELS;
+    PetscCall(RenewFinest(h, mirror, &fine));
   } else {
     if (may_lag) PetscCall(ClearLevels(h));
-    PetscCall(BuildLevels(h, &fine));
+    PetscCall(BuildLevels(h, mirror, &fine));
     if (!h->failure) CreateVectors(h, h->room = h->method.precision);
   }
   PetscCall(ScopeClose(&fine.scope));
   if (!h->failure) h->seal = SealOf(team, HierarchyTour, h);
   PetscCall(TeamCheck(team));
+  PetscFunctionReturn(0);
+}
+
+static bool CanLag(const Hierarchy *h, const Method *method, KSP coarse_solver)
+{
+  return method->lag > 0 && !h->has_transpose && !coarse_solver;
+}
+
+/* What has been damaged must not get a new seal. */
+PetscErrorCode HierarchyMakeRoom(Hierarchy *h, bool reuse)
+{
+  PetscFunctionBegin;
+  if (reuse && h->ready && !h->given.count)
+    PetscCall(Everywhere(h->placement->team->comm, HierarchyIsIntact(h), &h->is_reusable));
+  h->ready = false;
+  if (!h->is_reusable) PetscCall(HierarchyReset(h));
+  else if (CanLag(h, &h->method, h->coarse_solver.ksp) && h->finest.transfer) PetscCall(LagBegin(h));
+  else PetscCall(ClearLevels(h));
+  PetscCall(ScopeClose(&h->scales));
   PetscFunctionReturn(0);
 }
 
@@ -115,23 +139,21 @@ static bool SameMethod(const Method *a, const Method *b)
 
 /* The splittings take up to four fifths of the matrix's memory. So where levels can lag, they are kept only once new
    values have been too far off for that. */
-PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Aids *aids, bool reuse)
+PetscErrorCode HierarchySetUp(Hierarchy *h, Mirror *mirror, const Method *method, const Aids *aids, bool reuse)
 {
-  const bool can_lag = method->lag > 0 && !h->has_transpose && !aids->coarse_solver, can_reuse = reuse && !aids->give;
-  bool reuses = can_reuse && !h->given.count && h->coarse_solver.ksp == aids->coarse_solver && h->ready &&
-                h->pattern == mirror->pattern && SameMethod(&h->method, method);
+  const bool can_lag = CanLag(h, method, aids->coarse_solver), can_reuse = reuse && !aids->give;
+  const bool reuses = can_reuse && h->is_reusable && h->coarse_solver.ksp == aids->coarse_solver &&
+                      h->pattern == mirror->pattern && SameMethod(&h->method, method);
 
   PetscFunctionBegin;
-  /* What has been damaged must not get a new seal. */
-  if (reuses) PetscCall(Everywhere(h->placement->team->comm, HierarchyIsIntact(h), &reuses));
   if (!reuses) {
     PetscCall(HierarchyReset(h));
     PetscCall(ScopeCreate(mirror->placement->team, &h->finest.scope));
     PetscCall(LayoutReblock(h->finest.scope, mirror->matrix.rows, mirror->matrix.rows->block, &h->finest.layout));
   }
-  const bool may_lag = can_lag && h->finest.transfer && h->method.degree == method->degree;
+  const bool may_lag = can_lag && h->probed && h->method.degree == method->degree;
   h->keeps_splittings = reuses || (can_reuse && !can_lag);
-  h->ready = false, h->kept = KEPT_NOTHING;
+  h->ready = h->is_reusable = false, h->kept = KEPT_NOTHING;
   h->adjoint = h->product_adjoint = (Adjoint){.is_usable = false};
   h->placement = mirror->placement;
   h->method = *method;

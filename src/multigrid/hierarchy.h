@@ -5,6 +5,7 @@
  */
 #pragma once
 #include "coarse_solver.h"
+#include "galerkin.h"
 #include "given.h"
 #include "parts/adjoint.h"
 #include "parts/mirror.h"
@@ -70,7 +71,7 @@ struct Transfer {
   bool is_given;
   Splitting splitting;
   Aggregates aggregates;
-  Pattern half_product, product;
+  Galerkin galerkin;
   Halo *interpolation_halo, *restriction_halo;
   Operator interpolation, restriction;
   Level coarse;
@@ -96,7 +97,7 @@ typedef struct {
   Level finest;
   Scope *scales;             /* what each set-up makes anew */
   Scope *numbers;            /* the levels' values and vectors */
-  Scope *finest_slices;      /* within those */
+  Scope *finest_slices;      /* within those: all of the finest level's operators */
   Field *probed;             /* see lag.c; NULL until a later set-up needs it */
   Field scale_in, scale_out; /* from a residual to the finest level's b, and, unsigned, from its x to a correction */
   Scaled scaled;
@@ -110,6 +111,7 @@ typedef struct {
   Seal seal, modes_seal;
   Adjoint adjoint, product_adjoint; /* of the cycle, and of the finest level's matrix */
   bool ready, has_transpose;
+  bool is_reusable;      /* as HierarchyMakeRoom() has found */
   bool keeps_splittings; /* for the next set-up */
   Kept kept;             /* by the last set-up */
   PCFailedReason failure;
@@ -118,10 +120,14 @@ typedef struct {
 
 static inline const Level *Coarser(const Level *level) { return level->transfer ? &level->transfer->coarse : NULL; }
 
-/* A hierarchy starts zeroed. With `reuse`, and the same pattern and method as last time, a set-up keeps the symbolic
-   work of each level that it still suits, or the coarse levels whole. A matrix that multigrid cannot take is no error:
-   it leaves `ready` false and sets `failure` and `message`, on all ranks. Collective. */
-PetscErrorCode HierarchySetUp(Hierarchy *h, const Mirror *mirror, const Method *method, const Aids *aids, bool reuse);
+/* Before new values are uploaded: frees what the next set-up cannot keep. Collective. */
+PetscErrorCode HierarchyMakeRoom(Hierarchy *h, bool reuse);
+
+/* A hierarchy starts zeroed. After that call, with `reuse`, and the same pattern and method as last time, a set-up
+   keeps the symbolic work of each level that it still suits, or the coarse levels whole. It packs the mirror. A matrix
+   that multigrid cannot take is no error: it leaves `ready` false and sets `failure` and `message`, on all ranks.
+   Collective. */
+PetscErrorCode HierarchySetUp(Hierarchy *h, Mirror *mirror, const Method *method, const Aids *aids, bool reuse);
 PetscErrorCode HierarchyReset(Hierarchy *h);
 
 /* Makes room for cycles on vectors of doubles, until the next set-up. Collective. */

@@ -4,7 +4,6 @@
    sum of about 1, so an entry of the result is a relative change. */
 #include "lag.h"
 #include "dense.h"
-#include "levels.h"
 
 static PetscErrorCode InterpolateNoise(const Level *level, Precision precision, int depth)
 {
@@ -57,9 +56,10 @@ PetscErrorCode LagTry(Hierarchy *h, const Stage *fine, bool *suits)
   const Level *level = &h->finest;
 
   PetscFunctionBegin;
-  PetscCall(StoreMatrix(h, &h->finest, fine, false));
-  PetscCall(
-      OperatorApply(&level->a[0], precision, (Term){&level->x, 1}, (Term){h->probed, -1}, NO_TERM, NO_TERM, &level->b));
+  PetscCall(HaloExchange(fine->a.halo, level->x, precision));
+  FOR_PARTS (fine->scope->team, p)
+    RUN(fine->scope->team, p, ScaledDifference, fine->a.part[p].rows, .a = fine->a.part[p], .scale = fine->scale.at[p],
+        .x = level->x.at[p], .before = h->probed->at[p], .y = level->b.at[p], .precision = precision);
   PetscCall(IsWithin(&h->method, level->layout, &level->b, suits));
   for (; *suits && level->transfer; level = Coarser(level)) {
     const Level *coarse = Coarser(level);
@@ -71,6 +71,5 @@ PetscErrorCode LagTry(Hierarchy *h, const Stage *fine, bool *suits)
     PetscCall(SolveDensely(level, precision, false));
     PetscCall(IsWithin(&h->method, level->layout, &level->x, suits));
   }
-  if (*suits) PetscCall(BoundSpectrum(h, &h->finest, fine->scope));
   PetscFunctionReturn(0);
 }

@@ -7,5 +7,5 @@
 /* Before the finest level gets new values: notes what it needs of the old ones, and frees their slices. Collective. */
 PetscErrorCode LagBegin(Hierarchy *h);
 
-/* Stores the finest level, and tells whether the others still suit it. Collective. */
+/* Tells whether the coarse levels still suit the finest. Collective. */
 PetscErrorCode LagTry(Hierarchy *h, const Stage *fine, bool *suits);

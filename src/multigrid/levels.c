@@ -3,10 +3,13 @@
 #include "inspection.h"
 #include "spectrum.h"
 
-PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const Stage *stage, bool transpose)
+/* The finest level's operators are laid out anew each time, since they may come from the mirror's. */
+static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const Stage *stage, bool transpose)
 {
+  const bool finest = level == &h->finest;
   Scaling scaling = {.left = stage->scale, .right = stage->scale};
-  Scope *work, *contents = level == &h->finest ? h->finest_slices : h->numbers;
+  Scope *work, *contents = finest ? h->finest_slices : h->numbers;
+  Operator *op = &level->a[transpose];
   Matrix m = stage->a;
 
   PetscFunctionBegin;
@@ -16,8 +19,9 @@ PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const Stage *stage,
     PetscCall(MatrixUseHalo(level->scope, &level->halo[1], &m));
     PetscCall(HaloExtend(work, m.halo, stage->scale, &scaling.right));
   }
+  if (finest) op->halo = NULL;
   if (level->end == END_DENSELY) PetscCall(InvertDensely(contents, &m, stage, &level->inverse[transpose]));
-  else OperatorStore(level->scope, contents, &m, &scaling, h->method.precision, &level->a[transpose]);
+  else OperatorStore(finest ? contents : level->scope, contents, &m, &scaling, h->method.precision, op);
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
 }
@@ -33,7 +37,7 @@ static int SmootherDegree(const Method *method, const Level *level)
 }
 
 /* The scale bounds the spectrum by 1. For scalar problems that is close; for systems it can be twice too much. */
-PetscErrorCode BoundSpectrum(const Hierarchy *h, Level *level, Scope *work)
+static PetscErrorCode BoundSpectrum(const Hierarchy *h, Level *level, Scope *work)
 {
   level->radius = 1;
   return h->method.aggregate && !level->end ? EstimateRadius(work, level->layout, &level->a[0], &level->radius) : 0;
@@ -53,8 +57,34 @@ static PetscErrorCode StoreLevel(Hierarchy *h, Level *level, Stage *stage)
   stage->costs = (LevelCosts){.model = h->placement->split.wish.model,
                               .products = 2 * SmootherDegree(&h->method, level) + 1,
                               .usual_length = h->method.aggregate ? 600 : 100};
-  if (h->placement->split.modelled && !level->end && !level->transfer)
-    PetscCall(TimeLevel(stage->scope, level->layout, &level->a[0], level->entries, &stage->costs));
+  PetscFunctionReturn(0);
+}
+
+/* Whether the finest level's matrix is the mirror's, and nothing else is to be stored of it. */
+static bool FollowsMirror(const Hierarchy *h)
+{
+  return !h->scaled && !h->boundary.had_columns && !h->has_transpose && !h->finest.end;
+}
+
+/* That is quicker than from CSR, and needs no stage. */
+static PetscErrorCode StoreFinestFromMirror(Hierarchy *h, const Mirror *mirror)
+{
+  Level *level = &h->finest;
+
+  PetscFunctionBegin;
+  ExactScale(h->finest_slices, &mirror->exact, level->halo[0], &(Scaling){.left = h->scale_in, .right = h->scale_in},
+             h->method.precision, &level->a[0]);
+  PetscCall(BoundSpectrum(h, level, h->scales));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode RenewFinest(Hierarchy *h, Mirror *mirror, Stage *fine)
+{
+  PetscFunctionBegin;
+  if (!FollowsMirror(h)) PetscCall(StoreLevel(h, &h->finest, fine));
+  PetscCall(ScopeClose(&fine->scope));
+  PetscCall(MirrorPack(mirror));
+  if (FollowsMirror(h)) PetscCall(StoreFinestFromMirror(h, mirror));
   PetscFunctionReturn(0);
 }
 
@@ -65,30 +95,29 @@ static PetscErrorCode DropTransfer(Level *level)
   return ScopeClose(&scope);
 }
 
-static PetscErrorCode CreateTransfer(Level *level)
+/* A new coarsening lays the next level out by this one's times. */
+static PetscErrorCode CreateTransfer(const Hierarchy *h, Level *level, Stage *stage)
 {
   Scope *scope;
 
   PetscFunctionBegin;
+  if (h->placement->split.modelled)
+    PetscCall(TimeLevel(stage->scope, level->layout, &level->a[0], level->entries, &stage->costs));
   PetscCall(ScopeOpen(level->scope, &scope));
   PetscCall(HOST_ARRAY(scope, 1, &level->transfer));
-  *level->transfer = (Transfer){.scope = scope,
-                                .splitting.scope = scope,
-                                .aggregates.scope = scope,
-                                .half_product.scope = scope,
-                                .product.scope = scope,
-                                .coarse.scope = scope};
+  *level->transfer =
+      (Transfer){.scope = scope, .splitting.scope = scope, .aggregates.scope = scope, .coarse.scope = scope};
   PetscFunctionReturn(0);
 }
 
 /* Leaves the level with no transfer if it cannot be coarsened. */
-static PetscErrorCode Interpolate(Hierarchy *h, Level *level, const Stage *fine, Matrix *p, Stage *coarse)
+static PetscErrorCode Interpolate(Hierarchy *h, Level *level, Stage *fine, Matrix *p, Stage *coarse)
 {
   Outcome outcome;
 
   PetscFunctionBegin;
   if (h->given.taken < h->given.count) {
-    PetscCall(CreateTransfer(level));
+    PetscCall(CreateTransfer(h, level, fine));
     PetscCall(InterpolateAsGiven(fine, h->placement, &h->given, p, coarse));
     level->transfer->is_given = true;
     level->transfer->coarse.layout = h->given.placement[h->given.taken - 1]->layout;
@@ -96,7 +125,7 @@ static PetscErrorCode Interpolate(Hierarchy *h, Level *level, const Stage *fine,
   }
   do {
     if (level == &h->finest) h->kept = level->transfer ? KEPT_COARSENING : KEPT_NOTHING;
-    if (!level->transfer) PetscCall(CreateTransfer(level));
+    if (!level->transfer) PetscCall(CreateTransfer(h, level, fine));
     Transfer *t = level->transfer;
     if (h->method.aggregate) PetscCall(InterpolateByAggregates(fine, &t->aggregates, p, coarse, &outcome));
     else PetscCall(InterpolateClassically(fine, &t->splitting, p, &outcome));
@@ -106,28 +135,8 @@ static PetscErrorCode Interpolate(Hierarchy *h, Level *level, const Stage *fine,
   PetscFunctionReturn(0);
 }
 
-/* The Galerkin product r a p. */
-static PetscErrorCode Project(Transfer *t, const Stage *fine, const Matrix *r, const Matrix *p, Stage *coarse)
-{
-  Team *team = t->scope->team;
-  Field magnitude;
-  Matrix half;
-  Scope *work;
-
-  PetscFunctionBegin;
-  PetscCall(ScopeOpen(fine->scope, &work));
-  PetscCall(MatrixProduct(work, &fine->a, fine->longest, p, &t->half_product, &half));
-  PetscCall(MatrixProduct(coarse->scope, r, INT_MAX, &half, &t->product, &coarse->a));
-  PetscCall(HaloExtend(work, r->halo, fine->magnitude, &magnitude));
-  coarse->magnitude = FieldCreate(coarse->scope, r->rows->count, sizeof(double));
-  FOR_PARTS (team, part)
-    RUN(team, part, CoarseMagnitude, r->part[part].rows, .restriction = r->part[part], .fine = magnitude.at[part],
-        .coarse = coarse->magnitude.at[part]);
-  PetscCall(ScopeClose(&work));
-  PetscFunctionReturn(0);
-}
-
-static PetscErrorCode Coarsen(Hierarchy *h, Level *level, const Stage *fine, Stage *coarse)
+/* Memory peaks here, so all is freed as early as can be. */
+static PetscErrorCode Coarsen(Hierarchy *h, Level *level, Stage *fine, Stage *coarse)
 {
   Scaling up = {.invert_left = true}, down = {.invert_right = true};
   Matrix p, r;
@@ -136,10 +145,12 @@ static PetscErrorCode Coarsen(Hierarchy *h, Level *level, const Stage *fine, Sta
   PetscCall(Interpolate(h, level, fine, &p, coarse));
   Transfer *t = level->transfer;
   if (!t) PetscFunctionReturn(0);
+  const bool is_classical = !h->method.aggregate && !t->is_given, keeps = h->method.aggregate || fine->keeps_splitting;
+  FieldRelease(fine->scope, &fine->diagonal), FieldRelease(fine->scope, &fine->root);
   PetscCall(MatrixUseHalo(t->scope, &t->interpolation_halo, &p));
   PetscCall(MatrixTranspose(fine->scope, &p, &r));
   PetscCall(MatrixUseHalo(t->scope, &t->restriction_halo, &r));
-  PetscCall(Project(t, fine, &r, &p, coarse));
+  PetscCall(Project(keeps ? t->scope : NULL, &t->galerkin, is_classical, &r, &p, fine, coarse));
   PetscCall(InspectLevel(h, &t->coarse, coarse, NULL));
   if (h->failure) PetscFunctionReturn(0);
 
@@ -147,6 +158,7 @@ static PetscErrorCode Coarsen(Hierarchy *h, Level *level, const Stage *fine, Sta
   PetscCall(HaloExtend(fine->scope, p.halo, coarse->scale, &up.right));
   PetscCall(HaloExtend(fine->scope, r.halo, fine->scale, &down.right));
   OperatorStore(t->scope, h->numbers, &p, &up, h->method.precision, &t->interpolation);
+  MatrixReleaseColumns(fine->scope, &p), MatrixReleaseValues(fine->scope, &p);
   OperatorStore(t->scope, h->numbers, &r, &down, h->method.precision, &t->restriction);
   PetscFunctionReturn(0);
 }
@@ -160,9 +172,9 @@ static Pace PaceOfLevel(const Method *method, int depth, const Level *above)
   return above->transfer->splitting.aggressive && is_thick ? AGGRESSIVE : GENTLE;
 }
 
-/* Memory peaks in the Galerkin product. So the level is stored after it, unless its coarsening needs it stored: for the
-   spectrum, or to be timed. */
-static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage *fine, Stage *coarse)
+/* To save memory a level is stored after its coarsening, unless that needs it stored: for the spectrum, or to be timed.
+   The finest is left for `later`, if the mirror can give it. */
+static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage *fine, Stage *coarse, bool *later)
 {
   const bool store_first = h->method.aggregate || h->placement->split.modelled;
   Stage coarsening;
@@ -180,25 +192,29 @@ static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage
   }
   const bool stalled = h->coarse_solver.ksp && !level->end && !level->transfer;
   if (stalled) level->end = END_IN_PETSC;
-  if (!store_first || stalled) PetscCall(StoreLevel(h, level, fine));
+  if (level == &h->finest && !store_first && FollowsMirror(h)) *later = true;
+  else if (!store_first || stalled) PetscCall(StoreLevel(h, level, fine));
   level->degree = SmootherDegree(&h->method, level);
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode BuildLevels(Hierarchy *h, Stage *fine)
+PetscErrorCode BuildLevels(Hierarchy *h, Mirror *mirror, Stage *fine)
 {
   Level *level = &h->finest, *above = NULL;
+  bool finest_is_left = false;
 
   PetscFunctionBegin;
   for (int depth = 1; !h->failure; depth++) {
     Stage coarse = {.scope = NULL};
     fine->pace = PaceOfLevel(&h->method, depth - 1, above);
     fine->keeps_splitting = h->keeps_splittings;
-    PetscCall(BuildLevel(h, level, depth == h->method.most_levels, fine, &coarse));
+    PetscCall(BuildLevel(h, level, depth == h->method.most_levels, fine, &coarse, &finest_is_left));
     PetscCall(ScopeClose(&fine->scope));
+    if (!above) PetscCall(MirrorPack(mirror));
     *fine = coarse;
     if (!level->transfer) break;
     above = level, level = &level->transfer->coarse;
   }
+  if (finest_is_left) PetscCall(StoreFinestFromMirror(h, mirror));
   PetscFunctionReturn(0);
 }

@@ -3,10 +3,7 @@
 #include "hierarchy.h"
 
 /* Given the finest level's stage, leaves in it the last one whose scope is still open, if any. */
-PetscErrorCode BuildLevels(Hierarchy *h, Stage *fine);
+PetscErrorCode BuildLevels(Hierarchy *h, Mirror *mirror, Stage *fine);
 
-/* Stores the level's matrix, or its transpose, for the smoother or for the dense solve. */
-PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const Stage *stage, bool transpose);
-
-/* Sets the radius of a level that is stored. */
-PetscErrorCode BoundSpectrum(const Hierarchy *h, Level *level, Scope *work);
+/* Stores the finest level alone, and closes its stage. */
+PetscErrorCode RenewFinest(Hierarchy *h, Mirror *mirror, Stage *fine);

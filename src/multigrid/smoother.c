@@ -98,7 +98,8 @@ PetscErrorCode SmootherSetUp(Smoother *s, Mirror *mirror, const Smoothing *smoot
                   .version = mirror->version,
                   .smoothing = *smoothing,
                   .block = smoothing->by_nodes ? a->rows->block : 1};
-  PetscCall(MirrorPrepareProduct(mirror));
+  mirror->readers += s->reads_csr = in_turn;
+  PetscCall(MirrorUnpack(mirror));
   PetscCall(ScopeCreate(team, &s->scope));
   s->weight = FieldCreate(s->scope, a->rows->count, s->block * sizeof(double));
   s->b = FieldCreate(s->scope, a->rows->count, sizeof(double));
@@ -112,11 +113,17 @@ PetscErrorCode SmootherSetUp(Smoother *s, Mirror *mirror, const Smoothing *smoot
   s->not_finite = faults[0], s->singular = faults[1];
   if (in_turn) PetscCall(ListByColour(s, nodes));
   s->seal = SealOf(team, TourWeights, s);
+  PetscCall(MirrorPack(mirror));
   PetscCall(TeamCheck(team));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode SmootherReset(Smoother *s) { return ScopeClose(&s->scope); }
+PetscErrorCode SmootherReset(Smoother *s)
+{
+  if (s->reads_csr) s->mirror->readers--;
+  s->reads_csr = false;
+  return ScopeClose(&s->scope);
+}
 
 static PetscErrorCode Residual(const Smoother *s, bool transpose)
 {
@@ -190,7 +197,9 @@ static PetscErrorCode StoreTranspose(Smoother *s)
 
   PetscFunctionBegin;
   s->version = 0; /* until this has worked */
+  PetscCall(MirrorUnpack(s->mirror));
   PetscCall(MatrixTranspose(s->scope, a, &s->transposed));
+  PetscCall(MirrorPack(s->mirror));
   PetscCall(MatrixUseHalo(s->scope, &halo, &s->transposed));
   if (s->smoothing.relaxation != GAUSS_SEIDEL)
     OperatorStore(s->scope, s->scope, &s->transposed, NULL, DOUBLE, &s->transposed_product);

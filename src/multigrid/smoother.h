@@ -14,7 +14,8 @@ typedef struct {
 /* Starts zeroed. */
 typedef struct {
   Scope *scope;
-  const Mirror *mirror;
+  Mirror *mirror;
+  bool reads_csr;  /* as one of the mirror's readers */
   int64_t version; /* the mirror's, at the set-up */
   Smoothing smoothing;
   int block;

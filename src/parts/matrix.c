@@ -158,6 +158,16 @@ PetscErrorCode MatrixUseHalo(Scope *scope, Halo **kept, Matrix *m)
   PetscFunctionReturn(0);
 }
 
+void MatrixReleaseColumns(Scope *scope, Matrix *m)
+{
+  FOR_PARTS (scope->team, p) PartRelease(scope, m->part[p].column), m->part[p].column = NULL;
+}
+
+void MatrixReleaseValues(Scope *scope, Matrix *m)
+{
+  FOR_PARTS (scope->team, p) PartRelease(scope, m->part[p].value), m->part[p].value = NULL;
+}
+
 PetscErrorCode MatrixEntries(const Matrix *m, int64_t *entries)
 {
   PetscFunctionBegin;

@@ -44,6 +44,10 @@ PetscErrorCode LocalizeIndices(Scope *scope, const Layout *columns, const int n[
 /* Gives m a halo. It is made in `scope` unless *kept is one from a matrix of the same pattern. Collective. */
 PetscErrorCode MatrixUseHalo(Scope *scope, Halo **kept, Matrix *m);
 
+/* These free m's arrays early, as PartRelease() does. */
+void MatrixReleaseColumns(Scope *scope, Matrix *m);
+void MatrixReleaseValues(Scope *scope, Matrix *m);
+
 PetscErrorCode MatrixEntries(const Matrix *m, int64_t *entries); /* on all parts; collective */
 Field EntryField(Scope *scope, const Matrix *m, size_t size);
 

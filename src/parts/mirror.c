@@ -51,13 +51,13 @@ void MirrorTourRest(const void *owner, Visitor *visitor)
 {
   const Mirror *mirror = owner;
   VisitBorder(visitor, &mirror->exact);
-  VisitNumbers(visitor, mirror->inverse_diagonal, mirror->matrix.rows->count, DOUBLE);
   VisitRenumbering(mirror->placement, visitor);
 }
 
 bool MirrorMatrixIsIntact(const Mirror *mirror)
 {
   Team *team = mirror->placement->team;
+  if (mirror->is_packed) return !mirror->was_damaged;
   return SealHolds(team, TourPattern, mirror, &mirror->pattern_seal) &&
          SealHolds(team, TourValues, mirror, &mirror->values_seal);
 }
@@ -82,13 +82,19 @@ static PetscErrorCode Import(Mirror *mirror, const Aij *aij)
   Scope *arrival;
 
   PetscFunctionBegin;
+  PetscCall(ScopeClose(&mirror->scope));
+  PetscCall(ScopeCreate(mirror->placement->team, &mirror->scope));
+  mirror->exact.halo = NULL;
+  mirror->pattern = mirror->version, mirror->entries = aij->entries;
   PetscCall(ScopeOpen(mirror->scope, &arrival));
+  mirror->csr = arrival;
   PetscCall(MatrixImport(arrival, mirror->placement, mirror->placement, aij, false, &mirror->matrix));
   PetscCall(MatrixUseHalo(arrival, &halo, &mirror->matrix));
   PetscCall(RenumberingChoose(mirror->placement, &mirror->matrix));
   if (!renumbering->is_used) PetscFunctionReturn(0);
   const Matrix uploaded = mirror->matrix;
-  PetscCall(MatrixRenumber(mirror->scope, renumbering, &uploaded, &mirror->matrix));
+  mirror->csr = mirror->scope;
+  PetscCall(MatrixRenumber(mirror->csr, renumbering, &uploaded, &mirror->matrix));
   mirror->arrival_start = FieldCreate(mirror->scope, uploaded.rows->count, sizeof(int));
   FOR_PARTS (arrival->team, p)
     Copy(arrival->team, p, mirror->arrival_start.at[p], uploaded.part[p].start,
@@ -97,6 +103,18 @@ static PetscErrorCode Import(Mirror *mirror, const Aij *aij)
   halo = NULL;
   PetscCall(MatrixUseHalo(mirror->scope, &halo, &mirror->matrix));
   PetscFunctionReturn(0);
+}
+
+static void AllocateColumns(Mirror *mirror)
+{
+  Csr *part = mirror->matrix.part;
+  FOR_PARTS (mirror->csr->team, p) part[p].column = PartArray(mirror->csr, p, part[p].entries, sizeof(int));
+}
+
+static void AllocateValues(Mirror *mirror)
+{
+  Csr *part = mirror->matrix.part;
+  FOR_PARTS (mirror->csr->team, p) part[p].value = PartArray(mirror->csr, p, part[p].entries, sizeof(double));
 }
 
 static PetscErrorCode ImportValues(Mirror *mirror, const Aij *aij)
@@ -117,6 +135,25 @@ static PetscErrorCode ImportValues(Mirror *mirror, const Aij *aij)
   PetscFunctionReturn(0);
 }
 
+/* The columns come back last, when renumbering has let go of its copy of the values. */
+static PetscErrorCode Renew(Mirror *mirror, const Aij *aij, bool *intact)
+{
+  Team *team = mirror->placement->team;
+
+  PetscFunctionBegin;
+  if (mirror->is_packed) AllocateValues(mirror);
+  PetscCall(ImportValues(mirror, aij));
+  if (mirror->is_packed) {
+    AllocateColumns(mirror);
+    Matrix columns = mirror->matrix;
+    FOR_PARTS (team, p) columns.part[p].value = NULL;
+    ExactRestore(&mirror->exact, &mirror->origins, &columns);
+  }
+  PetscCall(TeamCheck(team));
+  PetscCall(Everywhere(team->comm, SealHolds(team, TourPattern, mirror, &mirror->pattern_seal), intact));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Refresh(Mirror *mirror, Mat mat, const Aij *aij, PetscObjectState nonzero_state)
 {
   Team *team = mirror->placement->team;
@@ -129,14 +166,10 @@ static PetscErrorCode Refresh(Mirror *mirror, Mat mat, const Aij *aij, PetscObje
   mirror->current = mirror->exact_is_current = false;
   mirror->version = ++versions;
   PetscCall(ScopeClose(&mirror->slices));
-  if (!same) {
-    PetscCall(ScopeClose(&mirror->scope));
-    PetscCall(ScopeCreate(team, &mirror->scope));
-    mirror->exact.halo = NULL;
-    mirror->pattern = mirror->version;
-    mirror->entries = aij->entries;
-  }
-  PetscCall(same ? ImportValues(mirror, aij) : Import(mirror, aij));
+  FOR_PARTS (team, p) mirror->exact.part[p].value = NULL;
+  if (same) PetscCall(Renew(mirror, aij, &same));
+  if (!same) PetscCall(Import(mirror, aij));
+  mirror->is_packed = mirror->was_damaged = false;
   if (!same) mirror->pattern_seal = SealOf(team, TourPattern, mirror);
   mirror->values_seal = SealOf(team, TourValues, mirror);
   PetscCall(TeamCheck(team));
@@ -201,24 +234,42 @@ PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **held)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode MirrorPrepareProduct(Mirror *mirror)
+/* New values need no columns, so those are freed before the slices are made. */
+PetscErrorCode MirrorPack(Mirror *mirror)
 {
   Team *team = mirror->placement->team;
-  const Matrix *m = &mirror->matrix;
+  Matrix *m = &mirror->matrix;
+  const bool makes = !mirror->exact_is_current, refills = makes && mirror->exact.halo, frees = !mirror->readers;
 
   PetscFunctionBegin;
-  if (mirror->exact_is_current) PetscFunctionReturn(0);
+  if (!makes && (mirror->is_packed || !frees)) PetscFunctionReturn(0);
   mirror->current = false; /* if this fails, the next update starts afresh */
-  if (!mirror->exact.halo) mirror->inverse_diagonal = FieldCreate(mirror->scope, m->rows->count, sizeof(double));
-  PetscCall(ScopeOpen(mirror->scope, &mirror->slices));
-  OperatorStore(mirror->scope, mirror->slices, m, NULL, DOUBLE, &mirror->exact);
-  FOR_PARTS (team, p)
-    RUN(team, p, InvertDiagonal, m->part[p].rows, .a = m->part[p], .weight = mirror->inverse_diagonal.at[p]);
-  mirror->slices_seal = SealOf(team, MirrorTourSlices, mirror);
-  mirror->rest_seal = SealOf(team, MirrorTourRest, mirror);
-  mirror->was_damaged = !MirrorMatrixIsIntact(mirror);
+  if (makes) PetscCall(ScopeOpen(mirror->scope, &mirror->slices));
+  if (makes && !refills) ExactStore(mirror->scope, mirror->slices, m, &mirror->exact, &mirror->origins);
+  mirror->was_damaged |= !SealHolds(team, TourPattern, mirror, &mirror->pattern_seal);
+  if (frees) MatrixReleaseColumns(mirror->csr, m);
+  if (refills) ExactRefill(mirror->slices, m, &mirror->origins, &mirror->exact);
+  if (makes) mirror->slices_seal = SealOf(team, MirrorTourSlices, mirror);
+  if (makes) mirror->rest_seal = SealOf(team, MirrorTourRest, mirror);
+  mirror->was_damaged |= !SealHolds(team, TourValues, mirror, &mirror->values_seal);
+  if (frees) MatrixReleaseValues(mirror->csr, m);
+  mirror->is_packed = frees;
   PetscCall(TeamCheck(team));
   mirror->current = mirror->exact_is_current = true;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MirrorUnpack(Mirror *mirror)
+{
+  const bool current = mirror->current;
+
+  PetscFunctionBegin;
+  if (!mirror->is_packed) PetscFunctionReturn(0);
+  mirror->current = false;
+  AllocateColumns(mirror), AllocateValues(mirror);
+  ExactRestore(&mirror->exact, &mirror->origins, &mirror->matrix);
+  PetscCall(TeamCheck(mirror->placement->team));
+  mirror->current = current, mirror->is_packed = false;
   PetscFunctionReturn(0);
 }
 

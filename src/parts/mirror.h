@@ -1,22 +1,24 @@
 /* A copy of a PETSc matrix on a team's parts. Solvers with the same Mat and placement share one, so it is uploaded
- * once. */
+   once. Set-ups read it as CSR and products as slices. Either form gives the other, so it seldom holds both. */
 #pragma once
+#include "exact.h"
 #include "placement.h"
 #include "seal.h"
 
 typedef struct Mirror {
   Placement *placement;
-  Scope *scope, *slices;
-  Matrix matrix;  /* with its halo */
-  Operator exact; /* valid after MirrorPrepareProduct() */
-  Field inverse_diagonal;
+  Scope *scope, *csr, *slices;
+  Matrix matrix;  /* with its halo; while the mirror is packed, with no columns or values */
+  Operator exact; /* valid after MirrorPack() */
+  Origins origins;
   Field arrival_start;            /* of the rows before the placement renumbers them, if it does */
   int64_t pattern;                /* a number that changes when the pattern does, and that no other mirror has */
   int64_t version;                /* the same for the values */
   Seal pattern_seal, values_seal; /* of the matrix, as it was uploaded */
   Seal slices_seal, rest_seal;    /* of what products read */
   bool was_damaged;               /* before the slices were made of it */
-  bool current, exact_is_current;
+  bool current, exact_is_current, is_packed;
+  int readers;      /* who need the CSR form to stay */
   bool is_resident; /* whether the Mat itself multiplies with it */
   PetscObjectId id;
   PetscObjectState state, nonzero_state;
@@ -27,10 +29,15 @@ typedef struct Mirror {
 
 /* Makes *held, which may be NULL or another Mat's, a current copy of mat. Collective. */
 PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **held);
-PetscErrorCode MirrorPrepareProduct(Mirror *mirror);
 PetscErrorCode MirrorRelease(Mirror **held);
 
-/* After MirrorPrepareProduct(): what products read. The slices, and the rest. */
+/* Makes the slices, and frees the CSR form unless that has readers. Collective. */
+PetscErrorCode MirrorPack(Mirror *mirror);
+
+/* Brings the CSR form back, until the next MirrorPack(). Collective. */
+PetscErrorCode MirrorUnpack(Mirror *mirror);
+
+/* After MirrorPack(): what products read. The slices, and the rest. */
 Tour MirrorTourSlices, MirrorTourRest;
 
 /* Whether this rank's parts still have what was uploaded. If not, MirrorDistrust() makes the next update start afresh;

@@ -60,7 +60,7 @@ static double SlicedBytes(const Sliced *m)
 
 /* An accelerator takes bands that are anchored at the nodes if those are smaller. The CPU would lose more, by having to
    gather x. */
-static void LayOut(Scope *scope, const Matrix *m, Precision precision, Operator *op)
+void OperatorLayOut(Scope *scope, const Matrix *m, Precision precision, Operator *op)
 {
   Team *team = scope->team;
   const int block = m->rows->block,
@@ -78,19 +78,25 @@ static void LayOut(Scope *scope, const Matrix *m, Precision precision, Operator 
   LayOutBorders(scope, m, precision, op);
 }
 
+void OperatorFill(Scope *indices, Scope *values, const Matrix *m, const Scaling *scaling, const Origins *origins,
+                  Operator *op)
+{
+  FOR_PARTS (values->team, p) {
+    Sliced *sliced = &op->part[p];
+    sliced->value = PartArray(values, p, (int64_t)SLICE * sliced->steps, sliced->precision);
+    sliced->index = PartArray(indices, p, (int64_t)SLICE * sliced->indices, sizeof(int));
+    RUN(values->team, p, SliceFill, sliced->slices, .a = m->part[p], .m = *sliced, .scales = ScalesOn(scaling, p),
+        .present = origins ? origins->present.at[p] : NULL);
+    RUN(values->team, p, BorderFill, op->border[p].pattern.rows, .a = m->part[p], .border = op->border[p],
+        .scales = ScalesOn(scaling, p), .place = origins ? origins->place.at[p] : NULL);
+  }
+}
+
 void OperatorStore(Scope *scope, Scope *contents, const Matrix *m, const Scaling *scaling, Precision precision,
                    Operator *op)
 {
-  const Scaling s = scaling ? *scaling : (Scaling){.invert_left = false};
-  if (!op->halo) LayOut(scope, m, precision, op);
-  FOR_PARTS (scope->team, p) {
-    op->part[p].value = PartArray(contents, p, (int64_t)SLICE * op->part[p].steps, precision);
-    op->part[p].index = PartArray(contents, p, (int64_t)SLICE * op->part[p].indices, sizeof(int));
-    const Scales scales = {s.left.at[p], s.right.at[p], s.invert_left, s.invert_right};
-    RUN(scope->team, p, SliceFill, op->part[p].slices, .a = m->part[p], .m = op->part[p], .scales = scales);
-    RUN(scope->team, p, BorderFill, op->border[p].pattern.rows, .a = m->part[p], .border = op->border[p],
-        .scales = scales);
-  }
+  if (!op->halo) OperatorLayOut(scope, m, precision, op);
+  OperatorFill(contents, contents, m, scaling, NULL, op);
 }
 
 typedef struct {

@@ -15,10 +15,25 @@ typedef struct {
   bool invert_left, invert_right;
 } Scaling;
 
+static inline Scales ScalesOn(const Scaling *s, int p)
+{
+  return s ? (Scales){s->left.at[p], s->right.at[p], s->invert_left, s->invert_right} : (Scales){.left = NULL};
+}
+
+/* Where an operator's entries lie in its matrix: SliceFill's `present` and BorderFill's `place`. */
+typedef struct {
+  Field present, place;
+} Origins;
+
 /* Stores m, which must have its halo. The scaling may be NULL. The first call lays the operator out in `scope`; later
    ones are for the same pattern. Each makes the slices in `contents`, so the last call's can be freed well before. */
 void OperatorStore(Scope *scope, Scope *contents, const Matrix *m, const Scaling *scaling, Precision precision,
                    Operator *op);
+
+/* Its two steps. The origins may be NULL. */
+void OperatorLayOut(Scope *scope, const Matrix *m, Precision precision, Operator *op);
+void OperatorFill(Scope *indices, Scope *values, const Matrix *m, const Scaling *scaling, const Origins *origins,
+                  Operator *op);
 
 /* A vector and its factor. One with no field counts for nothing. */
 typedef struct {

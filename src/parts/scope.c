@@ -108,6 +108,24 @@ Field FieldCreate(Scope *scope, const int count[], size_t size)
   return field;
 }
 
+void PartRelease(Scope *scope, const void *array)
+{
+  for (; scope && array; scope = scope->parent)
+    for (Allocation **link = &scope->allocations; *link; link = &(*link)->next) {
+      Allocation *allocation = *link;
+      if (allocation->memory != array) continue;
+      *link = allocation->next;
+      ExecutorRelease(allocation->executor, allocation->memory, allocation->bytes);
+      free(allocation);
+      return;
+    }
+}
+
+void FieldRelease(Scope *scope, Field *field)
+{
+  FOR_PARTS (scope->team, p) PartRelease(scope, field->at[p]), field->at[p] = NULL;
+}
+
 void FailOnLimit(const Team *team, int p)
 {
   ExecutorFail(team->executor[p], FAILURE_LIMIT, "a matrix is too large",

@@ -27,6 +27,10 @@ void *PartArray(Scope *scope, int p, int64_t count, size_t size);
 void *PartCopy(Scope *scope, int p, const void *host, int64_t count, size_t size);
 Field FieldCreate(Scope *scope, const int count[], size_t size);
 
+/* These free arrays early, which may be NULL. They must be the scope's, or those of a scope that it lies in. */
+void PartRelease(Scope *scope, const void *array);
+void FieldRelease(Scope *scope, Field *field);
+
 /* Scans each part's n[p] counts in place and gives their totals. A total past the limit is the part's failure. */
 void FieldScan(Team *team, Field counts, const int n[], int total[]);
 void FailOnLimit(const Team *team, int p);

@@ -55,6 +55,7 @@ static PetscErrorCode Attempt(void *context)
   Protection protection;
 
   PetscFunctionBegin;
+  PetscCall(HierarchyMakeRoom(h, mg->options.reuse));
   PetscCall(MirrorUpdate(mg->placement, job->pc->pmat, &mg->mirror));
   PetscCall(HierarchySetUp(h, mg->mirror, &job->method, &job->aids, mg->options.reuse));
   PetscCall(ProtectionGet(mg->team->comm, &protection));
@@ -62,7 +63,7 @@ static PetscErrorCode Attempt(void *context)
   PetscCall(HierarchyFindAdjoints(h));
   if (h->adjoint.is_usable || h->has_transpose) PetscFunctionReturn(0);
   h->has_transpose = true;
-  PetscCall(HierarchySetUp(h, mg->mirror, &job->method, &job->aids, true));
+  PetscCall(HierarchySetUp(h, mg->mirror, &job->method, &job->aids, mg->options.reuse));
   if (h->ready) PetscCall(HierarchyFindAdjoints(h));
   PetscFunctionReturn(0);
 }
@@ -120,9 +121,21 @@ static PetscErrorCode PCSetUp_YokeMG(PC pc)
     PetscCall(HierarchyReset(h));
   }
   PetscCall(error);
+  PetscCall(PetscObjectStateGet((PetscObject)pc->pmat, &mg->state));
   mg->set_ups++;
   mg->kept_coarsening += h->kept >= KEPT_COARSENING, mg->kept_levels += h->kept == KEPT_COARSE_LEVELS;
   PetscCall(PCReportSetUp(pc, h->failure, h->message));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGIsOutdated(PC pc, bool *outdated)
+{
+  const PC_YokeMG *mg = pc->data;
+  PetscObjectState state;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectStateGet((PetscObject)pc->pmat, &state));
+  PetscCall(Everywhere(PetscObjectComm((PetscObject)pc), state != mg->state && !pc->reusepreconditioner, outdated));
   PetscFunctionReturn(0);
 }
 

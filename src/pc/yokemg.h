@@ -7,6 +7,9 @@ PetscErrorCode PCCreate_YokeMG(PC pc);
 /* The PC's hierarchy, if it is a yokemg that has been set up and can be applied; otherwise NULL. */
 PetscErrorCode PCYokeMGGetHierarchy(PC pc, const Hierarchy **hierarchy);
 
+/* For a yokemg. Whether PCSetUp() will find that its matrix has changed. Collective. */
+PetscErrorCode PCYokeMGIsOutdated(PC pc, bool *outdated);
+
 /* HierarchyWiden() for that hierarchy. */
 PetscErrorCode PCYokeMGWiden(PC pc);
 

@@ -35,6 +35,7 @@ typedef struct {
   Team *team;
   Placement *placement;
   Mirror *mirror;
+  PetscObjectState state; /* Pmat's, at the last set-up */
   Hierarchy hierarchy;
   Scope *scope; /* for the vectors through which PCApply() passes */
   Field in, out;

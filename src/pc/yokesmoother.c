@@ -27,6 +27,7 @@ static PetscErrorCode Attempt(void *context)
   const Smoothing smoothing = {relaxations[data->type], data->block, data->sweeps > 0 ? (int)data->sweeps : usual};
 
   PetscFunctionBegin;
+  PetscCall(SmootherReset(&data->smoother)); /* while its mirror is still held */
   PetscCall(MirrorUpdate(data->placement, pc->pmat, &data->mirror));
   PetscCall(SmootherSetUp(&data->smoother, data->mirror, &smoothing));
   PetscFunctionReturn(0);

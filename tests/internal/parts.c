@@ -3,6 +3,7 @@
 #include "accelerators.h"
 #include "parts/mirror.h"
 #include "parts/split.h"
+#include "parts/triple_product.h"
 #include "parts/vector.h"
 #include "solves.h"
 
@@ -109,24 +110,29 @@ static PetscErrorCode UnsymmetricMatrix(unsigned seed, Mat *A)
 static PetscErrorCode CheckAlgebra(unsigned seed)
 {
   Mirror *mirror = NULL;
-  Matrix transposed, product;
-  Mat A, due_transposed, due_product;
+  Matrix transposed, product, triple;
+  Mat A, due_transposed, due_product, due_triple;
   Scope *scope;
 
   PetscFunctionBeginUser;
   PetscCall(UnsymmetricMatrix(seed, &A));
   PetscCall(Place(A, seed % 3 * 0.3, &scope));
   Pattern pattern = {.scope = scope};
+  TriplePatterns patterns = {.scope = scope, .batches = 1 + (int)seed / 2 % MOST_BATCHES};
   for (int round = 0; round < 2; round++) { /* the second has new values and the first's patterns */
     PetscCall(MatScale(A, -1.5));
     PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &due_transposed));
     PetscCall(MatMatMult(A, due_transposed, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &due_product));
+    PetscCall(MatMatMult(A, due_product, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &due_triple));
     PetscCall(MirrorUpdate(placement, A, &mirror));
     PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
     PetscCall(MatrixProduct(scope, &mirror->matrix, INT_MAX, &transposed, &pattern, &product));
+    PetscCall(MatrixTripleProduct(scope, &mirror->matrix, &mirror->matrix, &transposed, &patterns, &triple));
     PetscCall(ExpectSame(scope, &mirror->matrix, A, "the mirror", seed));
     PetscCall(ExpectSame(scope, &transposed, due_transposed, "the transpose", seed));
     PetscCall(ExpectSame(scope, &product, due_product, "the product", seed));
+    PetscCall(ExpectSame(scope, &triple, due_triple, "the triple product", seed));
+    PetscCall(MatDestroy(&due_triple));
     PetscCall(MatDestroy(&due_transposed));
     PetscCall(MatDestroy(&due_product));
   }
@@ -167,6 +173,55 @@ static PetscErrorCode SystemOnStencil(PetscInt block, bool coupled, Mat *A)
   PetscFunctionReturn(0);
 }
 
+/* Values, stored zeros among them, and the order of the columns must all come back, before and after new values. */
+static PetscErrorCode CheckPacking(Mat A, double cpu_share, unsigned seed)
+{
+  Mirror *mirror = NULL;
+  PetscInt first, end;
+  Scope *scope;
+  Vec factor;
+
+  PetscFunctionBeginUser;
+  PetscCall(Place(A, cpu_share, &scope));
+  PetscCall(MatCreateVecs(A, &factor, NULL));
+  PetscCall(VecGetOwnershipRange(factor, &first, &end));
+  for (unsigned round = 0; round < 3; round++) {
+    PetscCall(TestFillWithNoise(seed + round, factor));
+    for (PetscInt i = first + (PetscInt)round; i < end; i += 7) PetscCall(VecSetValue(factor, i, 0, INSERT_VALUES));
+    PetscCall(VecAssemblyBegin(factor));
+    PetscCall(VecAssemblyEnd(factor));
+    PetscCall(MatDiagonalScale(A, NULL, factor));
+    const int64_t pattern = mirror ? mirror->pattern : 0;
+    PetscCall(MirrorUpdate(placement, A, &mirror));
+    EXPECT(!round || mirror->pattern == pattern, "seed %u: the pattern was uploaded again", seed);
+    PetscCall(MirrorPack(mirror));
+    FOR_PARTS (scope->team, p)
+      EXPECT(!mirror->matrix.part[p].column && !mirror->matrix.part[p].value, "seed %u: both forms are held", seed);
+    if (round == 1) continue;
+    PetscCall(MirrorUnpack(mirror));
+    EXPECT(MirrorMatrixIsIntact(mirror), "seed %u: other bits came back than were uploaded", seed);
+    PetscCall(ExpectSame(scope, &mirror->matrix, A, "the unpacked mirror", seed));
+    if (seed % 2) PetscCall(MirrorPack(mirror));
+  }
+  PetscCall(VecDestroy(&factor));
+  PetscCall(Unplace(&A, &mirror, &scope));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode SlicesGiveTheirMatrixBack(void)
+{
+  Mat A;
+
+  PetscFunctionBeginUser;
+  for (unsigned seed = 1; seed <= 12; seed++) {
+    PetscCall(UseAccelerators(1 + (int)seed / 5));
+    PetscCall(YokeSetPartition(seed % 4 == 3 ? YOKE_PARTITION_METIS : YOKE_PARTITION_CONTIGUOUS));
+    PetscCall(seed % 3 ? UnsymmetricMatrix(seed, &A) : SystemOnStencil((PetscInt)seed / 3, seed > 6, &A));
+    PetscCall(CheckPacking(A, seed % 5 * 0.15, seed));
+  }
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode CheckStencil(PetscInt block, bool coupled)
 {
   Mirror *mirror = NULL;
@@ -177,7 +232,8 @@ static PetscErrorCode CheckStencil(PetscInt block, bool coupled)
   PetscCall(SystemOnStencil(block, coupled, &A));
   PetscCall(Place(A, 0.1, &scope));
   PetscCall(MirrorUpdate(placement, A, &mirror));
-  PetscCall(MirrorPrepareProduct(mirror));
+  PetscCall(MirrorPack(mirror));
+  PetscCall(MirrorUnpack(mirror));
   for (int p = 0; p < scope->team->devices.accelerators; p++) {
     const Sliced *m = &mirror->exact.part[p];
     const int entries = mirror->matrix.part[p].entries;
@@ -219,4 +275,5 @@ static PetscErrorCode ScanRefusesTooManyEntries(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(StencilsOfSystemsNeedNoPadding), CASE(ScanRefusesTooManyEntries))
+TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(SlicesGiveTheirMatrixBack), CASE(StencilsOfSystemsNeedNoPadding),
+          CASE(ScanRefusesTooManyEntries))

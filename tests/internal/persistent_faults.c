@@ -123,14 +123,12 @@ static PetscErrorCode DamageBetweenSolvesIsMended(void)
   PetscCall(TestSystemOnGrid(GRID, &system));
   PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE));
   const System *s = &((const Solver *)ksp->data)->system;
-  for (int k = 0; k < 4; k++) {
+  for (int k = 0; k < 3; k++) {
     PetscCall(TestSolve(ksp, &system, &outcome));
     PetscCall(ExpectFaults(ksp, 0, 0));
     if (k == 0) Damage(s->team, s->mirror->exact.part[0].value, 100, DOUBLE);
     if (k == 1) Damage(s->team, s->mirror->exact.part[0].index, 3, SINGLE);
     if (k == 2) Damage(s->team, s->hierarchy->finest.transfer->restriction.part[0].value, 5, SINGLE);
-    if (k == 3) Damage(s->team, s->mirror->matrix.part[0].column, 2, SINGLE); /* new values then go to a wrong column */
-    if (k == 3) PetscCall(PetscObjectStateIncrease((PetscObject)system.A));
     PetscCall(TestSolve(ksp, &system, &outcome));
     EXPECT_SOLVED(outcome, 25);
     PetscCall(ExpectFaults(ksp, 1, 1));
@@ -140,7 +138,7 @@ static PetscErrorCode DamageBetweenSolvesIsMended(void)
   PetscFunctionReturn(0);
 }
 
-/* The new values would let the coarse levels lag. */
+/* The new values would let the coarse levels lag, and would go where the mirror's slices say. */
 static PetscErrorCode ANewSetUpKeepsNoDamage(void)
 {
   TestSystem system;
@@ -153,11 +151,15 @@ static PetscErrorCode ANewSetUpKeepsNoDamage(void)
   PetscCall(TestSolve(ksp, &system, &outcome));
   PetscCall(VecCopy(system.x, system.solution));
   const System *s = &((const Solver *)ksp->data)->system;
-  Damage(s->team, s->hierarchy->finest.transfer->restriction.part[0].value, 5, SINGLE);
-  PetscCall(PetscObjectStateIncrease((PetscObject)system.A));
-  PetscCall(TestSolve(ksp, &system, &outcome));
-  EXPECT(outcome.reason > 0 && outcome.error == 0, "against the clean answer, %s", outcome.text);
-  EXPECT_VIEW(ksp, "set-ups: 2, of which 0 kept", true);
+  for (int k = 0; k < 3; k++) {
+    if (k == 0) Damage(s->team, s->hierarchy->finest.transfer->restriction.part[0].value, 5, SINGLE);
+    if (k == 1) Damage(s->team, s->mirror->exact.part[0].index, 3, SINGLE);
+    if (k == 2) Damage(s->team, s->mirror->origins.present.at[0], 0, SINGLE);
+    PetscCall(PetscObjectStateIncrease((PetscObject)system.A));
+    PetscCall(TestSolve(ksp, &system, &outcome));
+    EXPECT(outcome.reason > 0 && outcome.error == 0, "against the clean answer, %s", outcome.text);
+  }
+  EXPECT_VIEW(ksp, "set-ups: 4, of which 0 kept", true);
   PetscCall(KSPDestroy(&ksp));
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);

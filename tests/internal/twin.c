@@ -6,6 +6,7 @@
 #include "gpu.h"
 #include "parts/mirror.h"
 #include "parts/split.h"
+#include "parts/triple_product.h"
 #include "solves.h"
 #include <float.h>
 #include <stdlib.h>
@@ -110,6 +111,7 @@ static Precision OutputPrecision(KernelId id, const void *arguments)
 {
   if (id == KERNEL_BorderProduct || id == KERNEL_BorderProductDot)
     return ((const BorderProductArgs *)arguments)->precision;
+  if (id == KERNEL_ScaledDifference) return ((const ScaledDifferenceArgs *)arguments)->precision;
   return id == KERNEL_DenseSolve ? ((const DenseSolveArgs *)arguments)->precision : DOUBLE;
 }
 
@@ -320,7 +322,7 @@ static PetscErrorCode MultiplyUnevenRows(PetscInt usual)
   Placement *placement = NULL;
   Mirror *mirror = NULL;
   Team *team = NULL;
-  Matrix transposed, square;
+  Matrix transposed, square, cube;
   Scope *scope;
   Mat A;
 
@@ -332,6 +334,9 @@ static PetscErrorCode MultiplyUnevenRows(PetscInt usual)
   PetscCall(ScopeCreate(team, &scope));
   PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
   PetscCall(MatrixProduct(scope, &mirror->matrix, INT_MAX, &transposed, &(Pattern){.scope = scope}, &square));
+  if (usual < 6)
+    PetscCall(MatrixTripleProduct(scope, &mirror->matrix, &mirror->matrix, &transposed,
+                                  &(TriplePatterns){.scope = scope, .batches = 3}, &cube));
   const int n = square.part[0].entries / SUMS;
   RUN(team, 0, StreamRead, n, .x = square.part[0].value, .n = n);
   RUN(team, 0, Flip, 1, .precision = DOUBLE, .bit = (int)usual, .array = square.part[0].value, .at = n);

@@ -34,11 +34,12 @@ INLINE void BorderRows(const BorderRowsArgs *k, int i)
   k->border.pattern.start[k->flag[i] + 1] = k->length[i + 1];
 }
 
-/* Item: a row of the border. */
+/* Item: a row of the border. Unless it is NULL, `place` gets where each of its entries lies in a. */
 typedef struct {
   Csr a;
   Border border;
   Scales scales;
+  int *place;
 } BorderFillArgs;
 
 INLINE void BorderFill(const BorderFillArgs *k, int i)
@@ -49,6 +50,7 @@ INLINE void BorderFill(const BorderFillArgs *k, int i)
     const int column = k->a.column[e];
     if (column < k->a.owned) continue;
     k->border.pattern.column[at] = column;
+    if (k->place) k->place[at] = e;
     Store(k->border.value, at++, k->border.precision, left * k->a.value[e] * RightScale(&k->scales, column));
   }
 }

@@ -64,21 +64,6 @@ INLINE void RankingAdd(Ranking *ranking, int place, double value)
 
 INLINE int RankingPlace(const Ranking *ranking, int s) { return (int)~(uint32_t)ranking->key[s]; }
 
-/* weight = 1 / diagonal, or 1 where that is zero. */
-typedef struct {
-  Csr a;
-  double *weight;
-} InvertDiagonalArgs;
-
-INLINE void InvertDiagonal(const InvertDiagonalArgs *k, int i, Group g)
-{
-  double diagonal = 0;
-  FOR_ENTRIES (e, k->a, i, g)
-    if (k->a.column[e] == i) diagonal = k->a.value[e];
-  diagonal = GroupSum(g, diagonal);
-  if (!g.lane) k->weight[i] = diagonal != 0 ? 1 / diagonal : 1;
-}
-
 /* A change of column numbering: from `count` global indices that start at `first`, followed by `listed` ones, to the
    part's own range, followed by the ghosts that are really used. */
 typedef struct {
@@ -129,6 +114,17 @@ INLINE void RenumberColumns(const RenumberColumnsArgs *k, int i)
 {
   const int own = OwnColumn(&k->relabeling, k->column[i]);
   k->column[i] = own >= 0 ? own : k->ghost[k->place[k->column[i]]];
+}
+
+/* Item: an index. Copies it, and shifts it if it is at least `least`. */
+typedef struct {
+  const int *from;
+  int *to, least, shift;
+} ShiftIndicesArgs;
+
+INLINE void ShiftIndices(const ShiftIndicesArgs *k, int i)
+{
+  k->to[i] = k->from[i] + (k->from[i] >= k->least ? k->shift : 0);
 }
 
 /* Marks the global indices that lie outside a range. A negative one stands for none. */

@@ -84,6 +84,24 @@ INLINE void SmootherScale(const SmootherScaleArgs *k, int i, Group g, double sum
   sum[3] += diagonal < 0;
 }
 
+/* y = S a |S| x - before, for a level's scale S. The scale and x must have their ghosts. */
+typedef struct {
+  Csr a;
+  const double *scale;
+  const void *x, *before;
+  void *y;
+  Precision precision;
+} ScaledDifferenceArgs;
+
+INLINE void ScaledDifference(const ScaledDifferenceArgs *k, int i, Group g)
+{
+  double sum = 0;
+  FOR_ENTRIES (e, k->a, i, g)
+    sum += k->a.value[e] * fabs(k->scale[k->a.column[e]]) * Load(k->x, k->a.column[e], k->precision);
+  sum = GroupSum(g, sum);
+  if (!g.lane) Store(k->y, i, k->precision, k->scale[i] * sum - Load(k->before, i, k->precision));
+}
+
 /* x = inverse b on the last level. The inverse stays in double: it is tiny, and may be badly conditioned. */
 typedef struct {
   Csr inverse;

@@ -109,11 +109,13 @@ INLINE double RightScale(const Scales *k, int column)
   return k->invert_right && scale != 0 ? 1 / scale : fabs(scale);
 }
 
-/* Tuned; item: a slice. m = a with its scales, computed in double. */
+/* Tuned; item: a slice. m = a with its scales, computed in double. Unless it is NULL, `present` gets a word
+   for each step, with a bit for each lane that is not padding. */
 typedef struct {
   Csr a;
   Sliced m;
   Scales scales;
+  uint32_t *present;
 } SliceFillArgs;
 
 /* Tuned; item: a slice. y = alpha m x + a u + b v + c w, in the vectors' precision, which is at least the matrix's. Any

@@ -1,0 +1,45 @@
+#include "galerkin.h"
+
+/* Batches save memory, and each costs a few waits. So a matrix has one for every so many entries on a part. */
+enum { BATCH_ENTRIES = 1 << 22 };
+
+static PetscErrorCode FindMagnitudes(const Matrix *r, Stage *fine, Stage *coarse)
+{
+  Team *team = fine->scope->team;
+  Field magnitude;
+  Scope *work;
+
+  PetscFunctionBegin;
+  PetscCall(ScopeOpen(fine->scope, &work));
+  PetscCall(HaloExtend(work, r->halo, fine->magnitude, &magnitude));
+  coarse->magnitude = FieldCreate(coarse->scope, r->rows->count, sizeof(double));
+  FOR_PARTS (team, p)
+    RUN(team, p, CoarseMagnitude, r->part[p].rows, .restriction = r->part[p], .fine = magnitude.at[p],
+        .coarse = coarse->magnitude.at[p]);
+  PetscCall(ScopeClose(&work));
+  FieldRelease(fine->scope, &fine->magnitude);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode Project(Scope *kept, Galerkin *g, bool is_classical, const Matrix *r, const Matrix *p, Stage *fine,
+                       Stage *coarse)
+{
+  int64_t entries;
+  Matrix half;
+  Scope *work;
+
+  PetscFunctionBegin;
+  PetscCall(FindMagnitudes(r, fine, coarse));
+  PetscCall(MatrixEntries(&fine->a, &entries));
+  PetscCall(ScopeOpen(fine->scope, &work));
+  g->half.scope = g->batched.scope = kept ? kept : work, g->whole.scope = kept ? kept : coarse->scope;
+  g->batched.batches = (int)PetscMin(MOST_BATCHES, entries / fine->a.rows->holders / BATCH_ENTRIES);
+  if (is_classical && g->batched.batches > 1) {
+    PetscCall(MatrixTripleProduct(coarse->scope, r, &fine->a, p, &g->batched, &coarse->a));
+  } else {
+    PetscCall(MatrixProduct(work, &fine->a, fine->longest, p, &g->half, &half));
+    PetscCall(MatrixProduct(coarse->scope, r, INT_MAX, &half, &g->whole, &coarse->a));
+  }
+  PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,15 @@
+/* From a level's interpolation to the next level's matrix. */
+#pragma once
+#include "coarsening.h"
+#include "parts/triple_product.h"
+
+/* The patterns of the Galerkin product. They start zeroed. */
+typedef struct {
+  Pattern half, whole;
+  TriplePatterns batched;
+} Galerkin;
+
+/* Gives the coarse stage r a p and its magnitudes. New patterns go to `kept`, or with none last only as long as the
+   stages. `is_classical` says that p has an empty row for each of a's overlong ones, and no nodes. Collective. */
+PetscErrorCode Project(Scope *kept, Galerkin *g, bool is_classical, const Matrix *r, const Matrix *p, Stage *fine,
+                       Stage *coarse);

@@ -1,0 +1,20 @@
+/* An operator in double that can stand in for its matrix. It gives back the CSR form, and takes new values in that
+   form's order, so only the rows' starts have to be kept beside it. */
+#pragma once
+#include "operator.h"
+
+/* Stores m, which must have its halo. All but the slices' values goes to `scope`. */
+void ExactStore(Scope *scope, Scope *values, const Matrix *m, Operator *op, Origins *origins);
+
+/* Makes the slices' values anew, in `values`. It does not read m's columns. */
+void ExactRefill(Scope *values, const Matrix *m, const Origins *origins, Operator *op);
+
+/* Writes m's columns and values, or those that are not NULL. */
+void ExactRestore(const Operator *op, const Origins *origins, const Matrix *m);
+
+/* What OperatorStore() would make of the matrix, but all in `scope`. The halo must be for the same ghosts. */
+void ExactScale(Scope *scope, const Operator *exact, const Halo *halo, const Scaling *scaling, Precision precision,
+                Operator *op);
+
+/* 1 / diagonal, or 1 where that is zero. */
+void ExactInvertDiagonal(const Operator *op, const Field *inverse);
