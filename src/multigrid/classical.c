@@ -48,10 +48,11 @@ static PetscErrorCode SplitAggressively(Scope *work, const Matrix *a, Field key,
 }
 
 /* Where points have few strong neighbours, PMIS keeps about a third of them, and the next level has as many entries as
-   this one. But interpolation over a longer way needs a matrix near an M-matrix. `sum` is MarkStrong's. */
+   this one. But interpolation over a longer way needs a matrix near an M-matrix. Where most couplings are weak, the
+   next level would be larger still, so more is put up with. `sum` is MarkStrong's. */
 static bool AggressionPays(const double sum[SUMS])
 {
-  const double most_neighbours = 12, most_wrong_sign = 0.1;
+  const double most_neighbours = 12, most_wrong_sign = 4 * sum[1] < sum[3] ? 0.25 : 0.1;
   return sum[1] <= most_neighbours * sum[0] && sum[2] <= most_wrong_sign * sum[0];
 }
 
@@ -200,6 +201,7 @@ PetscErrorCode InterpolateClassically(const Stage *fine, Splitting *s, Matrix *i
   if (s->aggressive) {
     /* One step reaches every point, but leaves those beside a coarse point little else to go by. */
     PetscCall(Extend(work, fine, s, &direct, kept, s->natural, &s->extension[0], &rough));
+    MatrixReleaseColumns(work, &direct), MatrixReleaseValues(work, &direct), FieldRelease(work, &kept);
     PetscCall(Extend(fine->scope, fine, s, &rough, (Field){{NULL}}, s->coarse, &s->extension[1], interpolation));
   } else {
     PetscCall(Extend(fine->scope, fine, s, &direct, kept, s->coarse, &s->extension[0], interpolation));

@@ -41,8 +41,8 @@ INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
 }
 
 /* Marks the entries, and gives the point its key: the number of points it influences, then a random priority.
-   Sums, over the points that are not isolated: 1, the points that they depend on, and their couplings of the wrong sign
-   as a share of the diagonal. */
+   Sums, over the points that are not isolated: 1, the points that they depend on, their couplings of the wrong sign
+   as a share of the diagonal, and their entries. */
 typedef struct {
   Csr a;
   const double *diagonal, *threshold;
@@ -66,6 +66,7 @@ INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g, double sum[SUMS]
   }
   influence = GroupCount(g, influence);
   if (!isolated) sum[0] += !g.lane, sum[1] += dependence, sum[2] += push / fabs(diagonal);
+  if (!isolated && !g.lane) sum[3] += k->a.start[i + 1] - k->a.start[i];
   if (g.lane) return;
   k->state[i] = isolated ? ISOLATED : influence ? UNDECIDED : FINE;
   k->key[i] = influence ? (uint64_t)(influence < 0xFFFFFF ? influence : 0xFFFFFF) << 40 | Priority(k->first + i) : 0;
