@@ -28,6 +28,17 @@ template <bool GHOSTS> struct Cursor {
   __device__ int Distance(const Csr &a) const { return next < end ? __ldg(a.column + next) - anchor : INT_MAX; }
 };
 
+__device__ int FindBase(const Csr &a, int slice)
+{
+  const int first = slice * SLICE, end = a.start[first + min(int(SLICE), a.rows - first)];
+  int least = INT_MAX, most = -1;
+  for (int64_t e = int64_t(a.start[first]) + Lane(); e < end; e += WARP) {
+    const int column = __ldg(a.column + e);
+    if (column < a.owned) least = min(least, column), most = max(most, column);
+  }
+  return BaseFor(WarpMin(least), -WarpMin(-most));
+}
+
 template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(const SliceShapeArgs k)
 {
   const int slice = static_cast<int>(ThreadIndex() / WARP);
@@ -44,6 +55,9 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(cons
     c.next = c.Skip(k.a, c.next + (mine == distance));
   }
   if (Lane() == 0) k.m.index_start[slice] = longest, k.m.step_start[slice] = band;
+  if (!k.m.base) return;
+  const int base = FindBase(k.a, slice);
+  if (Lane() == 0) k.m.base[slice] = base;
 }
 
 __device__ void NotePresence(const SliceFillArgs &k, int64_t step, bool present)
@@ -61,17 +75,18 @@ __device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int 
 {
   const int first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step, length = c.end - c.next;
   const bool banded = IsBanded(&k.m, slice);
+  const int base = BaseOf(&k.m, slice);
   int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
   for (int64_t done = int64_t(BATCH) * blockIdx.y; done < steps; done += int64_t(BATCH) * gridDim.y) {
     int column[BATCH];
     double value[BATCH];
-    for (int b = 0; b < BATCH; b++) column[b] = b < length - done ? __ldg(k.a.column + c.next + done + b) : 0;
+    for (int b = 0; b < BATCH; b++) column[b] = b < length - done ? __ldg(k.a.column + c.next + done + b) : -1;
     for (int b = 0; b < BATCH; b++)
       value[b] = b < length - done ? left * __ldg(k.a.value + c.next + done + b) * RightScale(&k.scales, column[b]) : 0;
     for (int b = 0; b < BATCH; b++) {
       const int64_t step = done + b;
       if (step >= steps) break;
-      if (!banded) index[SLICE * step + Lane()] = column[b];
+      if (!banded) PutColumn(index, SLICE * step + Lane(), base, column[b]);
       else if (Lane() == 0) index[step] = column[b] - c.anchor;
       Store(k.m.value, SLICE * (first_step + step) + Lane(), k.m.precision, value[b]);
       NotePresence(k, first_step + step, step < length);
@@ -90,14 +105,15 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
   if constexpr (!GHOSTS)
     if (!banded || __all_sync(ALL_LANES, c.end - c.next == steps)) return FillInOrder(k, c, slice, left);
   if (blockIdx.y) return;
+  const int base = BaseOf(&k.m, slice);
   int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
   for (int64_t step = 0; step < steps; step++) {
     const int mine = c.Distance(k.a), distance = banded ? WarpMin(mine) : mine;
     const bool present = mine == distance && mine != INT_MAX;
-    const int column = present ? c.anchor + mine : 0;
+    const int column = present ? c.anchor + mine : -1;
     const double value = present ? left * __ldg(k.a.value + c.next) * RightScale(&k.scales, column) : 0;
     c.next = c.Skip(k.a, c.next + present);
-    if (!banded) index[SLICE * step + Lane()] = column;
+    if (!banded) PutColumn(index, SLICE * step + Lane(), base, column);
     else if (Lane() == 0) index[step] = distance;
     Store(k.m.value, SLICE * (first_step + step) + Lane(), k.m.precision, value);
     NotePresence(k, first_step + step, present);

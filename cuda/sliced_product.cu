@@ -9,15 +9,16 @@ constexpr int BATCH = 8, BATCH_ENTRIES = SLICE * BATCH;
 
 // Where a slice, or a warp's share of its steps, lies.
 struct Header {
-  int first_step, first_index, steps;
+  int first_step, first_index, steps, base;
   bool banded;
 };
 
-__device__ Header ReadHeader(const Sliced &m, int slice)
+template <bool NARROW> __device__ Header ReadHeader(const Sliced &m, int slice)
 {
   const int first_step = __ldg(m.step_start + slice), first_index = __ldg(m.index_start + slice);
   const int steps = __ldg(m.step_start + slice + 1) - first_step;
-  return Header{first_step, first_index, steps, __ldg(m.index_start + slice + 1) - first_index < steps};
+  const int indices = __ldg(m.index_start + slice + 1) - first_index, base = NARROW ? __ldg(m.base + slice) : -1;
+  return Header{first_step, first_index, steps, base, base < 0 && indices < steps};
 }
 
 // Adds the first min(steps, COUNT) steps to a lane's sum. Their loads are issued together, since short rows would
@@ -36,8 +37,8 @@ __device__ __forceinline__ Real AddBatch(const Value *value, Column column, cons
   return sum;
 }
 
-template <typename Value, typename Real>
-__device__ __forceinline__ Real SumIndexed(const Value *value, const int *index, const Real *x, int steps)
+template <typename Value, typename Index, typename Real>
+__device__ __forceinline__ Real SumIndexed(const Value *value, const Index *index, const Real *x, int steps)
 {
   Real sum = 0;
 #pragma unroll 1
@@ -45,6 +46,15 @@ __device__ __forceinline__ Real SumIndexed(const Value *value, const int *index,
     sum = AddBatch<BATCH>(
         value, [=](int b) { return __ldcs(index + ptrdiff_t(SLICE) * b); }, x, steps, sum);
   return sum;
+}
+
+// For a slice that is not banded, from one of its steps on.
+template <typename Value, typename Real>
+__device__ __forceinline__ Real SumGathered(const Value *value, const int *index, int base, int64_t step, const Real *x,
+                                            int steps)
+{
+  if (base < 0) return SumIndexed(value, index + SLICE * step + Lane(), x, steps);
+  return SumIndexed(value, reinterpret_cast<const uint16_t *>(index) + SLICE * step + Lane(), x + base, steps);
 }
 
 // The lanes hold the distances of WARP steps at a time, and begin with the first.
@@ -83,7 +93,7 @@ template <typename Real> struct Terms {
 
 // For bands of a batch or two, where shuffles would cost more than they save. A batch holds a nine-point stencil.
 template <typename Value, typename Real>
-__device__ __forceinline__ Real SumNarrowBand(const Value *value, const int *index, const Real *x, int steps)
+__device__ __forceinline__ Real SumShortBand(const Value *value, const int *index, const Real *x, int steps)
 {
   constexpr int STEPS = 9, ENTRIES = SLICE * STEPS;
   Real sum = 0;
@@ -103,13 +113,14 @@ __device__ void PrefetchLine(const void *address) { asm volatile("prefetch.globa
 
 // A warp reads its header, then its distances, then x, each waiting for the one before. The first two are small, so
 // earlier warps bring them into the cache. Doing so for the values only slows the stream.
+template <bool NARROW>
 __device__ __forceinline__ void PrefetchForLaterWarps(const Sliced &m, const Header &h, int slice, Lead lead)
 {
   constexpr int LINE = 16;
   const int64_t index = int64_t(SLICE) * h.first_index + int64_t(SLICE) * lead.indices + int64_t(LINE) * Lane();
   if (h.banded && LINE * Lane() < h.steps && index < int64_t(SLICE) * m.indices) PrefetchLine(m.index + index);
-  if (slice % LINE == 0 && Lane() < 2 && slice + 2 * lead.slices < m.slices)
-    PrefetchLine((Lane() ? m.step_start : m.index_start) + (slice + 2 * lead.slices));
+  if (slice % LINE == 0 && Lane() < 2 + NARROW && slice + 2 * lead.slices < m.slices)
+    PrefetchLine((NARROW && Lane() == 2 ? m.base : Lane() ? m.step_start : m.index_start) + (slice + 2 * lead.slices));
 }
 
 #if __CUDA_ARCH__ == 750
@@ -124,8 +135,8 @@ constexpr int RESIDENT_THREADS = 1536;
 template <typename Real, bool SHORT>
 constexpr int RESIDENT_BLOCKS = std::min((sizeof(Real) == SINGLE ? 6 : 4) + (SHORT ? 2 : 0), RESIDENT_THREADS / BLOCK);
 
-// A warp to a slice, and a run of slices to a block.
-template <typename Value, typename Real, bool DOT, bool SHORT>
+// A warp to a slice, and a run of slices to a block. NARROW is for a matrix that may have such slices.
+template <typename Value, typename Real, bool DOT, bool SHORT, bool NARROW>
 __global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS<Real, SHORT>)
     ManySlicesKernel(const SlicedProductArgs k, int run, Lead lead, double *partial)
 {
@@ -135,14 +146,14 @@ __global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS<Real, SHORT>)
   double dot = 0;
 #pragma unroll 1
   for (int slice = static_cast<int>(blockIdx.x * run + threadIdx.x / WARP); slice < end; slice += BLOCK / WARP) {
-    const Header h = ReadHeader(m, slice);
+    const Header h = ReadHeader<NARROW>(m, slice);
     const int row = slice * SLICE + Lane();
     const Terms<Real> terms(k, row, row < m.rows);
     const Value *value = static_cast<const Value *>(m.value) + int64_t(SLICE) * h.first_step + Lane();
     const int *index = m.index + int64_t(SLICE) * h.first_index;
-    PrefetchForLaterWarps(m, h, slice, lead);
-    const Real sum = !h.banded ? SumIndexed(value, index + Lane(), x, h.steps)
-                     : SHORT   ? SumNarrowBand(value, index, x + Anchor(&m, row), h.steps)
+    PrefetchForLaterWarps<NARROW>(m, h, slice, lead);
+    const Real sum = !h.banded ? SumGathered(value, index, h.base, 0, x, h.steps)
+                     : SHORT   ? SumShortBand(value, index, x + Anchor(&m, row), h.steps)
                                : SumBanded(value, index, __ldg(index + Lane()), x + Anchor(&m, row), h.steps);
     if (row < m.rows) dot += terms.template Store<DOT>(k, row, sum);
   }
@@ -157,15 +168,15 @@ __global__ void __launch_bounds__(2 * BLOCK, 2) FewSlicesKernel(const SlicedProd
   const Real *x = static_cast<const Real *>(k.x);
   const int warp = static_cast<int>(threadIdx.x / WARP), warps = static_cast<int>(blockDim.x / WARP);
   const int slice = static_cast<int>(blockIdx.x), row = slice * SLICE + Lane();
-  const Header h = ReadHeader(k.m, slice);
+  const Header h = k.m.base ? ReadHeader<true>(k.m, slice) : ReadHeader<false>(k.m, slice);
   const int each = (h.steps + warps - 1) / warps, skipped = warp * each, steps = min(each, h.steps - skipped);
   const bool writes = warp == 0 && row < k.m.rows;
   const Terms<Real> terms(k, row, writes);
   const Value *value = static_cast<const Value *>(k.m.value) + int64_t(SLICE) * (h.first_step + skipped) + Lane();
-  const int *index = k.m.index + int64_t(SLICE) * h.first_index + int64_t(h.banded ? 1 : SLICE) * skipped;
+  const int *index = k.m.index + int64_t(SLICE) * h.first_index + (h.banded ? skipped : 0);
   Real sum = h.banded
                  ? SumBanded(value, index, Lane() < steps ? __ldg(index + Lane()) : 0, x + Anchor(&k.m, row), steps)
-                 : SumIndexed(value, index + Lane(), x, steps);
+                 : SumGathered(value, index, h.base, skipped, x, steps);
   of_warp[warp][Lane()] = sum;
   __syncthreads();
   for (int other = 1; warp == 0 && other < warps; other++) sum += of_warp[other][Lane()];
@@ -181,7 +192,9 @@ template <typename Value, typename Real, bool DOT, bool SHORT> int LaunchMany(Gp
   const double bytes = SLICE * (double(sizeof(int)) * k.m.indices + double(sizeof(Value)) * k.m.steps);
   const double share = LEAD_BYTES / std::max(bytes, double(LEAD_BYTES));
   const Lead lead = {static_cast<int>(share * k.m.slices), static_cast<int>(share * k.m.indices)};
-  ManySlicesKernel<Value, Real, DOT, SHORT><<<blocks, BLOCK, 0, gpu->stream>>>(k, run, lead, gpu->partial_sums);
+  const auto kernel = k.m.base ? ManySlicesKernel<Value, Real, DOT, SHORT, sizeof(Value) == SINGLE>
+                               : ManySlicesKernel<Value, Real, DOT, SHORT, false>;
+  kernel<<<blocks, BLOCK, 0, gpu->stream>>>(k, run, lead, gpu->partial_sums);
   return blocks;
 }
 

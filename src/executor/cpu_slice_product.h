@@ -1,6 +1,18 @@
 /* One slice of SlicedProduct, returning its share of x.y. cpu_sliced.c includes this once for each pair of precisions,
    with Value (the matrix's type), Real (the vectors') and MultiplySlice defined. */
 
+#define ADD_GATHERED(columns, source)                                                                                  \
+  for (int step = 0; step < steps; step++, value += SLICE, (columns) += SLICE) {                                       \
+    Prefetch(value, SLICE * sizeof *value), Prefetch(columns, SLICE * sizeof *(columns));                              \
+    _Pragma("GCC unroll 8")                                                                                            \
+    for (int v = 0; v < VECTORS; v++) {                                                                                \
+      Reals gathered = {0};                                                                                            \
+      _Pragma("GCC unroll 8")                                                                                          \
+      for (int lane = 0; lane < WIDTH; lane++) gathered[lane] = (source)[(columns)[v * WIDTH + lane]];                 \
+      sum[v] += __builtin_convertvector(((const Values *)value)[v], Reals) * gathered;                                 \
+    }                                                                                                                  \
+  }
+
 VECTORIZED static double MultiplySlice(const SlicedProductArgs *k, int slice)
 {
   const Sliced *m = &k->m;
@@ -29,17 +41,12 @@ VECTORIZED static double MultiplySlice(const SlicedProductArgs *k, int slice)
           (Real)RowProduct(m, x, first + lane, OneLane(), (Precision)sizeof(Value), (Precision)sizeof(Real));
 #pragma GCC unroll 8
     for (int v = 0; v < VECTORS; v++) sum[v] = ((const Reals *)of_lane)[v];
+  } else if (BaseOf(m, slice) < 0) {
+    ADD_GATHERED(index, x)
   } else {
-    for (int step = 0; step < steps; step++, value += SLICE, index += SLICE) {
-      Prefetch(value, SLICE * sizeof *value), Prefetch(index, SLICE * sizeof *index);
-#pragma GCC unroll 8
-      for (int v = 0; v < VECTORS; v++) {
-        Reals gathered = {0};
-#pragma GCC unroll 8
-        for (int lane = 0; lane < WIDTH; lane++) gathered[lane] = x[index[v * WIDTH + lane]];
-        sum[v] += __builtin_convertvector(((const Values *)value)[v], Reals) * gathered;
-      }
-    }
+    const Offset *offset = (const Offset *)index;
+    const Real *from_base = x + m->base[slice];
+    ADD_GATHERED(offset, from_base)
   }
 
   const void *term[] = {k->u, k->v, k->w};
@@ -61,6 +68,7 @@ VECTORIZED static double MultiplySlice(const SlicedProductArgs *k, int slice)
   return dot;
 }
 
+#undef ADD_GATHERED
 #undef Value
 #undef Real
 #undef MultiplySlice

@@ -45,6 +45,16 @@ static int FindBand(const Csr *a, const Sliced *m, int slice, int limit, int dis
   return steps;
 }
 
+VECTORIZED static int FindBase(const Csr *a, int slice)
+{
+  int least = INT_MAX, most = -1;
+  for (int e = a->start[(int64_t)slice * SLICE], end = a->start[EndOfSlice(a, slice)]; e < end; e++) {
+    const int column = a->column[e], owned = column < a->owned ? column : -1;
+    least = column < least ? column : least, most = owned > most ? owned : most;
+  }
+  return BaseFor(least, most);
+}
+
 static void ShapeSlice(const SliceShapeArgs *k, int slice)
 {
   const Csr a = k->a;
@@ -54,6 +64,7 @@ static void ShapeSlice(const SliceShapeArgs *k, int slice)
     if (length > longest) longest = length;
   }
   k->m.index_start[slice] = longest;
+  if (k->m.base) k->m.base[slice] = FindBase(&a, slice);
   k->m.step_start[slice] = FindBand(&a, &k->m, slice, BandLimit(longest), distance);
 }
 
@@ -66,6 +77,7 @@ void CpuSliceShape(Executor *executor, int n, const void *arguments)
 
 INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index, bool banded, Precision precision)
 {
+  const int base = BaseOf(&k->m, slice);
   uint32_t *present = k->present ? k->present + k->m.step_start[slice] : NULL;
   for (int i = slice * SLICE, end = EndOfSlice(&k->a, slice); i < end; i++) {
     const double left = LeftScale(&k->scales, i);
@@ -78,7 +90,7 @@ INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index
       if (present) present[step] |= 1U << i % SLICE;
       const int64_t at = SLICE * step++ + (unsigned)i % SLICE;
       Store(values, at, precision, left * k->a.value[e] * RightScale(&k->scales, column));
-      if (!banded) index[at] = column;
+      if (!banded) PutColumn(index, at, base, column);
     }
   }
 }
@@ -96,7 +108,7 @@ static void FillSlice(const SliceFillArgs *arguments, int slice)
     memcpy(index, distance, steps * sizeof *index);
     FillRows(&k, slice, values, index, true, k.m.precision);
   } else {
-    memset(index, 0, SLICE * steps * sizeof *index);
+    memset(index, 0, SLICE * steps * (BaseOf(&k.m, slice) < 0 ? sizeof *index : sizeof(Offset)));
     FillRows(&k, slice, values, index, false, k.m.precision);
   }
 }

@@ -28,7 +28,7 @@ static void LayOutBorders(Scope *scope, const Matrix *m, Precision precision, Op
   }
 }
 
-/* Of the rank's first so many parts. */
+/* Of the rank's first so many parts. Only slices in single precision may be narrow. */
 static void ShapeSlices(Scope *scope, const Matrix *m, Precision precision, int block, int parts, Sliced sliced[])
 {
   Team *team = scope->team;
@@ -43,6 +43,7 @@ static void ShapeSlices(Scope *scope, const Matrix *m, Precision precision, int 
                          .slices = slices[p],
                          .step_start = step_start.at[p],
                          .index_start = index_start.at[p],
+                         .base = precision == SINGLE ? PartArray(scope, p, slices[p], sizeof(int)) : NULL,
                          .precision = precision,
                          .block = block};
     RUN(team, p, SliceShape, slices[p], .a = m->part[p], .m = sliced[p]);
@@ -55,7 +56,8 @@ static void ShapeSlices(Scope *scope, const Matrix *m, Precision precision, int 
 
 static double SlicedBytes(const Sliced *m)
 {
-  return (double)SLICE * m->steps * m->precision + ((double)SLICE * m->indices + 2.0 * m->slices) * sizeof(int);
+  return (double)SLICE * m->steps * m->precision +
+         ((double)SLICE * m->indices + (m->base ? 3.0 : 2.0) * m->slices) * sizeof(int);
 }
 
 /* An accelerator takes bands that are anchored at the nodes if those are smaller. The CPU would lose more, by having to

@@ -49,6 +49,7 @@ void VisitSlices(Visitor *visitor, const Operator *op)
     if (!m->slices) continue;
     VisitInts(visitor, p, m->step_start, m->slices + 1);
     VisitInts(visitor, p, m->index_start, m->slices + 1);
+    VisitInts(visitor, p, m->base, m->slices);
     VisitInts(visitor, p, m->index, (int64_t)SLICE * m->indices);
     Visit(visitor, p, m->value, (int64_t)SLICE * m->steps, (int)m->precision, true);
   }

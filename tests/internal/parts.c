@@ -222,6 +222,40 @@ static PetscErrorCode SlicesGiveTheirMatrixBack(void)
   PetscFunctionReturn(0);
 }
 
+/* Each slice has one row that reaches far ahead: just as far as an offset can, one less, or one more. */
+static PetscErrorCode OffsetsReachAsFarAsTheyCan(void)
+{
+  enum { ROWS = 100000, REACHING = 300 };
+  Operator op = {.halo = NULL};
+  PetscInt first, end;
+  Mirror *mirror = NULL;
+  int base[REACHING];
+  Scope *scope;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(UseAccelerators(1));
+  PetscCall(TestEmptyMatrix(PETSC_DECIDE, ROWS, 3, &A));
+  PetscCall(MatGetOwnershipRange(A, &first, &end));
+  for (PetscInt i = first; i < end; i++) {
+    const PetscInt slice = i / SLICE, start = slice * SLICE;
+    PetscCall(MatSetValue(A, i, start, 1 + TestNoise(1, i, 0), INSERT_VALUES));
+    PetscCall(MatSetValue(A, i, start + (PetscInt)(SLICE * TestNoise(2, i, 0)), -1, INSERT_VALUES));
+    if (i % SLICE == 9 && slice < REACHING)
+      PetscCall(MatSetValue(A, i, start + UINT16_MAX - 1 + slice % 3, 5, INSERT_VALUES));
+  }
+  PetscCall(TestAssemble(A));
+  PetscCall(Place(A, 0, &scope));
+  PetscCall(MirrorUpdate(placement, A, &mirror));
+  PetscCall(ExpectSame(scope, &mirror->matrix, A, "a matrix with far columns", 1));
+  OperatorStore(scope, scope, &mirror->matrix, NULL, SINGLE, &op);
+  if (op.part[0].rows == ROWS) Download(scope->team, 0, base, op.part[0].base, sizeof base);
+  for (int s = 0; op.part[0].rows == ROWS && s < REACHING; s++)
+    EXPECT(base[s] == (s % 3 == 2 ? -1 : s * SLICE), "slice %d has the base %d", s, base[s]);
+  PetscCall(Unplace(&A, &mirror, &scope));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode CheckStencil(PetscInt block, bool coupled)
 {
   Mirror *mirror = NULL;
@@ -275,5 +309,5 @@ static PetscErrorCode ScanRefusesTooManyEntries(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(SlicesGiveTheirMatrixBack), CASE(StencilsOfSystemsNeedNoPadding),
-          CASE(ScanRefusesTooManyEntries))
+TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(SlicesGiveTheirMatrixBack), CASE(OffsetsReachAsFarAsTheyCan),
+          CASE(StencilsOfSystemsNeedNoPadding), CASE(ScanRefusesTooManyEntries))

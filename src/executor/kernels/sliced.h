@@ -1,7 +1,8 @@
 /* The format in which matrices are applied. SLICE rows at a time are stored step by step, so that the values of one
-   step lie side by side. A slice is one of two kinds:
+   step lie side by side. A slice is one of three kinds:
 
    - indexed: each value has its column beside it, and short rows are padded with zeros in column 0;
+   - narrow: the same, but its columns are 16-bit offsets from a base, where the padding is;
    - banded: the rows of a step share one distance from their anchors, so a step has one index instead of SLICE. Rows
      that lack the step hold a zero. The slices of stencil matrices are of this kind.
 
@@ -14,11 +15,14 @@
 
 enum { SLICE = 32 };
 
+typedef uint16_t __attribute__((may_alias)) Offset;
+
 typedef struct {
   int rows, columns, slices, steps, indices; /* the columns are the owned ones */
   int *step_start;                           /* per slice; the values of step s are value[SLICE * s ...] */
-  int *index_start; /* per slice, in units of SLICE indices; a banded slice has fewer indices than values */
+  int *index_start; /* per slice, in units of SLICE ints; an indexed slice has one for each step */
   int *index;
+  int *base; /* per slice, or -1 for one that is not narrow; NULL if none may be */
   void *value;
   Precision precision;
   int block;
@@ -28,9 +32,15 @@ INLINE int Anchor(const Sliced *m, int row) { return m->block > 1 ? row - row % 
 
 INLINE int Slices(int rows) { return rows / SLICE + (rows % SLICE > 0); }
 
+INLINE int BaseOf(const Sliced *m, int slice) { return m->base ? m->base[slice] : -1; }
+
+/* For a slice with columns in this range, which is empty if it has none. */
+INLINE int BaseFor(int least, int most) { return most >= least && most - least <= UINT16_MAX ? least : -1; }
+
 INLINE bool IsBanded(const Sliced *m, int slice)
 {
-  return m->index_start[slice + 1] - m->index_start[slice] < m->step_start[slice + 1] - m->step_start[slice];
+  return BaseOf(m, slice) < 0 &&
+         m->index_start[slice + 1] - m->index_start[slice] < m->step_start[slice + 1] - m->step_start[slice];
 }
 
 /* The first of a row's entries from e on that is in an owned column. */
@@ -70,7 +80,8 @@ INLINE bool BandFits(Leeway leeway, int distance) { return distance >= leeway.le
 
 /* Tuned; item: a slice. Writes the longest row to index_start, and the number of band steps to step_start, or INT_MAX
    for a slice that cannot be banded. The steps are the distances that any of its rows has, in rising order. A slice is
-   not banded if a row's columns do not rise, if a step does not fit, or past BandLimit(). */
+   not banded if a row's columns do not rise, if a step does not fit, or past BandLimit(). Writes the base
+   that the slice would have if it were not. */
 typedef struct {
   Csr a;
   Sliced m;
@@ -86,7 +97,46 @@ INLINE void SliceWidth(const SliceWidthArgs *k, int i)
   const int longest = k->m.index_start[i], band = k->m.step_start[i];
   const bool banded = band != INT_MAX && band > 1;
   k->m.step_start[i] = banded ? band : longest;
-  k->m.index_start[i] = banded ? Slices(band) : longest;
+  if (banded && k->m.base) k->m.base[i] = -1;
+  k->m.index_start[i] = banded ? Slices(band) : BaseOf(&k->m, i) < 0 ? longest : longest - longest / 2;
+}
+
+/* Where a row's values and columns lie in its slice. */
+typedef struct {
+  int lane, first_step, steps, origin;
+  bool banded, narrow;
+  const int *index;
+} SlicedRow;
+
+INLINE SlicedRow SlicedRowAt(const Sliced *m, int row)
+{
+  const int slice = row / SLICE, base = BaseOf(m, slice);
+  const bool banded = IsBanded(m, slice);
+  const SlicedRow r = {row % SLICE,
+                       m->step_start[slice],
+                       m->step_start[slice + 1] - m->step_start[slice],
+                       banded     ? Anchor(m, row)
+                       : base < 0 ? 0
+                                  : base,
+                       banded,
+                       base >= 0,
+                       m->index + (int64_t)SLICE * m->index_start[slice]};
+  return r;
+}
+
+INLINE int64_t PlaceOfStep(const SlicedRow *r, int64_t step) { return SLICE * (r->first_step + step) + r->lane; }
+
+INLINE int ColumnOfStep(const SlicedRow *r, int64_t step)
+{
+  const int64_t at = r->banded ? step : SLICE * step + r->lane;
+  return r->origin + (r->narrow ? ((const Offset *)r->index)[at] : r->index[at]);
+}
+
+/* Gives a slice that is not banded a column, or with -1 padding. */
+INLINE void PutColumn(int *index, int64_t at, int base, int column)
+{
+  if (base < 0) index[at] = column < 0 ? 0 : column;
+  else ((Offset *)index)[at] = (Offset)(column < 0 ? 0 : column - base);
 }
 
 /* Diagonal matrices on either side of a matrix. One that is NULL is the identity. */
@@ -135,17 +185,13 @@ typedef struct {
 /* A lane's share of row i of m x. */
 INLINE double RowProduct(const Sliced *m, const void *x, int i, Group g, Precision of_m, Precision of_x)
 {
-  const int slice = i / SLICE, steps = m->step_start[slice + 1] - m->step_start[slice];
-  const bool banded = IsBanded(m, slice);
-  const int *index = m->index + (int64_t)SLICE * m->index_start[slice] + (banded ? 0 : i % SLICE);
-  const int64_t first = (int64_t)SLICE * m->step_start[slice] + i % SLICE;
-  const int anchor = banded ? Anchor(m, i) : 0;
+  const SlicedRow r = SlicedRowAt(m, i);
   float narrow = 0;
   double wide = 0;
-  for (int64_t step = g.lane; step < steps; step += g.lanes) {
-    const int column = index[step * (banded ? 1 : SLICE)] + anchor;
-    if (of_x == SINGLE) narrow += ((const float *)m->value)[first + SLICE * step] * ((const float *)x)[column];
-    else wide += Load(m->value, first + SLICE * step, of_m) * ((const double *)x)[column];
+  for (int64_t step = g.lane; step < r.steps; step += g.lanes) {
+    const int64_t at = PlaceOfStep(&r, step), column = ColumnOfStep(&r, step);
+    if (of_x == SINGLE) narrow += ((const float *)m->value)[at] * ((const float *)x)[column];
+    else wide += Load(m->value, at, of_m) * ((const double *)x)[column];
   }
   return of_x == SINGLE ? (double)narrow : wide;
 }

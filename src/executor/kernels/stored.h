@@ -2,29 +2,6 @@
 #pragma once
 #include "border.h"
 
-/* Where a row's values and columns lie in its slice. */
-typedef struct {
-  int lane, first_step, steps, anchor;
-  int64_t stride;
-  const int *index;
-} SlicedRow;
-
-INLINE SlicedRow SlicedRowAt(const Sliced *m, int row)
-{
-  const int slice = row / SLICE, lane = row % SLICE;
-  const bool banded = IsBanded(m, slice);
-  const SlicedRow r = {lane,
-                       m->step_start[slice],
-                       m->step_start[slice + 1] - m->step_start[slice],
-                       banded ? Anchor(m, row) : 0,
-                       banded ? 1 : SLICE,
-                       m->index + (int64_t)SLICE * m->index_start[slice] + (banded ? 0 : lane)};
-  return r;
-}
-
-INLINE int64_t PlaceOfStep(const SlicedRow *r, int step) { return (int64_t)SLICE * (r->first_step + step) + r->lane; }
-INLINE int ColumnOfStep(const SlicedRow *r, int step) { return r->anchor + r->index[r->stride * step]; }
-
 /* Copies a's values to the slices and the border, or with `to_rows` their columns and values to those of a's arrays
    that are not NULL. `present` and `place` are SliceFill's and BorderFill's.
 
