@@ -43,7 +43,7 @@ typedef struct {
 /* The bytes that a solver usually holds at its peak. */
 static inline double ModelMemory(bool multigrid, double rows, double entries)
 {
-  return multigrid ? 260 * rows + 42 * entries : 90 * rows + 26 * entries;
+  return multigrid ? 150 * rows + 34 * entries : 30 * rows + 26 * entries;
 }
 
 double ModelTime(const Iteration *iteration, const double share[]);

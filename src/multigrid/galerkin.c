@@ -21,7 +21,7 @@ static PetscErrorCode FindMagnitudes(const Matrix *r, Stage *fine, Stage *coarse
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode Project(Scope *kept, Galerkin *g, bool is_classical, const Matrix *r, const Matrix *p, Stage *fine,
+PetscErrorCode Project(Scope *kept, Galerkin *g, bool may_batch, const Matrix *r, const Matrix *p, Stage *fine,
                        Stage *coarse)
 {
   int64_t entries;
@@ -34,7 +34,7 @@ PetscErrorCode Project(Scope *kept, Galerkin *g, bool is_classical, const Matrix
   PetscCall(ScopeOpen(fine->scope, &work));
   g->half.scope = g->batched.scope = kept ? kept : work, g->whole.scope = kept ? kept : coarse->scope;
   g->batched.batches = (int)PetscMin(MOST_BATCHES, entries / fine->a.rows->holders / BATCH_ENTRIES);
-  if (is_classical && g->batched.batches > 1) {
+  if (may_batch && g->batched.batches > 1) {
     PetscCall(MatrixTripleProduct(coarse->scope, r, &fine->a, p, &g->batched, &coarse->a));
   } else {
     PetscCall(MatrixProduct(work, &fine->a, fine->longest, p, &g->half, &half));

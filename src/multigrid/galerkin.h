@@ -10,6 +10,6 @@ typedef struct {
 } Galerkin;
 
 /* Gives the coarse stage r a p and its magnitudes. New patterns go to `kept`, or with none last only as long as the
-   stages. `is_classical` says that p has an empty row for each of a's overlong ones, and no nodes. Collective. */
-PetscErrorCode Project(Scope *kept, Galerkin *g, bool is_classical, const Matrix *r, const Matrix *p, Stage *fine,
+   stages. For batches, p must have no nodes, and an empty row for each of a's overlong ones. Collective. */
+PetscErrorCode Project(Scope *kept, Galerkin *g, bool may_batch, const Matrix *r, const Matrix *p, Stage *fine,
                        Stage *coarse);

@@ -4,6 +4,7 @@
    sum of about 1, so an entry of the result is a relative change. */
 #include "lag.h"
 #include "dense.h"
+#include "levels.h"
 
 static PetscErrorCode InterpolateNoise(const Level *level, Precision precision, int depth)
 {
@@ -30,8 +31,7 @@ PetscErrorCode LagBegin(Hierarchy *h)
     *h->probed = FieldCreate(h->numbers, finest->layout->count, precision);
     PetscCall(OperatorApply(&finest->a[0], precision, (Term){&finest->x, 1}, NO_TERM, NO_TERM, NO_TERM, h->probed));
   }
-  PetscCall(ScopeClose(&h->finest_slices));
-  PetscCall(ScopeOpen(h->numbers, &h->finest_slices));
+  PetscCall(ClearFinest(h));
   PetscFunctionReturn(0);
 }
 

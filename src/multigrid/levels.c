@@ -39,7 +39,6 @@ static int SmootherDegree(const Method *method, const Level *level)
 /* The scale bounds the spectrum by 1. For scalar problems that is close; for systems it can be twice too much. */
 static PetscErrorCode BoundSpectrum(const Hierarchy *h, Level *level, Scope *work)
 {
-  level->radius = 1;
   return h->method.aggregate && !level->end ? EstimateRadius(work, level->layout, &level->a[0], &level->radius) : 0;
 }
 
@@ -66,25 +65,32 @@ static bool FollowsMirror(const Hierarchy *h)
   return !h->scaled && !h->boundary.had_columns && !h->has_transpose && !h->finest.end;
 }
 
-/* That is quicker than from CSR, and needs no stage. */
+PetscErrorCode ClearFinest(Hierarchy *h)
+{
+  PetscFunctionBegin;
+  PetscCall(ScopeClose(&h->finest_slices));
+  PetscCall(ScopeOpen(h->numbers, &h->finest_slices));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode StoreFinestFromMirror(Hierarchy *h, const Mirror *mirror)
 {
-  Level *level = &h->finest;
+  const Scaling scaling = {.left = h->scale_in, .right = h->scale_in};
 
   PetscFunctionBegin;
-  ExactScale(h->finest_slices, &mirror->exact, level->halo[0], &(Scaling){.left = h->scale_in, .right = h->scale_in},
-             h->method.precision, &level->a[0]);
-  PetscCall(BoundSpectrum(h, level, h->scales));
+  PetscCall(ClearFinest(h));
+  ExactScale(h->finest_slices, &mirror->exact, h->finest.halo[0], &scaling, h->method.precision, &h->finest.a[0]);
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode RenewFinest(Hierarchy *h, Mirror *mirror, Stage *fine)
 {
   PetscFunctionBegin;
-  if (!FollowsMirror(h)) PetscCall(StoreLevel(h, &h->finest, fine));
+  if (!FollowsMirror(h)) PetscCall(StoreMatrix(h, &h->finest, fine, false));
   PetscCall(ScopeClose(&fine->scope));
   PetscCall(MirrorPack(mirror));
   if (FollowsMirror(h)) PetscCall(StoreFinestFromMirror(h, mirror));
+  PetscCall(BoundSpectrum(h, &h->finest, h->scales));
   PetscFunctionReturn(0);
 }
 
@@ -145,12 +151,14 @@ static PetscErrorCode Coarsen(Hierarchy *h, Level *level, Stage *fine, Stage *co
   PetscCall(Interpolate(h, level, fine, &p, coarse));
   Transfer *t = level->transfer;
   if (!t) PetscFunctionReturn(0);
-  const bool is_classical = !h->method.aggregate && !t->is_given, keeps = h->method.aggregate || fine->keeps_splitting;
+  const bool keeps = h->method.aggregate || fine->keeps_splitting;
+  const bool may_batch = level == &h->finest && !h->method.aggregate && !t->is_given;
+  if (level == &h->finest && FollowsMirror(h)) PetscCall(ClearFinest(h));
   FieldRelease(fine->scope, &fine->diagonal), FieldRelease(fine->scope, &fine->root);
   PetscCall(MatrixUseHalo(t->scope, &t->interpolation_halo, &p));
   PetscCall(MatrixTranspose(fine->scope, &p, &r));
   PetscCall(MatrixUseHalo(t->scope, &t->restriction_halo, &r));
-  PetscCall(Project(keeps ? t->scope : NULL, &t->galerkin, is_classical, &r, &p, fine, coarse));
+  PetscCall(Project(keeps ? t->scope : NULL, &t->galerkin, may_batch, &r, &p, fine, coarse));
   PetscCall(InspectLevel(h, &t->coarse, coarse, NULL));
   if (h->failure) PetscFunctionReturn(0);
 
@@ -168,13 +176,14 @@ static Pace PaceOfLevel(const Method *method, int depth, const Level *above)
 {
   if (method->aggressive_levels >= 0) return depth < method->aggressive_levels ? AGGRESSIVE : GENTLE;
   if (!above) return AGGRESSIVE_IF_IT_PAYS;
-  const bool is_thick = 3 * Coarser(above)->entries > 2 * above->entries;
+  const Level *level = Coarser(above);
+  const bool is_thick = 3 * level->entries > 2 * above->entries && 5 * level->layout->size > above->layout->size;
   return above->transfer->splitting.aggressive && is_thick ? AGGRESSIVE : GENTLE;
 }
 
 /* To save memory a level is stored after its coarsening, unless that needs it stored: for the spectrum, or to be timed.
-   The finest is left for `later`, if the mirror can give it. */
-static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage *fine, Stage *coarse, bool *later)
+   The finest is stored last of all, if the mirror can give it. */
+static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage *fine, Stage *coarse)
 {
   const bool store_first = h->method.aggregate || h->placement->split.modelled;
   Stage coarsening;
@@ -182,6 +191,7 @@ static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage
   PetscFunctionBegin;
   if (h->coarse_solver.ksp) level->end = is_last || level->layout->size <= h->method.last_rows ? END_IN_PETSC : NO_END;
   else level->end = level->layout->size <= MOST_DENSE_ROWS ? END_DENSELY : NO_END;
+  level->radius = 1;
   if (store_first) PetscCall(StoreLevel(h, level, fine));
   if (!level->end && !is_last) {
     coarsening = *fine;
@@ -192,8 +202,8 @@ static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage
   }
   const bool stalled = h->coarse_solver.ksp && !level->end && !level->transfer;
   if (stalled) level->end = END_IN_PETSC;
-  if (level == &h->finest && !store_first && FollowsMirror(h)) *later = true;
-  else if (!store_first || stalled) PetscCall(StoreLevel(h, level, fine));
+  const bool waits = level == &h->finest && FollowsMirror(h);
+  if ((!store_first || stalled) && !waits) PetscCall(StoreLevel(h, level, fine));
   level->degree = SmootherDegree(&h->method, level);
   PetscFunctionReturn(0);
 }
@@ -201,20 +211,19 @@ static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage
 PetscErrorCode BuildLevels(Hierarchy *h, Mirror *mirror, Stage *fine)
 {
   Level *level = &h->finest, *above = NULL;
-  bool finest_is_left = false;
 
   PetscFunctionBegin;
   for (int depth = 1; !h->failure; depth++) {
     Stage coarse = {.scope = NULL};
     fine->pace = PaceOfLevel(&h->method, depth - 1, above);
     fine->keeps_splitting = h->keeps_splittings;
-    PetscCall(BuildLevel(h, level, depth == h->method.most_levels, fine, &coarse, &finest_is_left));
+    PetscCall(BuildLevel(h, level, depth == h->method.most_levels, fine, &coarse));
     PetscCall(ScopeClose(&fine->scope));
     if (!above) PetscCall(MirrorPack(mirror));
     *fine = coarse;
     if (!level->transfer) break;
     above = level, level = &level->transfer->coarse;
   }
-  if (finest_is_left) PetscCall(StoreFinestFromMirror(h, mirror));
+  if (!h->failure && FollowsMirror(h)) PetscCall(StoreFinestFromMirror(h, mirror));
   PetscFunctionReturn(0);
 }

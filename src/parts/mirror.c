@@ -243,6 +243,7 @@ PetscErrorCode MirrorPack(Mirror *mirror)
 
   PetscFunctionBegin;
   if (!makes && (mirror->is_packed || !frees)) PetscFunctionReturn(0);
+  const bool current = mirror->current;
   mirror->current = false; /* if this fails, the next update starts afresh */
   if (makes) PetscCall(ScopeOpen(mirror->scope, &mirror->slices));
   if (makes && !refills) ExactStore(mirror->scope, mirror->slices, m, &mirror->exact, &mirror->origins);
@@ -255,7 +256,7 @@ PetscErrorCode MirrorPack(Mirror *mirror)
   if (frees) MatrixReleaseValues(mirror->csr, m);
   mirror->is_packed = frees;
   PetscCall(TeamCheck(team));
-  mirror->current = mirror->exact_is_current = true;
+  mirror->current = current, mirror->exact_is_current = true;
   PetscFunctionReturn(0);
 }
 
