@@ -52,7 +52,7 @@ static PetscErrorCode SplitAggressively(Scope *work, const Matrix *a, Field key,
    next level would be larger still, so more is put up with. `sum` is MarkStrong's. */
 static bool AggressionPays(const double sum[SUMS])
 {
-  const double most_neighbours = 12, most_wrong_sign = 4 * sum[1] < sum[3] ? 0.25 : 0.1;
+  const double most_neighbours = 12, most_wrong_sign = 3 * sum[1] < sum[3] ? 0.25 : 0.1;
   return sum[1] <= most_neighbours * sum[0] && sum[2] <= most_wrong_sign * sum[0];
 }
 

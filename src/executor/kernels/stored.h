@@ -17,11 +17,11 @@ typedef struct {
 } MoveEntriesArgs;
 typedef MoveEntriesArgs MoveBorderEntriesArgs;
 
-INLINE void MoveEntry(const MoveEntriesArgs *k, int e, int column, double *value)
+INLINE void MoveEntry(const MoveEntriesArgs *k, int e, int column, void *values, int64_t at)
 {
-  if (!k->to_rows) *value = k->a.value[e];
+  if (!k->to_rows) ((double *)values)[at] = k->a.value[e];
   if (k->to_rows && k->a.column) k->a.column[e] = column;
-  if (k->to_rows && k->a.value) k->a.value[e] = *value;
+  if (k->to_rows && k->a.value) k->a.value[e] = ((const double *)values)[at];
 }
 
 /* The row has the border's entries from b to b_end. */
@@ -30,11 +30,11 @@ INLINE void MoveSlicedEntries(const MoveEntriesArgs *k, int row, int b, int b_en
   const SlicedRow r = SlicedRowAt(&k->m, row);
   const int end = row < k->a.rows ? k->a.start[row + 1] : 0;
   for (int step = 0, e = row < k->a.rows ? k->a.start[row] : 0; step < r.steps; step++) {
-    double *value = k->m.value ? (double *)k->m.value + PlaceOfStep(&r, step) : NULL;
+    const int64_t at = PlaceOfStep(&r, step);
     while (b < b_end && k->place[b] == e) b++, e++;
     if (k->present[r.first_step + step] >> r.lane & 1 && e < end)
-      MoveEntry(k, e++, k->to_rows ? ColumnOfStep(&r, step) : 0, value);
-    else if (!k->to_rows) *value = 0;
+      MoveEntry(k, e++, k->to_rows ? ColumnOfStep(&r, step) : 0, k->m.value, at);
+    else if (!k->to_rows) ((double *)k->m.value)[at] = 0;
   }
 }
 
@@ -45,7 +45,7 @@ INLINE void MoveBorderEntries(const MoveBorderEntriesArgs *k, int i)
   const Csr *pattern = &k->border.pattern;
   MoveSlicedEntries(k, k->border.row[i], pattern->start[i], pattern->start[i + 1]);
   for (int b = pattern->start[i]; b < pattern->start[i + 1]; b++)
-    MoveEntry(k, k->place[b], pattern->column[b], (double *)k->border.value + b);
+    MoveEntry(k, k->place[b], pattern->column[b], k->border.value, b);
 }
 
 /* Item: a lane of a slice. Gives `to`, which is laid out as `from`, the values that SliceFill would with these scales.
