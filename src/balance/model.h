@@ -40,10 +40,10 @@ typedef struct {
   double moving, staying[MOST_DEVICES];
 } Iteration;
 
-/* The bytes that a solver usually holds at its peak. */
+/* The bytes that a solver usually holds at its peak. With multigrid, three times the matrix and six vectors. */
 static inline double ModelMemory(bool multigrid, double rows, double entries)
 {
-  return multigrid ? 150 * rows + 34 * entries : 30 * rows + 26 * entries;
+  return multigrid ? 60 * rows + 36 * entries : 30 * rows + 26 * entries;
 }
 
 double ModelTime(const Iteration *iteration, const double share[]);

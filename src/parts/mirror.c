@@ -32,12 +32,42 @@ static void VisitRenumbering(const Placement *placement, Visitor *visitor)
   VisitIndices(visitor, placement->renumbering.target, placement->layout->count);
 }
 
+static void VisitNumbering(const Mirror *mirror, const Matrix *m, Visitor *visitor)
+{
+  VisitPattern(visitor, m);
+  VisitRenumbering(mirror->placement, visitor);
+  if (mirror->placement->renumbering.is_used) VisitIndices(visitor, mirror->arrival_start, m->rows->count);
+}
+
 static void TourPattern(const void *owner, Visitor *visitor)
 {
   const Mirror *mirror = owner;
-  VisitPattern(visitor, &mirror->matrix);
-  VisitRenumbering(mirror->placement, visitor);
-  if (mirror->placement->renumbering.is_used) VisitIndices(visitor, mirror->arrival_start, mirror->matrix.rows->count);
+  VisitNumbering(mirror, &mirror->matrix, visitor);
+}
+
+/* What tells where the entries of one form lie in the other. A checksum is blind to order, so that of the restored
+   columns could not stand in for this one's. */
+static void TourShape(const void *owner, Visitor *visitor)
+{
+  const Mirror *mirror = owner;
+  Operator shape = mirror->exact;
+  Matrix starts = mirror->matrix;
+  int steps[MOST_PARTS] = {0}, in_border[MOST_PARTS] = {0};
+  FOR_PARTS (visitor->team, p) {
+    starts.part[p].column = NULL, shape.part[p].value = shape.border[p].value = NULL;
+    steps[p] = shape.part[p].steps, in_border[p] = shape.border[p].pattern.entries;
+  }
+  VisitNumbering(mirror, &starts, visitor);
+  VisitOperator(visitor, &shape);
+  VisitIndices(visitor, mirror->origins.present, steps);
+  VisitIndices(visitor, mirror->origins.place, in_border);
+}
+
+static bool PatternIsIntact(const Mirror *mirror)
+{
+  Team *team = mirror->placement->team;
+  return (!mirror->exact.halo || SealHolds(team, TourShape, mirror, &mirror->shape_seal)) &&
+         (mirror->is_packed || SealHolds(team, TourPattern, mirror, &mirror->pattern_seal));
 }
 
 static void TourValues(const void *mirror, Visitor *visitor)
@@ -136,21 +166,16 @@ static PetscErrorCode ImportValues(Mirror *mirror, const Aij *aij)
 }
 
 /* The columns come back last, when renumbering has let go of its copy of the values. */
-static PetscErrorCode Renew(Mirror *mirror, const Aij *aij, bool *intact)
+static PetscErrorCode Renew(Mirror *mirror, const Aij *aij)
 {
-  Team *team = mirror->placement->team;
-
   PetscFunctionBegin;
   if (mirror->is_packed) AllocateValues(mirror);
   PetscCall(ImportValues(mirror, aij));
-  if (mirror->is_packed) {
-    AllocateColumns(mirror);
-    Matrix columns = mirror->matrix;
-    FOR_PARTS (team, p) columns.part[p].value = NULL;
-    ExactRestore(&mirror->exact, &mirror->origins, &columns);
-  }
-  PetscCall(TeamCheck(team));
-  PetscCall(Everywhere(team->comm, SealHolds(team, TourPattern, mirror, &mirror->pattern_seal), intact));
+  if (!mirror->is_packed) PetscFunctionReturn(0);
+  AllocateColumns(mirror);
+  Matrix columns = mirror->matrix;
+  FOR_PARTS (mirror->csr->team, p) columns.part[p].value = NULL;
+  ExactRestore(&mirror->exact, &mirror->origins, &columns);
   PetscFunctionReturn(0);
 }
 
@@ -162,13 +187,12 @@ static PetscErrorCode Refresh(Mirror *mirror, Mat mat, const Aij *aij, PetscObje
   PetscFunctionBegin;
   PetscCall(MatTracksPattern(mat, &tracks));
   bool same = mirror->current && tracks && nonzero_state == mirror->nonzero_state && aij->entries == mirror->entries;
-  PetscCall(Everywhere(team->comm, same, &same));
+  PetscCall(Everywhere(team->comm, same && PatternIsIntact(mirror), &same));
   mirror->current = mirror->exact_is_current = false;
   mirror->version = ++versions;
   PetscCall(ScopeClose(&mirror->slices));
   FOR_PARTS (team, p) mirror->exact.part[p].value = NULL;
-  if (same) PetscCall(Renew(mirror, aij, &same));
-  if (!same) PetscCall(Import(mirror, aij));
+  PetscCall(same ? Renew(mirror, aij) : Import(mirror, aij));
   mirror->is_packed = mirror->was_damaged = false;
   if (!same) mirror->pattern_seal = SealOf(team, TourPattern, mirror);
   mirror->values_seal = SealOf(team, TourValues, mirror);
@@ -246,7 +270,10 @@ PetscErrorCode MirrorPack(Mirror *mirror)
   const bool current = mirror->current;
   mirror->current = false; /* if this fails, the next update starts afresh */
   if (makes) PetscCall(ScopeOpen(mirror->scope, &mirror->slices));
-  if (makes && !refills) ExactStore(mirror->scope, mirror->slices, m, &mirror->exact, &mirror->origins);
+  if (makes && !refills) {
+    ExactStore(mirror->scope, mirror->slices, m, &mirror->exact, &mirror->origins);
+    mirror->shape_seal = SealOf(team, TourShape, mirror);
+  }
   mirror->was_damaged |= !SealHolds(team, TourPattern, mirror, &mirror->pattern_seal);
   if (frees) MatrixReleaseColumns(mirror->csr, m);
   if (refills) ExactRefill(mirror->slices, m, &mirror->origins, &mirror->exact);
@@ -267,6 +294,7 @@ PetscErrorCode MirrorUnpack(Mirror *mirror)
   PetscFunctionBegin;
   if (!mirror->is_packed) PetscFunctionReturn(0);
   mirror->current = false;
+  mirror->was_damaged |= !PatternIsIntact(mirror);
   AllocateColumns(mirror), AllocateValues(mirror);
   ExactRestore(&mirror->exact, &mirror->origins, &mirror->matrix);
   PetscCall(TeamCheck(mirror->placement->team));

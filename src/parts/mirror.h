@@ -16,7 +16,8 @@ typedef struct Mirror {
   int64_t version;                /* the same for the values */
   Seal pattern_seal, values_seal; /* of the matrix, as it was uploaded */
   Seal slices_seal, rest_seal;    /* of what products read */
-  bool was_damaged;               /* before the slices were made of it */
+  Seal shape_seal;                /* of what is kept while it is packed, but for the values */
+  bool was_damaged;               /* in one form, before the other was made of it */
   bool current, exact_is_current, is_packed;
   int readers;      /* who need the CSR form to stay */
   bool is_resident; /* whether the Mat itself multiplies with it */
