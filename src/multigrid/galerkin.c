@@ -1,6 +1,7 @@
 #include "galerkin.h"
 
-/* Batches save memory, and each costs a few waits. So a matrix has one for every so many entries on a part. */
+/* Batches save memory, and each costs a few waits. So a matrix has one for every so many entries on a part.
+   They pay only on the finest level: by the next, the mirror is packed, and rows are too few to fill a GPU. */
 enum { BATCH_ENTRIES = 1 << 22 };
 
 static PetscErrorCode FindMagnitudes(const Matrix *r, Stage *fine, Stage *coarse)

@@ -9,7 +9,8 @@ typedef struct {
   TriplePatterns batched;
 } Galerkin;
 
-/* Gives the coarse stage r a p and its magnitudes. New patterns go to `kept`, or with none last only as long as the
-   stages. For batches, p must have no nodes, and an empty row for each of a's overlong ones. Collective. */
+/* Gives the coarse stage r a p and its magnitudes, and frees the fine stage's. New patterns go to `kept`, or with none
+   last only as long as the stages. For batches, p must have no nodes, and an empty row for each of a's overlong ones.
+   Collective. */
 PetscErrorCode Project(Scope *kept, Galerkin *g, bool may_batch, const Matrix *r, const Matrix *p, Stage *fine,
                        Stage *coarse);

@@ -171,7 +171,8 @@ static PetscErrorCode Coarsen(Hierarchy *h, Level *level, Stage *fine, Stage *co
   PetscFunctionReturn(0);
 }
 
-/* Strong couplings that run in lines, as along a flow, leave even an aggressive level's successor nearly as large. */
+/* Strong couplings that run in lines, as along a flow, leave even an aggressive level's successor nearly as large.
+   One that is large only through its long rows is no such case. */
 static Pace PaceOfLevel(const Method *method, int depth, const Level *above)
 {
   if (method->aggressive_levels >= 0) return depth < method->aggressive_levels ? AGGRESSIVE : GENTLE;
