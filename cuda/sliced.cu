@@ -60,9 +60,9 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(cons
   if (Lane() == 0) k.m.base[slice] = base;
 }
 
-__device__ void NotePresence(const SliceFillArgs &k, int64_t step, bool present)
+__device__ void PutValue(const SliceFillArgs &k, int64_t step, bool present, double value)
 {
-  if (!k.present) return;
+  if (!k.present) return Store(k.m.value, SLICE * step + Lane(), k.m.precision, value);
   const unsigned lanes = __ballot_sync(ALL_LANES, present);
   if (Lane() == 0) k.present[step] = lanes;
 }
@@ -82,14 +82,15 @@ __device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int 
     double value[BATCH];
     for (int b = 0; b < BATCH; b++) column[b] = b < length - done ? __ldg(k.a.column + c.next + done + b) : -1;
     for (int b = 0; b < BATCH; b++)
-      value[b] = b < length - done ? left * __ldg(k.a.value + c.next + done + b) * RightScale(&k.scales, column[b]) : 0;
+      value[b] = !k.present && b < length - done
+                     ? left * __ldg(k.a.value + c.next + done + b) * RightScale(&k.scales, column[b])
+                     : 0;
     for (int b = 0; b < BATCH; b++) {
       const int64_t step = done + b;
       if (step >= steps) break;
       if (!banded) PutColumn(index, SLICE * step + Lane(), base, column[b]);
       else if (Lane() == 0) index[step] = column[b] - c.anchor;
-      Store(k.m.value, SLICE * (first_step + step) + Lane(), k.m.precision, value[b]);
-      NotePresence(k, first_step + step, step < length);
+      PutValue(k, first_step + step, step < length, value[b]);
     }
   }
 }
@@ -111,12 +112,11 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
     const int mine = c.Distance(k.a), distance = banded ? WarpMin(mine) : mine;
     const bool present = mine == distance && mine != INT_MAX;
     const int column = present ? c.anchor + mine : -1;
-    const double value = present ? left * __ldg(k.a.value + c.next) * RightScale(&k.scales, column) : 0;
+    const double value = present && !k.present ? left * __ldg(k.a.value + c.next) * RightScale(&k.scales, column) : 0;
     c.next = c.Skip(k.a, c.next + present);
     if (!banded) PutColumn(index, SLICE * step + Lane(), base, column);
     else if (Lane() == 0) index[step] = distance;
-    Store(k.m.value, SLICE * (first_step + step) + Lane(), k.m.precision, value);
-    NotePresence(k, first_step + step, present);
+    PutValue(k, first_step + step, present, value);
   }
 }
 

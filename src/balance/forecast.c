@@ -310,8 +310,9 @@ bool MakeForecast(const SavedCalibration *saved, const Cluster *c, Forecast *f)
   if (!phase) return false;
   FindBasis(saved, &b);
   const double entries = saved->level[0].entries * c->rows / b.cluster.rows;
-  const double needed = ModelMemory(saved->level_count > 1, c->rows, entries);
-  const double most = c->gpu_memory > 0 ? fmin(c->gpus * c->gpu_memory / needed, 1) : 1;
+  const double most = c->gpu_memory > 0 ? ModelShareThatFits(saved->level_count > 1, c->gpus == 1, c->rows, entries,
+                                                             c->gpus * c->gpu_memory)
+                                        : 1;
   const double share = !c->gpus ? 1 : c->cpu_share >= 0 ? c->cpu_share : ChooseShare(&b, c, most, phase);
   const Layout layout = LayoutOf(&b, c, share);
   *f = (Forecast){TimeAt(&b, c, share, phase), .cpu_share = share, .fits = 1 - share <= most + 1e-9,

@@ -40,10 +40,13 @@ typedef struct {
   double moving, staying[MOST_DEVICES];
 } Iteration;
 
-/* The bytes that a solver usually holds at its peak. With multigrid, three times the matrix and six vectors. */
-static inline double ModelMemory(bool multigrid, double rows, double entries)
+/* The share of a problem that fits the accelerators' room, by the bytes that a solver usually holds at its peak. With
+   multigrid on one part those are three times the matrix and six vectors. Several parts have halos, and make their
+   Galerkin products whole. */
+static inline double ModelShareThatFits(bool multigrid, bool one_accelerator, double rows, double entries, double room)
 {
-  return multigrid ? 60 * rows + 36 * entries : 30 * rows + 26 * entries;
+  const double alone = multigrid ? 60 * rows + 36 * entries : 30 * rows + 26 * entries, shared = 1.4 * alone;
+  return (one_accelerator ? alone : shared) <= room ? 1 : room / shared;
 }
 
 double ModelTime(const Iteration *iteration, const double share[]);

@@ -87,9 +87,9 @@ INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index
       const int column = k->a.column[e];
       if (column >= k->a.owned) continue;
       while (banded && index[step] != column - anchor) step++;
-      if (present) present[step] |= 1U << i % SLICE;
       const int64_t at = SLICE * step++ + (unsigned)i % SLICE;
-      Store(values, at, precision, left * k->a.value[e] * RightScale(&k->scales, column));
+      if (present) present[step - 1] |= 1U << i % SLICE;
+      else Store(values, at, precision, left * k->a.value[e] * RightScale(&k->scales, column));
       if (!banded) PutColumn(index, at, base, column);
     }
   }
@@ -100,9 +100,9 @@ static void FillSlice(const SliceFillArgs *arguments, int slice)
   const SliceFillArgs k = *arguments;
   const size_t steps = k.m.step_start[slice + 1] - k.m.step_start[slice];
   int *index = k.m.index + (int64_t)SLICE * k.m.index_start[slice], distance[MOST_BAND_STEPS + 1];
-  void *values = (char *)k.m.value + (int64_t)SLICE * k.m.step_start[slice] * k.m.precision;
-  memset(values, 0, SLICE * steps * k.m.precision);
+  void *values = k.present ? NULL : (char *)k.m.value + (int64_t)SLICE * k.m.step_start[slice] * k.m.precision;
   if (k.present) memset(k.present + k.m.step_start[slice], 0, steps * sizeof *k.present);
+  else memset(values, 0, SLICE * steps * k.m.precision);
   if (IsBanded(&k.m, slice)) {
     (void)FindBand(&k.a, &k.m, slice, (int)steps, distance);
     memcpy(index, distance, steps * sizeof *index);

@@ -141,7 +141,8 @@ static PetscErrorCode Interpolate(Hierarchy *h, Level *level, Stage *fine, Matri
   PetscFunctionReturn(0);
 }
 
-/* Memory peaks here, so all is freed as early as can be. */
+/* Memory peaks here, so all is freed as early as can be. Below the finest level there is more room, and batches would
+   leave a GPU idle. */
 static PetscErrorCode Coarsen(Hierarchy *h, Level *level, Stage *fine, Stage *coarse)
 {
   Scaling up = {.invert_left = true}, down = {.invert_right = true};

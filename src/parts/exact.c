@@ -1,13 +1,13 @@
 #include "exact.h"
 
-void ExactStore(Scope *scope, Scope *values, const Matrix *m, Operator *op, Origins *origins)
+void ExactShape(Scope *scope, const Matrix *m, Operator *op, Origins *origins)
 {
   OperatorLayOut(scope, m, DOUBLE, op);
   FOR_PARTS (scope->team, p) {
     origins->present.at[p] = PartArray(scope, p, op->part[p].steps, sizeof(uint32_t));
     origins->place.at[p] = PartArray(scope, p, op->border[p].pattern.entries, sizeof(int));
   }
-  OperatorFill(scope, values, m, NULL, origins, op);
+  OperatorFill(scope, m, NULL, origins, op);
 }
 
 static void Move(const Operator *op, const Origins *origins, const Matrix *m, bool to_rows)
@@ -21,7 +21,7 @@ static void Move(const Operator *op, const Origins *origins, const Matrix *m, bo
   }
 }
 
-void ExactRefill(Scope *values, const Matrix *m, const Origins *origins, Operator *op)
+void ExactFill(Scope *values, const Matrix *m, const Origins *origins, Operator *op)
 {
   FOR_PARTS (values->team, p) op->part[p].value = PartArray(values, p, (int64_t)SLICE * op->part[p].steps, DOUBLE);
   Move(op, origins, m, false);

@@ -3,11 +3,11 @@
 #pragma once
 #include "operator.h"
 
-/* Stores m, which must have its halo. All but the slices' values goes to `scope`. */
-void ExactStore(Scope *scope, Scope *values, const Matrix *m, Operator *op, Origins *origins);
+/* Makes all but the slices' values, for a matrix that has its halo. */
+void ExactShape(Scope *scope, const Matrix *m, Operator *op, Origins *origins);
 
-/* Makes the slices' values anew, in `values`. It does not read m's columns. */
-void ExactRefill(Scope *values, const Matrix *m, const Origins *origins, Operator *op);
+/* Makes those. It does not read m's columns. */
+void ExactFill(Scope *values, const Matrix *m, const Origins *origins, Operator *op);
 
 /* Writes m's columns and values, or those that are not NULL. */
 void ExactRestore(const Operator *op, const Origins *origins, const Matrix *m);

@@ -258,27 +258,29 @@ PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **held)
   PetscFunctionReturn(0);
 }
 
-/* New values need no columns, so those are freed before the slices are made. */
+/* The columns are freed before the slices get their values. */
 PetscErrorCode MirrorPack(Mirror *mirror)
 {
   Team *team = mirror->placement->team;
   Matrix *m = &mirror->matrix;
-  const bool makes = !mirror->exact_is_current, refills = makes && mirror->exact.halo, frees = !mirror->readers;
+  const bool makes = !mirror->exact_is_current, frees = !mirror->readers;
 
   PetscFunctionBegin;
   if (!makes && (mirror->is_packed || !frees)) PetscFunctionReturn(0);
   const bool current = mirror->current;
   mirror->current = false; /* if this fails, the next update starts afresh */
-  if (makes) PetscCall(ScopeOpen(mirror->scope, &mirror->slices));
-  if (makes && !refills) {
-    ExactStore(mirror->scope, mirror->slices, m, &mirror->exact, &mirror->origins);
+  if (!mirror->exact.halo) {
+    ExactShape(mirror->scope, m, &mirror->exact, &mirror->origins);
     mirror->shape_seal = SealOf(team, TourShape, mirror);
   }
   mirror->was_damaged |= !SealHolds(team, TourPattern, mirror, &mirror->pattern_seal);
   if (frees) MatrixReleaseColumns(mirror->csr, m);
-  if (refills) ExactRefill(mirror->slices, m, &mirror->origins, &mirror->exact);
-  if (makes) mirror->slices_seal = SealOf(team, MirrorTourSlices, mirror);
-  if (makes) mirror->rest_seal = SealOf(team, MirrorTourRest, mirror);
+  if (makes) {
+    PetscCall(ScopeOpen(mirror->scope, &mirror->slices));
+    ExactFill(mirror->slices, m, &mirror->origins, &mirror->exact);
+    mirror->slices_seal = SealOf(team, MirrorTourSlices, mirror);
+    mirror->rest_seal = SealOf(team, MirrorTourRest, mirror);
+  }
   mirror->was_damaged |= !SealHolds(team, TourValues, mirror, &mirror->values_seal);
   if (frees) MatrixReleaseValues(mirror->csr, m);
   mirror->is_packed = frees;

@@ -80,16 +80,15 @@ void OperatorLayOut(Scope *scope, const Matrix *m, Precision precision, Operator
   LayOutBorders(scope, m, precision, op);
 }
 
-void OperatorFill(Scope *indices, Scope *values, const Matrix *m, const Scaling *scaling, const Origins *origins,
-                  Operator *op)
+void OperatorFill(Scope *contents, const Matrix *m, const Scaling *scaling, const Origins *origins, Operator *op)
 {
-  FOR_PARTS (values->team, p) {
+  FOR_PARTS (contents->team, p) {
     Sliced *sliced = &op->part[p];
-    sliced->value = PartArray(values, p, (int64_t)SLICE * sliced->steps, sliced->precision);
-    sliced->index = PartArray(indices, p, (int64_t)SLICE * sliced->indices, sizeof(int));
-    RUN(values->team, p, SliceFill, sliced->slices, .a = m->part[p], .m = *sliced, .scales = ScalesOn(scaling, p),
+    sliced->value = origins ? NULL : PartArray(contents, p, (int64_t)SLICE * sliced->steps, sliced->precision);
+    sliced->index = PartArray(contents, p, (int64_t)SLICE * sliced->indices, sizeof(int));
+    RUN(contents->team, p, SliceFill, sliced->slices, .a = m->part[p], .m = *sliced, .scales = ScalesOn(scaling, p),
         .present = origins ? origins->present.at[p] : NULL);
-    RUN(values->team, p, BorderFill, op->border[p].pattern.rows, .a = m->part[p], .border = op->border[p],
+    RUN(contents->team, p, BorderFill, op->border[p].pattern.rows, .a = m->part[p], .border = op->border[p],
         .scales = ScalesOn(scaling, p), .place = origins ? origins->place.at[p] : NULL);
   }
 }
@@ -98,7 +97,7 @@ void OperatorStore(Scope *scope, Scope *contents, const Matrix *m, const Scaling
                    Operator *op)
 {
   if (!op->halo) OperatorLayOut(scope, m, precision, op);
-  OperatorFill(contents, contents, m, scaling, NULL, op);
+  OperatorFill(contents, m, scaling, NULL, op);
 }
 
 typedef struct {

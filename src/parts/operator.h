@@ -30,10 +30,9 @@ typedef struct {
 void OperatorStore(Scope *scope, Scope *contents, const Matrix *m, const Scaling *scaling, Precision precision,
                    Operator *op);
 
-/* Its two steps. The origins may be NULL. */
+/* Its two steps. Given origins, the second notes those in place of the slices' values. */
 void OperatorLayOut(Scope *scope, const Matrix *m, Precision precision, Operator *op);
-void OperatorFill(Scope *indices, Scope *values, const Matrix *m, const Scaling *scaling, const Origins *origins,
-                  Operator *op);
+void OperatorFill(Scope *contents, const Matrix *m, const Scaling *scaling, const Origins *origins, Operator *op);
 
 /* A vector and its factor. One with no field counts for nothing. */
 typedef struct {

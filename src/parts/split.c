@@ -25,10 +25,10 @@ static PetscErrorCode BoundByMemory(Team *team, const Reach *reach, Split *split
 {
   PetscFunctionBegin;
   for (int p = 0; p < team->devices.accelerators; p++) {
-    const double needed = ModelMemory(split->wish.multigrid, (double)reach->rows[p], (double)reach->entries[p]);
     const double room =
         (double)ExecutorRoom(team->executor[p]) / (team->executor[p]->limit ? 1 : team->devices.on_card[p]);
-    if (needed > room) split->most[p] = room / needed;
+    split->most[p] = ModelShareThatFits(split->wish.multigrid, team->total == team->ranks + 1, (double)reach->rows[p],
+                                        (double)reach->entries[p], room);
   }
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, split->most, team->device_count, MPI_DOUBLE, MPI_MIN, team->comm);
   PetscFunctionReturn(0);

@@ -1,6 +1,6 @@
 #include "triple_product.h"
 
-/* One of so many runs of each part's rows, with only the ghosts that it uses. The values stay m's. */
+/* One of so many runs of each part's rows. The columns and values stay m's. */
 static PetscErrorCode TakeBatch(Scope *scope, Scope *work, const Matrix *m, int batch, int batches, Matrix *taken)
 {
   Team *team = scope->team;
@@ -19,23 +19,18 @@ static PetscErrorCode TakeBatch(Scope *scope, Scope *work, const Matrix *m, int 
     if (end > first) Download(team, p, &through, all->start + end, sizeof through);
     count[p] = some->rows = end - first, some->entries = PetscMax(through - before, 0);
     some->start = PartArray(work, p, some->rows, sizeof(int));
-    some->column = PartArray(work, p, some->entries, sizeof(int));
     if (team->executor[p]->failure) continue;
     RUN(team, p, ShiftIndices, some->rows + 1, .from = all->start + first, .to = some->start, .shift = -before);
-    Copy(team, p, some->column, all->column + before, some->entries * sizeof(int));
-    some->value += before;
+    some->column += before, some->value += before;
   }
   PetscCall(LayoutCreate(scope, count, 1, &rows));
   taken->rows = rows;
-  const Numbering numbering = NumberingOf(m->columns, m->ghosts);
-  PetscCall(MatrixRelabel(work, &numbering, taken));
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode MultiplyBatch(Scope *scope, const Matrix *r, const Matrix *a, const Matrix *p,
                                     TriplePatterns *patterns, int batch, Matrix *c)
 {
-  Halo *halo[2] = {NULL};
   Matrix some, half, ragged = *a;
   Scope *work;
 
@@ -44,45 +39,38 @@ static PetscErrorCode MultiplyBatch(Scope *scope, const Matrix *r, const Matrix 
   patterns->half[batch].scope = patterns->whole[batch].scope = patterns->scope;
   PetscCall(ScopeOpen(scope, &work));
   PetscCall(TakeBatch(scope, work, r, batch, patterns->batches, &some));
-  PetscCall(MatrixUseHalo(work, &halo[0], &some));
   PetscCall(MatrixProduct(work, &some, INT_MAX, &ragged, &patterns->half[batch], &half));
-  PetscCall(MatrixUseHalo(work, &halo[1], &half));
+  half.halo = a->halo;
   PetscCall(MatrixProduct(scope, &half, INT_MAX, p, &patterns->whole[batch], c));
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
 }
 
-/* Lays one part's batches end to end, and their ghosts too. */
-static PetscErrorCode Join(Scope *scope, Scope *work, const Matrix batch[], int batches, int p, Csr *c, Indices *listed)
+/* Lays one part's batches end to end. Their columns are freed before its values are made. */
+static void Join(Scope *scope, Scope *work, const Matrix batch[], int batches, int p, Csr *c)
 {
   Team *team = scope->team;
-  int64_t entries = 0, columns = c->owned;
+  int64_t before[MOST_BATCHES + 1] = {0};
 
-  PetscFunctionBegin;
-  for (int b = 0; b < batches; b++) entries += batch[b].part[p].entries, columns += batch[b].ghosts.count[p];
-  if (PetscMax(entries, columns) >= INT_MAX) FailOnLimit(team, p), entries = 0;
+  for (int b = 0; b < batches; b++) before[b + 1] = before[b] + batch[b].part[p].entries;
+  if (before[batches] >= INT_MAX) FailOnLimit(team, p);
+  else c->entries = (int)before[batches];
   c->start = PartArray(scope, p, c->rows, sizeof(int));
-  c->column = PartArray(scope, p, entries, sizeof(int));
-  c->value = PartArray(scope, p, entries, sizeof(double));
-  if (team->executor[p]->failure) PetscFunctionReturn(0);
-  PetscCall(HOST_ARRAY(work, columns - c->owned, &listed->index[p]));
-  for (int b = 0, row = 0; b < batches; b++) {
+  c->column = PartArray(scope, p, c->entries, sizeof(int));
+  for (int b = 0, row = 0; b < batches && c->column; row += batch[b++].part[p].rows) {
     const Csr *from = &batch[b].part[p];
-    RUN(team, p, ShiftIndices, from->rows + 1, .from = from->start, .to = c->start + row, .shift = c->entries);
-    RUN(team, p, ShiftIndices, from->entries, .from = from->column, .to = c->column + c->entries, .least = c->owned,
-        .shift = listed->count[p]);
-    Copy(team, p, c->value + c->entries, from->value, from->entries * sizeof(double));
-    for (int g = 0; g < batch[b].ghosts.count[p]; g++)
-      listed->index[p][listed->count[p]++] = batch[b].ghosts.index[p][g];
-    row += from->rows, c->entries += from->entries;
+    RUN(team, p, ShiftIndices, from->rows + 1, .from = from->start, .to = c->start + row, .shift = (int)before[b]);
+    Copy(team, p, c->column + before[b], from->column, from->entries * sizeof(int));
+    PartRelease(work, from->column);
   }
-  PetscFunctionReturn(0);
+  c->value = PartArray(scope, p, c->entries, sizeof(double));
+  for (int b = 0; b < batches && c->value; b++)
+    Copy(team, p, c->value + before[b], batch[b].part[p].value, batch[b].part[p].entries * sizeof(double));
 }
 
 PetscErrorCode MatrixTripleProduct(Scope *scope, const Matrix *r, const Matrix *a, const Matrix *p,
                                    TriplePatterns *patterns, Matrix *c)
 {
-  Indices listed = {.count = {0}};
   Matrix batch[MOST_BATCHES];
   Scope *work;
 
@@ -91,11 +79,9 @@ PetscErrorCode MatrixTripleProduct(Scope *scope, const Matrix *r, const Matrix *
   for (int b = 0; b < patterns->batches; b++) PetscCall(MultiplyBatch(work, r, a, p, patterns, b, &batch[b]));
   *c = (Matrix){.rows = r->rows, .columns = p->columns};
   FOR_PARTS (scope->team, q) {
-    c->part[q] = (Csr){.rows = c->rows->count[q], .owned = c->columns->count[q]};
-    PetscCall(Join(scope, work, batch, patterns->batches, q, &c->part[q], &listed));
+    c->part[q] = (Csr){.rows = c->rows->count[q], .owned = c->columns->count[q], .columns = c->columns->count[q]};
+    Join(scope, work, batch, patterns->batches, q, &c->part[q]);
   }
-  const Numbering numbering = NumberingOf(c->columns, listed);
-  PetscCall(MatrixRelabel(scope, &numbering, c));
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
 }

@@ -11,6 +11,7 @@ typedef struct {
   Pattern half[MOST_BATCHES], whole[MOST_BATCHES];
 } TriplePatterns;
 
-/* r's rows and p's columns must not be nodes of several. Collective. */
+/* The factors must have their halos, and no ghosts. r's rows and p's columns must not be nodes of several.
+   Collective. */
 PetscErrorCode MatrixTripleProduct(Scope *scope, const Matrix *r, const Matrix *a, const Matrix *p,
                                    TriplePatterns *patterns, Matrix *c);

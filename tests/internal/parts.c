@@ -110,29 +110,24 @@ static PetscErrorCode UnsymmetricMatrix(unsigned seed, Mat *A)
 static PetscErrorCode CheckAlgebra(unsigned seed)
 {
   Mirror *mirror = NULL;
-  Matrix transposed, product, triple;
-  Mat A, due_transposed, due_product, due_triple;
+  Matrix transposed, product;
+  Mat A, due_transposed, due_product;
   Scope *scope;
 
   PetscFunctionBeginUser;
   PetscCall(UnsymmetricMatrix(seed, &A));
   PetscCall(Place(A, seed % 3 * 0.3, &scope));
   Pattern pattern = {.scope = scope};
-  TriplePatterns patterns = {.scope = scope, .batches = 1 + (int)seed / 2 % MOST_BATCHES};
   for (int round = 0; round < 2; round++) { /* the second has new values and the first's patterns */
     PetscCall(MatScale(A, -1.5));
     PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &due_transposed));
     PetscCall(MatMatMult(A, due_transposed, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &due_product));
-    PetscCall(MatMatMult(A, due_product, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &due_triple));
     PetscCall(MirrorUpdate(placement, A, &mirror));
     PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
     PetscCall(MatrixProduct(scope, &mirror->matrix, INT_MAX, &transposed, &pattern, &product));
-    PetscCall(MatrixTripleProduct(scope, &mirror->matrix, &mirror->matrix, &transposed, &patterns, &triple));
     PetscCall(ExpectSame(scope, &mirror->matrix, A, "the mirror", seed));
     PetscCall(ExpectSame(scope, &transposed, due_transposed, "the transpose", seed));
     PetscCall(ExpectSame(scope, &product, due_product, "the product", seed));
-    PetscCall(ExpectSame(scope, &triple, due_triple, "the triple product", seed));
-    PetscCall(MatDestroy(&due_triple));
     PetscCall(MatDestroy(&due_transposed));
     PetscCall(MatDestroy(&due_product));
   }
@@ -148,6 +143,42 @@ static PetscErrorCode ProductsAndTransposesArePetscs(void)
     PetscCall(YokeSetPartition(seed > 8 ? YOKE_PARTITION_METIS : YOKE_PARTITION_CONTIGUOUS));
     PetscCall(CheckAlgebra(seed));
   }
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode CheckTripleProduct(unsigned seed)
+{
+  Mirror *mirror = NULL;
+  Matrix transposed, triple;
+  Mat A, due_transposed, due;
+  Scope *scope;
+
+  PetscFunctionBeginUser;
+  PetscCall(UnsymmetricMatrix(seed, &A));
+  PetscCall(Place(A, 0, &scope));
+  TriplePatterns patterns = {.scope = scope, .batches = 1 + (int)seed % MOST_BATCHES};
+  for (int round = 0; round < 2; round++) {
+    Halo *halo = NULL;
+    PetscCall(MatScale(A, -1.5));
+    PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &due_transposed));
+    PetscCall(MatMatMatMult(A, A, due_transposed, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &due));
+    PetscCall(MirrorUpdate(placement, A, &mirror));
+    PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
+    PetscCall(MatrixUseHalo(scope, &halo, &transposed));
+    PetscCall(MatrixTripleProduct(scope, &mirror->matrix, &mirror->matrix, &transposed, &patterns, &triple));
+    PetscCall(ExpectSame(scope, &triple, due, "the triple product", seed));
+    PetscCall(MatDestroy(&due_transposed));
+    PetscCall(MatDestroy(&due));
+  }
+  PetscCall(Unplace(&A, &mirror, &scope));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode BatchesMakeTheWholeProduct(void)
+{
+  PetscFunctionBeginUser;
+  PetscCall(UseAccelerators(1));
+  for (unsigned seed = 1; seed <= 8; seed++) PetscCall(CheckTripleProduct(seed));
   PetscFunctionReturn(0);
 }
 
@@ -309,5 +340,5 @@ static PetscErrorCode ScanRefusesTooManyEntries(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(SlicesGiveTheirMatrixBack), CASE(OffsetsReachAsFarAsTheyCan),
-          CASE(StencilsOfSystemsNeedNoPadding), CASE(ScanRefusesTooManyEntries))
+TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(BatchesMakeTheWholeProduct), CASE(SlicesGiveTheirMatrixBack),
+          CASE(OffsetsReachAsFarAsTheyCan), CASE(StencilsOfSystemsNeedNoPadding), CASE(ScanRefusesTooManyEntries))

@@ -329,13 +329,13 @@ static PetscErrorCode MultiplyUnevenRows(PetscInt usual)
   PetscFunctionBeginUser;
   PetscCall(UnevenMatrix(usual, &A));
   PetscCall(MakeTwins(PetscObjectComm((PetscObject)A), 2, &team));
-  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = 0.5}, &placement));
+  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = usual < 6 ? 0 : 0.5}, &placement));
   PetscCall(MirrorUpdate(placement, A, &mirror));
   PetscCall(ScopeCreate(team, &scope));
   PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
   PetscCall(MatrixProduct(scope, &mirror->matrix, INT_MAX, &transposed, &(Pattern){.scope = scope}, &square));
   if (usual < 6)
-    PetscCall(MatrixTripleProduct(scope, &mirror->matrix, &mirror->matrix, &transposed,
+    PetscCall(MatrixTripleProduct(scope, &mirror->matrix, &mirror->matrix, &mirror->matrix,
                                   &(TriplePatterns){.scope = scope, .batches = 3}, &cube));
   const int n = square.part[0].entries / SUMS;
   RUN(team, 0, StreamRead, n, .x = square.part[0].value, .n = n);

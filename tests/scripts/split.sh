@@ -17,7 +17,7 @@ shows_parts_and_phases() {
 }
 
 limits_a_gpu() {
-  succeeds "${solve[@]}" -yoke_gpus 0 -yoke_gpu_sms 8 -yoke_gpu_memory "6 MiB" -ksp_view
+  succeeds "${solve[@]}" -n 500 -yoke_gpus 0 -yoke_gpu_sms 8 -yoke_gpu_memory "40 MiB" -ksp_view
   prints ', 8 of [0-9]+ SMs'
   prints 'part 0: GPU'
   prints 'part 1: CPU'

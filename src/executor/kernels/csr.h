@@ -116,16 +116,13 @@ INLINE void RenumberColumns(const RenumberColumnsArgs *k, int i)
   k->column[i] = own >= 0 ? own : k->ghost[k->place[k->column[i]]];
 }
 
-/* Item: an index. Copies it, and shifts it if it is at least `least`. */
+/* Item: an index. */
 typedef struct {
   const int *from;
-  int *to, least, shift;
+  int *to, shift;
 } ShiftIndicesArgs;
 
-INLINE void ShiftIndices(const ShiftIndicesArgs *k, int i)
-{
-  k->to[i] = k->from[i] + (k->from[i] >= k->least ? k->shift : 0);
-}
+INLINE void ShiftIndices(const ShiftIndicesArgs *k, int i) { k->to[i] = k->from[i] + k->shift; }
 
 /* Marks the global indices that lie outside a range. A negative one stands for none. */
 typedef struct {

@@ -159,8 +159,8 @@ INLINE double RightScale(const Scales *k, int column)
   return k->invert_right && scale != 0 ? 1 / scale : fabs(scale);
 }
 
-/* Tuned; item: a slice. m = a with its scales, computed in double. Unless it is NULL, `present` gets a word
-   for each step, with a bit for each lane that is not padding. */
+/* Tuned; item: a slice. m = a with its scales, computed in double. Given `present`, it writes that in place of the
+   values: a word for each step, with a bit for each lane that is not padding. */
 typedef struct {
   Csr a;
   Sliced m;
