@@ -22,7 +22,7 @@ typedef struct {
   int *step_start;                           /* per slice; the values of step s are value[SLICE * s ...] */
   int *index_start; /* per slice, in units of SLICE ints; an indexed slice has one for each step */
   int *index;
-  int *base; /* per slice, or -1 for one that is not narrow; NULL if none may be */
+  int *base; /* per slice, or -1 for one that is not narrow; NULL in double, where none is */
   void *value;
   Precision precision;
   int block;
@@ -182,18 +182,29 @@ typedef struct {
   int *alarm;
 } SlicedProductArgs;
 
+/* For a row that is narrow, or is not: each gets a loop of its own. */
+INLINE double AddSteps(const Sliced *m, const SlicedRow *r, bool narrow, const void *x, Group g, Precision of_m,
+                       Precision of_x)
+{
+  const int64_t first = PlaceOfStep(r, 0), stride = r->banded ? 1 : SLICE;
+  const int *index = r->index + (r->banded ? 0 : r->lane);
+  const Offset *offset = (const Offset *)r->index + r->lane;
+  float in_float = 0;
+  double in_double = 0;
+  for (int64_t step = g.lane; step < r->steps; step += g.lanes) {
+    const int column = r->origin + (narrow ? offset[SLICE * step] : index[stride * step]);
+    if (of_x == SINGLE) in_float += ((const float *)m->value)[first + SLICE * step] * ((const float *)x)[column];
+    else in_double += Load(m->value, first + SLICE * step, of_m) * ((const double *)x)[column];
+  }
+  return of_x == SINGLE ? (double)in_float : in_double;
+}
+
 /* A lane's share of row i of m x. */
 INLINE double RowProduct(const Sliced *m, const void *x, int i, Group g, Precision of_m, Precision of_x)
 {
   const SlicedRow r = SlicedRowAt(m, i);
-  float narrow = 0;
-  double wide = 0;
-  for (int64_t step = g.lane; step < r.steps; step += g.lanes) {
-    const int64_t at = PlaceOfStep(&r, step), column = ColumnOfStep(&r, step);
-    if (of_x == SINGLE) narrow += ((const float *)m->value)[at] * ((const float *)x)[column];
-    else wide += Load(m->value, at, of_m) * ((const double *)x)[column];
-  }
-  return of_x == SINGLE ? (double)narrow : wide;
+  if (of_m == SINGLE && r.narrow) return AddSteps(m, &r, true, x, g, of_m, of_x);
+  return AddSteps(m, &r, false, x, g, of_m, of_x);
 }
 
 /* Under a guard, an item is a row. */
