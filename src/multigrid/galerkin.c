@@ -1,7 +1,7 @@
 #include "galerkin.h"
 
 /* Batches save memory, and each costs a few waits, so a matrix has one for every so many entries. Across parts they
-   would fetch more rows than the whole product does. */
+   would fetch more rows than the whole product does. A CPU has memory to spare, and is slowed by their wide rows. */
 enum { BATCH_ENTRIES = 1 << 22 };
 
 static PetscErrorCode FindMagnitudes(const Matrix *r, Stage *fine, Stage *coarse)
@@ -35,7 +35,8 @@ PetscErrorCode Project(Scope *kept, Galerkin *g, bool may_batch, const Matrix *r
   PetscCall(ScopeOpen(fine->scope, &work));
   g->half.scope = g->batched.scope = kept ? kept : work, g->whole.scope = kept ? kept : coarse->scope;
   g->batched.batches = (int)PetscMin(MOST_BATCHES, entries / BATCH_ENTRIES);
-  if (may_batch && g->batched.batches > 1 && !fine->a.halo->ghosts && !r->halo->ghosts && !p->halo->ghosts) {
+  if (may_batch && work->team->device_count > 1 && g->batched.batches > 1 && !fine->a.halo->ghosts &&
+      !r->halo->ghosts && !p->halo->ghosts) {
     PetscCall(MatrixTripleProduct(coarse->scope, r, &fine->a, p, &g->batched, &coarse->a));
   } else {
     PetscCall(MatrixProduct(work, &fine->a, fine->longest, p, &g->half, &half));

@@ -1,8 +1,10 @@
 /* What coarsening does differently for large matrices, and for wide stencils.
    alone: gpu */
+#include "accelerators.h"
 #include "solves.h"
 
-/* Its 8.8 million entries are enough for the Galerkin product to go in batches. The last set-up reuses their patterns.
+/* Its 8.8 million entries are enough for the Galerkin product to go in batches on an accelerator. The last set-up
+ * reuses their patterns.
  */
 static PetscErrorCode MultipliesALargeMatrixInBatches(void)
 {
@@ -11,8 +13,10 @@ static PetscErrorCode MultipliesALargeMatrixInBatches(void)
   KSP ksp;
 
   PetscFunctionBeginUser;
+  PetscCall(UseAccelerators(1));
   PetscCall(TestSystemOnGrid((TestGrid){.points = {1340, 1320}}, &system));
-  PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE "-pc_yokemg_lag_tolerance 0 -ksp_rtol 1e-3"));
+  PetscCall(TestSolver(system.A, system.A, &ksp,
+                       TEST_YOKE "-ksp_yokecg_cpu_share 0 -pc_yokemg_lag_tolerance 0 -ksp_rtol 1e-3"));
   for (int round = 0; round < 2; round++) {
     PetscCall(MatScale(system.A, 1000));
     PetscCall(TestSystemRefresh(&system));
@@ -51,6 +55,7 @@ static PetscErrorCode KeepsTheLevelsOfAWideStencilSmall(void)
   Mat A;
 
   PetscFunctionBeginUser;
+  PetscCall(UseAccelerators(1));
   PetscCall(WideStencil(&A));
   PetscCall(TestSystemCreate(A, &system));
   PetscCall(TestSolveOnce(&system, &gentle, TEST_YOKE "-pc_yokemg_aggressive_levels 0"));
