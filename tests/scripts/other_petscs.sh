@@ -37,7 +37,11 @@ refuses_this_yoke() {
 names_both_releases() {
   local ours=$(pkg-config --variable=petsc_version "$BUILD/yoke.pc")
   [[ $ours != 3.26.* ]] || skip "Yoke was built for the same release"
-  refuses_this_yoke "built for PETSc ${ours%.*}, and this is PETSc 3.26"
+  build "$poisson"
+  # If they are loaded after MPI_Init(), Open MPI's C++ bindings hand MPICH a handle that it may crash on.
+  local bindings=$(ldd "$BUILD/libyoke.so" | awk '/libmpi_cxx/ { print $3 }')
+  LD_PRELOAD=$bindings ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 is_refused "$poisson" "${with_yoke[@]}"
+  prints "built for PETSc ${ours%.*}, and this is PETSc 3.26"
 }
 
 refuses_to_build_for_complex() {
