@@ -137,7 +137,7 @@ static bool SameMethod(const Method *a, const Method *b)
          a->aggressive_levels == b->aggressive_levels && a->last_rows == b->last_rows;
 }
 
-/* The splittings take up to two thirds of the matrix's memory. So where levels can lag, they are kept only once new
+/* The splittings take up to four fifths of the matrix's memory. So where levels can lag, they are kept only once new
    values have been too far off for that. */
 PetscErrorCode HierarchySetUp(Hierarchy *h, Mirror *mirror, const Method *method, const Aids *aids, bool reuse)
 {
