@@ -297,10 +297,9 @@ static void CreateParts(Scope *scope, const Layout *rows, const Layout *columns,
         .rows = rows->count[p], .owned = columns->count[p], .columns = columns->count[p], .entries = (int)entries[p]};
     if (entries[p] >= INT_MAX) FailOnLimit(scope->team, p), part->entries = 0;
     part->start = PartArray(scope, p, part->rows, sizeof(int));
-    part->column = PartArray(scope, p, part->entries, sizeof(int));
-    part->value = PartArray(scope, p, part->entries, sizeof(double));
     if (!part->rows) Zero(scope->team, p, part->start, sizeof(int));
   }
+  MatrixCreateColumns(scope, m), MatrixCreateValues(scope, m);
 }
 
 PetscErrorCode MatrixImport(Scope *scope, const Placement *rows, const Placement *columns, const Aij *aij,

@@ -16,11 +16,8 @@ void MatrixAllocate(Scope *scope, Pattern *pattern, Matrix *m)
 {
   if (!pattern->known) FieldScan(scope->team, pattern->start, m->rows->count, pattern->entries);
   pattern->known = true;
-  FOR_PARTS (scope->team, p) {
-    m->part[p].entries = pattern->entries[p];
-    m->part[p].column = PartArray(scope, p, pattern->entries[p], sizeof(int));
-    m->part[p].value = PartArray(scope, p, pattern->entries[p], sizeof(double));
-  }
+  FOR_PARTS (scope->team, p) m->part[p].entries = pattern->entries[p];
+  MatrixCreateColumns(scope, m), MatrixCreateValues(scope, m);
 }
 
 Numbering NumberingOf(const Layout *columns, Indices listed)
@@ -156,6 +153,16 @@ PetscErrorCode MatrixUseHalo(Scope *scope, Halo **kept, Matrix *m)
   if (!*kept) PetscCall(HaloCreate(scope, m->columns, &m->ghosts, kept));
   m->halo = *kept;
   PetscFunctionReturn(0);
+}
+
+void MatrixCreateColumns(Scope *scope, Matrix *m)
+{
+  FOR_PARTS (scope->team, p) m->part[p].column = PartArray(scope, p, m->part[p].entries, sizeof(int));
+}
+
+void MatrixCreateValues(Scope *scope, Matrix *m)
+{
+  FOR_PARTS (scope->team, p) m->part[p].value = PartArray(scope, p, m->part[p].entries, sizeof(double));
 }
 
 void MatrixReleaseColumns(Scope *scope, Matrix *m)

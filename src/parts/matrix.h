@@ -44,7 +44,9 @@ PetscErrorCode LocalizeIndices(Scope *scope, const Layout *columns, const int n[
 /* Gives m a halo. It is made in `scope` unless *kept is one from a matrix of the same pattern. Collective. */
 PetscErrorCode MatrixUseHalo(Scope *scope, Halo **kept, Matrix *m);
 
-/* These free m's arrays early, as PartRelease() does. */
+/* These make m's arrays for its count of entries, and free them early, as PartRelease() does. */
+void MatrixCreateColumns(Scope *scope, Matrix *m);
+void MatrixCreateValues(Scope *scope, Matrix *m);
 void MatrixReleaseColumns(Scope *scope, Matrix *m);
 void MatrixReleaseValues(Scope *scope, Matrix *m);
 

@@ -135,18 +135,6 @@ static PetscErrorCode Import(Mirror *mirror, const Aij *aij)
   PetscFunctionReturn(0);
 }
 
-static void AllocateColumns(Mirror *mirror)
-{
-  Csr *part = mirror->matrix.part;
-  FOR_PARTS (mirror->csr->team, p) part[p].column = PartArray(mirror->csr, p, part[p].entries, sizeof(int));
-}
-
-static void AllocateValues(Mirror *mirror)
-{
-  Csr *part = mirror->matrix.part;
-  FOR_PARTS (mirror->csr->team, p) part[p].value = PartArray(mirror->csr, p, part[p].entries, sizeof(double));
-}
-
 static PetscErrorCode ImportValues(Mirror *mirror, const Aij *aij)
 {
   const Renumbering *renumbering = &mirror->placement->renumbering;
@@ -169,10 +157,10 @@ static PetscErrorCode ImportValues(Mirror *mirror, const Aij *aij)
 static PetscErrorCode Renew(Mirror *mirror, const Aij *aij)
 {
   PetscFunctionBegin;
-  if (mirror->is_packed) AllocateValues(mirror);
+  if (mirror->is_packed) MatrixCreateValues(mirror->csr, &mirror->matrix);
   PetscCall(ImportValues(mirror, aij));
   if (!mirror->is_packed) PetscFunctionReturn(0);
-  AllocateColumns(mirror);
+  MatrixCreateColumns(mirror->csr, &mirror->matrix);
   Matrix columns = mirror->matrix;
   FOR_PARTS (mirror->csr->team, p) columns.part[p].value = NULL;
   ExactRestore(&mirror->exact, &mirror->origins, &columns);
@@ -297,7 +285,7 @@ PetscErrorCode MirrorUnpack(Mirror *mirror)
   if (!mirror->is_packed) PetscFunctionReturn(0);
   mirror->current = false;
   mirror->was_damaged |= !PatternIsIntact(mirror);
-  AllocateColumns(mirror), AllocateValues(mirror);
+  MatrixCreateColumns(mirror->csr, &mirror->matrix), MatrixCreateValues(mirror->csr, &mirror->matrix);
   ExactRestore(&mirror->exact, &mirror->origins, &mirror->matrix);
   PetscCall(TeamCheck(mirror->placement->team));
   mirror->current = current, mirror->is_packed = false;
