@@ -2,7 +2,12 @@
 
 /* Batches save memory, and each costs a few waits, so a matrix has one for every so many entries. Across parts they
    would fetch more rows than the whole product does. A CPU has memory to spare, and is slowed by their wide rows. */
-enum { BATCH_ENTRIES = 1 << 22 };
+int CountBatches(const Matrix *r, const Matrix *a, const Matrix *p, int64_t entries)
+{
+  enum { BATCH_ENTRIES = 1 << 22 };
+  if (a->rows->team->device_count == 1 || r->halo->ghosts || a->halo->ghosts || p->halo->ghosts) return 1;
+  return (int)PetscClipInterval(entries / BATCH_ENTRIES, 1, MOST_BATCHES);
+}
 
 static PetscErrorCode FindMagnitudes(const Matrix *r, Stage *fine, Stage *coarse)
 {
@@ -22,21 +27,18 @@ static PetscErrorCode FindMagnitudes(const Matrix *r, Stage *fine, Stage *coarse
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode Project(Scope *kept, Galerkin *g, bool may_batch, const Matrix *r, const Matrix *p, Stage *fine,
+PetscErrorCode Project(Scope *kept, Galerkin *g, int batches, const Matrix *r, const Matrix *p, Stage *fine,
                        Stage *coarse)
 {
-  int64_t entries;
   Matrix half;
   Scope *work;
 
   PetscFunctionBegin;
   PetscCall(FindMagnitudes(r, fine, coarse));
-  PetscCall(MatrixEntries(&fine->a, &entries));
   PetscCall(ScopeOpen(fine->scope, &work));
   g->half.scope = g->batched.scope = kept ? kept : work, g->whole.scope = kept ? kept : coarse->scope;
-  g->batched.batches = (int)PetscMin(MOST_BATCHES, entries / BATCH_ENTRIES);
-  if (may_batch && work->team->device_count > 1 && g->batched.batches > 1 && !fine->a.halo->ghosts &&
-      !r->halo->ghosts && !p->halo->ghosts) {
+  g->batched.batches = batches;
+  if (batches > 1) {
     PetscCall(MatrixTripleProduct(coarse->scope, r, &fine->a, p, &g->batched, &coarse->a));
   } else {
     PetscCall(MatrixProduct(work, &fine->a, fine->longest, p, &g->half, &half));

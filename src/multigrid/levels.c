@@ -159,7 +159,8 @@ static PetscErrorCode Coarsen(Hierarchy *h, Level *level, Stage *fine, Stage *co
   PetscCall(MatrixUseHalo(t->scope, &t->interpolation_halo, &p));
   PetscCall(MatrixTranspose(fine->scope, &p, &r));
   PetscCall(MatrixUseHalo(t->scope, &t->restriction_halo, &r));
-  PetscCall(Project(keeps ? t->scope : NULL, &t->galerkin, may_batch, &r, &p, fine, coarse));
+  const int batches = may_batch ? CountBatches(&r, &fine->a, &p, level->entries) : 1;
+  PetscCall(Project(keeps ? t->scope : NULL, &t->galerkin, batches, &r, &p, fine, coarse));
   PetscCall(InspectLevel(h, &t->coarse, coarse, NULL));
   if (h->failure) PetscFunctionReturn(0);
 
