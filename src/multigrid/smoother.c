@@ -98,9 +98,9 @@ PetscErrorCode SmootherSetUp(Smoother *s, Mirror *mirror, const Smoothing *smoot
                   .version = mirror->version,
                   .smoothing = *smoothing,
                   .block = smoothing->by_nodes ? a->rows->block : 1};
-  mirror->readers += s->reads_csr = in_turn;
   PetscCall(MirrorUnpack(mirror));
   PetscCall(ScopeCreate(team, &s->scope));
+  mirror->readers += in_turn;
   s->weight = FieldCreate(s->scope, a->rows->count, s->block * sizeof(double));
   s->b = FieldCreate(s->scope, a->rows->count, sizeof(double));
   s->r = FieldCreate(s->scope, a->rows->count, sizeof(double));
@@ -120,8 +120,7 @@ PetscErrorCode SmootherSetUp(Smoother *s, Mirror *mirror, const Smoothing *smoot
 
 PetscErrorCode SmootherReset(Smoother *s)
 {
-  if (s->reads_csr) s->mirror->readers--;
-  s->reads_csr = false;
+  if (s->scope && s->smoothing.relaxation == GAUSS_SEIDEL) s->mirror->readers--;
   return ScopeClose(&s->scope);
 }
 

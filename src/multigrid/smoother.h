@@ -14,8 +14,7 @@ typedef struct {
 /* Starts zeroed. */
 typedef struct {
   Scope *scope;
-  Mirror *mirror;
-  bool reads_csr;  /* as one of the mirror's readers */
+  Mirror *mirror;  /* Gauss-Seidel is one of its readers for as long as the scope is open */
   int64_t version; /* the mirror's, at the set-up */
   Smoothing smoothing;
   int block;
