@@ -3,9 +3,7 @@
 #include "accelerators.h"
 #include "solves.h"
 
-/* Its 8.8 million entries are enough for the Galerkin product to go in batches on an accelerator. The last set-up
- * reuses their patterns.
- */
+/* On an accelerator its 8.8 million entries make two batches. The second set-up reuses their patterns. */
 static PetscErrorCode MultipliesALargeMatrixInBatches(void)
 {
   TestOutcome outcome;

@@ -151,15 +151,17 @@ static PetscErrorCode ANewSetUpKeepsNoDamage(void)
   PetscCall(TestSolve(ksp, &system, &outcome));
   PetscCall(VecCopy(system.x, system.solution));
   const System *s = &((const Solver *)ksp->data)->system;
-  for (int k = 0; k < 3; k++) {
+  for (int k = 0; k < 4; k++) {
     if (k == 0) Damage(s->team, s->hierarchy->finest.transfer->restriction.part[0].value, 5, SINGLE);
     if (k == 1) Damage(s->team, s->mirror->exact.part[0].index, 3, SINGLE);
     if (k == 2) Damage(s->team, s->mirror->origins.present.at[0], 0, SINGLE);
+    if (k == 3) PetscCall(MirrorUnpack(s->mirror));
+    if (k == 3) Damage(s->team, s->mirror->matrix.part[0].column, 2, SINGLE);
     PetscCall(PetscObjectStateIncrease((PetscObject)system.A));
     PetscCall(TestSolve(ksp, &system, &outcome));
     EXPECT(outcome.reason > 0 && outcome.error == 0, "against the clean answer, %s", outcome.text);
   }
-  EXPECT_VIEW(ksp, "set-ups: 4, of which 0 kept", true);
+  EXPECT_VIEW(ksp, "set-ups: 5, of which 0 kept", true);
   PetscCall(KSPDestroy(&ksp));
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);

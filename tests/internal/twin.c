@@ -317,7 +317,7 @@ static PetscErrorCode UnevenMatrix(PetscInt usual, Mat *A)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode MultiplyUnevenRows(PetscInt usual)
+static PetscErrorCode MultiplyUnevenRows(PetscInt usual, double cpu_share)
 {
   Placement *placement = NULL;
   Mirror *mirror = NULL;
@@ -329,12 +329,12 @@ static PetscErrorCode MultiplyUnevenRows(PetscInt usual)
   PetscFunctionBeginUser;
   PetscCall(UnevenMatrix(usual, &A));
   PetscCall(MakeTwins(PetscObjectComm((PetscObject)A), 2, &team));
-  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = usual < 6 ? 0 : 0.5}, &placement));
+  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = cpu_share}, &placement));
   PetscCall(MirrorUpdate(placement, A, &mirror));
   PetscCall(ScopeCreate(team, &scope));
   PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
   PetscCall(MatrixProduct(scope, &mirror->matrix, INT_MAX, &transposed, &(Pattern){.scope = scope}, &square));
-  if (usual < 6)
+  if (cpu_share == 0) /* so there are no ghosts */
     PetscCall(MatrixTripleProduct(scope, &mirror->matrix, &mirror->matrix, &mirror->matrix,
                                   &(TriplePatterns){.scope = scope, .batches = 3}, &cube));
   const int n = square.part[0].entries / SUMS;
@@ -413,7 +413,8 @@ static PetscErrorCode EveryKernelAgrees(void)
   PetscCall(PetscOptionsInsertString(NULL, "-yoke_device cpu -yoke_threads 1 -yoke_partition contiguous"));
   PetscCall(Solve(1));
   PetscCall(Solve(PARTS));
-  for (PetscInt usual = 3; usual < 40; usual *= 2) PetscCall(MultiplyUnevenRows(usual));
+  for (PetscInt usual = 3; usual < 40; usual *= 2) PetscCall(MultiplyUnevenRows(usual, 0.5));
+  PetscCall(MultiplyUnevenRows(3, 0));
   PetscCall(MultiplyBlocks());
   for (int k = 0; k < KERNEL_COUNT; k++) EXPECT(twin.runs[k] > 0, "%s never ran", names[k]);
   EXPECT(twin.products_by_nodes > 0, "no bands were anchored at nodes");
