@@ -12,7 +12,8 @@ void ExactFill(Scope *values, const Matrix *m, const Origins *origins, Operator 
 /* Writes m's columns and values, or those that are not NULL. */
 void ExactRestore(const Operator *op, const Origins *origins, const Matrix *m);
 
-/* What OperatorStore() would make of the matrix, but all in `scope`. The halo must be for the same ghosts. */
+/* The scaled matrix in the same layout, so with no narrow slices, all in `scope`. The halo must be for the same
+   ghosts. */
 void ExactScale(Scope *scope, const Operator *exact, const Halo *halo, const Scaling *scaling, Precision precision,
                 Operator *op);
 

@@ -22,7 +22,7 @@ typedef struct {
   int *step_start;                           /* per slice; the values of step s are value[SLICE * s ...] */
   int *index_start; /* per slice, in units of SLICE ints; an indexed slice has one for each step */
   int *index;
-  int *base; /* per slice, or -1 for one that is not narrow; NULL in double, where none is */
+  int *base; /* per slice, or -1 for one that is not narrow; NULL if they were laid out for double */
   void *value;
   Precision precision;
   int block;
