@@ -3,6 +3,7 @@
 #include "lag.h"
 #include "levels.h"
 #include "parts/log.h"
+#include "parts/split.h"
 
 static PetscErrorCode UploadModes(const Placement *placement, const Modes *modes, Stage *stage)
 {
@@ -137,8 +138,8 @@ static bool SameMethod(const Method *a, const Method *b)
          a->aggressive_levels == b->aggressive_levels && a->last_rows == b->last_rows;
 }
 
-/* The splittings take up to four fifths of the matrix's memory. So where levels can lag, they are kept only once new
-   values have been too far off for that. */
+/* The splittings take up to four fifths of the matrix's memory. So they are kept only with memory to spare and,
+   where levels can lag, only once new values have been too far off for that. */
 PetscErrorCode HierarchySetUp(Hierarchy *h, Mirror *mirror, const Method *method, const Aids *aids, bool reuse)
 {
   const bool can_lag = CanLag(h, method, aids->coarse_solver), can_reuse = reuse && !aids->give;
@@ -152,7 +153,8 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, Mirror *mirror, const Method *method
     PetscCall(LayoutReblock(h->finest.scope, mirror->matrix.rows, mirror->matrix.rows->block, &h->finest.layout));
   }
   const bool may_lag = can_lag && h->probed && h->method.degree == method->degree;
-  h->keeps_splittings = reuses || (can_reuse && !can_lag);
+  if (!h->keeps_splittings && (reuses || (can_reuse && !can_lag)))
+    PetscCall(HasMemoryToSpare(&mirror->matrix, &h->keeps_splittings));
   h->ready = h->is_reusable = false, h->kept = KEPT_NOTHING;
   h->adjoint = h->product_adjoint = (Adjoint){.is_usable = false};
   h->placement = mirror->placement;

@@ -20,16 +20,29 @@ static PetscErrorCode FindReach(const Team *team, int64_t rows, int64_t entries,
   PetscFunctionReturn(0);
 }
 
+/* Parts on one card share what is free on it, but each has its own cap. */
+static double ShareThatFits(const Team *team, int p, bool multigrid, int64_t rows, int64_t entries)
+{
+  const double room =
+      (double)ExecutorRoom(team->executor[p]) / (team->executor[p]->limit ? 1 : team->devices.on_card[p]);
+  return ModelShareThatFits(multigrid, team->total == team->ranks + 1, (double)rows, (double)entries, room);
+}
+
+PetscErrorCode HasMemoryToSpare(const Matrix *m, bool *has)
+{
+  const Team *team = m->rows->team;
+  bool here = true;
+  for (int p = 0; p < team->devices.accelerators; p++)
+    here &= ShareThatFits(team, p, true, 2 * (int64_t)m->part[p].rows, 2 * (int64_t)m->part[p].entries) >= 1;
+  return Everywhere(team->comm, here, has);
+}
+
 /* Lowers split->most, from the peak that is usual. Where a problem needs more, PlacementTry() finds out. */
 static PetscErrorCode BoundByMemory(Team *team, const Reach *reach, Split *split)
 {
   PetscFunctionBegin;
-  for (int p = 0; p < team->devices.accelerators; p++) {
-    const double room =
-        (double)ExecutorRoom(team->executor[p]) / (team->executor[p]->limit ? 1 : team->devices.on_card[p]);
-    split->most[p] = ModelShareThatFits(split->wish.multigrid, team->total == team->ranks + 1, (double)reach->rows[p],
-                                        (double)reach->entries[p], room);
-  }
+  for (int p = 0; p < team->devices.accelerators; p++)
+    split->most[p] = ShareThatFits(team, p, split->wish.multigrid, reach->rows[p], reach->entries[p]);
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, split->most, team->device_count, MPI_DOUBLE, MPI_MIN, team->comm);
   PetscFunctionReturn(0);
 }

@@ -1,5 +1,6 @@
 /* Chooses the devices' shares of a matrix, before any of it is on them. */
 #pragma once
+#include "matrix.h"
 #include "placement.h"
 
 /* Before it is built, a cycle counts as so many products with its finest level. */
@@ -12,6 +13,9 @@ PetscErrorCode PlacementChoose(Team *team, Mat mat, const Wish *wish, Placement 
 
 /* Replaces the placement by one with other shares. */
 PetscErrorCode PlacementChange(Mat mat, const Split *split, Placement **placement);
+
+/* Whether every accelerator still has room for twice what multigrid on its part of the matrix usually needs. */
+PetscErrorCode HasMemoryToSpare(const Matrix *m, bool *has);
 
 /* Sets the bounds of the split, and finds the best shares within them. *gain is how many times quicker those are than
    the split's, which it leaves alone. */

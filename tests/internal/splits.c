@@ -221,23 +221,42 @@ static PetscErrorCode MetisCutsARandomNumbering(void)
   PetscFunctionReturn(0);
 }
 
-/* The accelerator's own tally, of one solve under a cap. */
+/* The accelerator's own tally, under a cap. */
+typedef struct {
+  Tally tally, *usual;
+  Team *team;
+} Meter;
+
+static PetscErrorCode MeterBegin(int64_t cap, Meter *meter)
+{
+  PetscFunctionBeginUser;
+  *meter = (Meter){.team = NULL};
+  PetscCall(YokeSetGPUMemory(cap));
+  PetscCall(TeamJoin(PETSC_COMM_WORLD, &meter->team));
+  meter->usual = meter->team->executor[0]->tally;
+  if (meter->team->devices.accelerators) meter->team->executor[0]->tally = &meter->tally;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode MeterEnd(Meter *meter, int64_t *peak)
+{
+  PetscFunctionBeginUser;
+  meter->team->executor[0]->tally = meter->usual;
+  PetscCall(TeamRelease(&meter->team));
+  PetscCallMPI(MPI_Allreduce(&meter->tally.peak, peak, 1, MPI_INT64_T, MPI_MAX, PETSC_COMM_WORLD));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode SolveUnderCap(TestSystem *system, int64_t cap, const char options[], int64_t *peak)
 {
-  Tally tally = {0, 0};
   TestOutcome outcome;
-  Team *team = NULL;
+  Meter meter;
 
   PetscFunctionBeginUser;
-  PetscCall(YokeSetGPUMemory(cap));
-  PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
-  Tally *usual = team->executor[0]->tally;
-  if (team->devices.accelerators) team->executor[0]->tally = &tally;
+  PetscCall(MeterBegin(cap, &meter));
   PetscCall(TestSolveOnce(system, &outcome, TEST_YOKE "%s", options));
   EXPECT_SOLVED(outcome, 300);
-  team->executor[0]->tally = usual;
-  PetscCall(TeamRelease(&team));
-  PetscCallMPI(MPI_Allreduce(&tally.peak, peak, 1, MPI_INT64_T, MPI_MAX, PETSC_COMM_WORLD));
+  PetscCall(MeterEnd(&meter, peak));
   PetscFunctionReturn(0);
 }
 
@@ -266,6 +285,47 @@ static PetscErrorCode StaysUnderAMemoryCap(void)
   PetscFunctionReturn(0);
 }
 
+/* Each shift is too large for the levels to lag, and leaves the same couplings strong. */
+static PetscErrorCode SolveShiftedUnderCap(int64_t cap, const char options[], bool keeps, int64_t *peak)
+{
+  TestOutcome outcome;
+  TestSystem system;
+  Meter meter;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(MeterBegin(cap, &meter));
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {24, 24, 40}}, &system));
+  PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE "-ksp_yokecg_cpu_share 0 %s", options));
+  for (int k = 0; k < 3; k++) {
+    PetscCall(MatShift(system.A, 0.05));
+    PetscCall(TestSystemRefresh(&system));
+    PetscCall(TestSolve(ksp, &system, &outcome));
+    EXPECT_SOLVED(outcome, 30);
+  }
+  EXPECT_VIEW(ksp, "of which 0 kept the coarsening", !keeps);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscCall(MeterEnd(&meter, peak));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode KeepsTheCoarseningOnlyWithMemoryToSpare(void)
+{
+  int64_t needed = 0, ample = 0, peak = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(UseAccelerators(1));
+  PetscCall(SolveShiftedUnderCap(0, "-pc_yokemg_reuse_coarsening 0", false, &needed));
+  PetscCall(SolveShiftedUnderCap(0, "", true, &ample));
+  EXPECT(needed < ample, "keeping the coarsening costs no memory");
+  PetscCall(SolveShiftedUnderCap((needed + ample) / 2, "", false, &peak));
+  PetscCall(SolveShiftedUnderCap((needed + ample) / 2, "-pc_yokemg_lag_tolerance 0", false, &peak));
+  PetscCall(SolveShiftedUnderCap(4 * needed, "", true, &peak));
+  PetscCall(YokeSetGPUMemory(0));
+  PetscFunctionReturn(0);
+}
+
 TEST_MAIN(CASE(MorePartsTakeNoMoreIterations), CASE(SystemsRaiseNoFalseAlarm), CASE(FixedShareGivesTheSameBits),
           CASE(GpuAwareMPIGivesTheSameBits), CASE(RanksShareTheAccelerators), CASE(MetisCutsARandomNumbering),
-          CASE(StaysUnderAMemoryCap))
+          CASE(StaysUnderAMemoryCap), CASE(KeepsTheCoarseningOnlyWithMemoryToSpare))
