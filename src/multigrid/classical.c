@@ -50,9 +50,9 @@ static PetscErrorCode SplitAggressively(Scope *work, const Matrix *a, Field key,
 /* Where points have few strong neighbours, PMIS keeps about a third of them, and the next level has as many entries as
    this one. But interpolation over a longer way needs a matrix near an M-matrix. Where most couplings are weak, the
    next level would be larger still, so more is put up with. `sum` is MarkStrong's. */
-static bool AggressionPays(const double sum[SUMS])
+static bool AggressionPays(const double sum[SUMS], bool is_mostly_weak)
 {
-  const double most_neighbours = 12, most_wrong_sign = 3 * sum[1] < sum[3] ? 0.25 : 0.1;
+  const double most_neighbours = 12, most_wrong_sign = is_mostly_weak ? 0.25 : 0.1;
   return sum[1] <= most_neighbours * sum[0] && sum[2] <= most_wrong_sign * sum[0];
 }
 
@@ -72,8 +72,9 @@ static PetscErrorCode SplitPoints(Scope *work, const Stage *fine, Field threshol
         .threshold = threshold.at[p], .strong = s->strong.at[p], .state = s->state.at[p], .key = key.at[p],
         .first = a->rows->first[p]);
   PetscCall(TeamSum(team, sum));
-  s->strong_entries = sum[1];
-  s->aggressive = fine->pace == AGGRESSIVE || (fine->pace == AGGRESSIVE_IF_IT_PAYS && AggressionPays(sum));
+  s->is_mostly_weak = 3 * sum[1] < sum[3];
+  s->aggressive =
+      fine->pace == AGGRESSIVE || (fine->pace == AGGRESSIVE_IF_IT_PAYS && AggressionPays(sum, s->is_mostly_weak));
   PetscCall(s->aggressive ? SplitAggressively(work, a, key, s) : SplitGently(work, a, key, s));
   PetscFunctionReturn(0);
 }

@@ -45,8 +45,8 @@ typedef struct {
   Scope *scope;
   Layout *coarse, *natural;
   bool aggressive;
-  double strong_entries; /* on all parts */
-  Scope *arrays;         /* of all that follows; NULL if it was not kept */
+  bool is_mostly_weak; /* under a third of the coupled rows' entries are strong */
+  Scope *arrays;       /* of all that follows; NULL if it was not kept */
   Field strong, state, column;
   Indices listed; /* the coarse points that `column` numbers as ghosts */
   Pattern direct;

@@ -33,7 +33,7 @@ static int SmootherDegree(const Method *method, const Level *level)
   const Splitting *s = level->transfer ? &level->transfer->splitting : NULL;
   if (method->degree) return method->degree;
   if (level->transfer && level->transfer->is_given) return 2;
-  return method->aggregate || (s && s->aggressive && 3 * s->strong_entries < (double)level->entries) ? 2 : 1;
+  return method->aggregate || (s && s->aggressive && s->is_mostly_weak) ? 2 : 1;
 }
 
 /* The scale bounds the spectrum by 1. For scalar problems that is close; for systems it can be twice too much. */
