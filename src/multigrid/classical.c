@@ -168,6 +168,7 @@ static PetscErrorCode Extend(Scope *scope, const Stage *fine, const Splitting *s
     RUN(team, p, ExtendWeights, a->part[p].rows, .f = product.part[p], .extended = extended->part[p],
         .chosen = extension->chosen.at[p], .largest = largest.at[p], .diagonal = fine->diagonal.at[p],
         .kept = kept.at[p], .strong = s->strong.at[p], .state = s->state.at[p]);
+  if (!fine->keeps_splitting) FieldRelease(s->arrays, &extension->chosen);
   PetscCall(MatrixRelabel(scope, &product.numbering, extended));
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
