@@ -59,21 +59,19 @@ typedef struct {
 INLINE void AuditedResidualItem(const AuditedResidualArgs *k, int i, Work *work)
 {
   const Sliced *m = &k->m;
-  const int slice = i / SLICE, lane = i % SLICE, *steps = m->step_start + slice, *indices = m->index_start + slice;
-  const double *value = (const double *)m->value + (int64_t)SLICE * steps[0] + lane;
-  const int *index = m->index + (int64_t)SLICE * indices[0], length = steps[1] - steps[0];
-  const bool banded = IsBanded(m, slice);
-  const int anchor = banded ? Anchor(m, i) : 0;
+  const SlicedRow r = SlicedRowAt(m, i);
+  const int *steps = m->step_start + i / SLICE, *indices = m->index_start + i / SLICE;
   uint64_t words = 0;
   double product = 0;
-  for (int64_t step = 0; step < length; step++) {
-    const int place = index[banded ? step : SLICE * step + lane];
-    product += value[SLICE * step] * k->x[anchor + place];
-    words += WordsOf(value[SLICE * step]) + (banded ? 0 : (uint32_t)place);
+  for (int64_t step = 0; step < r.steps; step++) {
+    const double value = ((const double *)m->value)[PlaceOfStep(&r, step)];
+    const int column = ColumnOfStep(&r, step);
+    product += value * k->x[column];
+    words += WordsOf(value) + (r.banded ? 0 : (uint32_t)column);
   }
-  for (int64_t step = 0; banded && step < indices[1] - indices[0]; step++)
-    words += (uint32_t)index[SLICE * step + lane];
-  if (lane == 0) words += (uint64_t)steps[1] + (uint64_t)indices[1];
+  for (int64_t step = 0; r.banded && step < indices[1] - indices[0]; step++)
+    words += (uint32_t)r.index[SLICE * step + r.lane];
+  if (r.lane == 0) words += (uint64_t)steps[1] + (uint64_t)indices[1];
   if (i == 0) words += (uint64_t)steps[0] + (uint64_t)indices[0];
   const double b = i < m->rows ? k->b[i] : 0;
   if (i < m->rows) Put(work, 0, k->r, i, DOUBLE, b - product);
