@@ -39,8 +39,10 @@ names_both_releases() {
   [[ $ours != 3.26.* ]] || skip "Yoke was built for the same release"
   build "$poisson"
   # If they are loaded after MPI_Init(), Open MPI's C++ bindings hand MPICH a handle that it may crash on.
+  # MPICH goes first, or they would bring in Open MPI ahead of it.
   local bindings=$(ldd "$BUILD/libyoke.so" | awk '/libmpi_cxx/ { print $3 }')
-  LD_PRELOAD=$bindings ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 is_refused "$poisson" "${with_yoke[@]}"
+  LD_PRELOAD="$petsc/lib/libmpi.so $bindings" ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 \
+    is_refused "$poisson" "${with_yoke[@]}"
   prints "built for PETSc ${ours%.*}, and this is PETSc 3.26"
 }
 
