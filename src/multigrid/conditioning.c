@@ -3,17 +3,21 @@
 
 enum { GUESS_SWEEPS = 24 };
 
+/* The mirror's values are copied only once. */
 static PetscErrorCode Replace(Hierarchy *h, Stage *stage, Field left, Field right, Field lone, Survey *survey)
 {
   Team *team = stage->scope->team;
   Matrix *a = &stage->a;
-  const Field values = EntryField(stage->scope, a, sizeof(double));
+  const bool is_copy = h->scaled && h->boundary.had_columns;
 
   PetscFunctionBegin;
+  FieldRelease(stage->scope, &stage->diagonal), FieldRelease(stage->scope, &stage->root);
+  FieldRelease(h->scales, &stage->scale);
   FOR_PARTS (team, p) {
+    double *values = is_copy ? a->part[p].value : PartArray(stage->scope, p, a->part[p].entries, sizeof(double));
     RUN(team, p, ConditionEntries, a->part[p].rows, .a = a->part[p], .left = left.at[p], .right = right.at[p],
-        .lone = lone.at[p], .value = values.at[p]);
-    a->part[p].value = values.at[p];
+        .lone = lone.at[p], .value = values);
+    a->part[p].value = values;
   }
   PetscCall(InspectLevel(h, &h->finest, stage, survey));
   PetscFunctionReturn(0);
@@ -64,7 +68,7 @@ static PetscErrorCode SeparateBoundary(Hierarchy *h, Stage *stage, Survey *surve
   PetscFunctionReturn(0);
 }
 
-/* The smooth error of D A D is that of A over D. The diagonal gives a first guess at it. */
+/* The smooth error of D A D is that of A over D. Improves the guess v. */
 static PetscErrorCode FindSmoothError(const Stage *stage, Field *v)
 {
   Team *team = stage->scope->team;
@@ -72,7 +76,6 @@ static PetscErrorCode FindSmoothError(const Stage *stage, Field *v)
   Field next = FieldCreate(stage->scope, a->halo->width, sizeof(double));
 
   PetscFunctionBegin;
-  *v = stage->root;
   for (int sweep = 0; sweep < GUESS_SWEEPS; sweep++) {
     const Field last = *v;
     FOR_PARTS (team, p)
@@ -81,6 +84,7 @@ static PetscErrorCode FindSmoothError(const Stage *stage, Field *v)
     PetscCall(HaloExchange(a->halo, next, DOUBLE));
     *v = next, next = last;
   }
+  FieldRelease(stage->scope, &next);
   PetscFunctionReturn(0);
 }
 
@@ -99,10 +103,10 @@ PetscErrorCode ConditionFinest(Hierarchy *h, Stage *stage, bool may_scale_unknow
   if (h->failure) PetscFunctionReturn(0);
   h->has_both_signs = survey.has_both_signs;
   if (survey.has_lopsided_rows) {
-    h->scaled = SCALED_ROWS, left = stage->root;
+    h->scaled = SCALED_ROWS, left = stage->root, stage->root = none;
     PetscCall(VectorScaleIn(layout, &left, (Term){&left, 1}, DOUBLE, &left));
   } else if (survey.defies_constants && may_scale_unknowns) {
-    h->scaled = SCALED_UNKNOWNS;
+    h->scaled = SCALED_UNKNOWNS, left = stage->root, stage->root = none;
     PetscCall(FindSmoothError(stage, &left));
     right = left;
   }
@@ -112,5 +116,6 @@ PetscErrorCode ConditionFinest(Hierarchy *h, Stage *stage, bool may_scale_unknow
   h->scale_in = FieldCreate(h->scales, layout->count, sizeof(double));
   PetscCall(VectorScaleIn(layout, &left, (Term){&stage->scale, 1}, DOUBLE, &h->scale_in));
   if (h->scaled == SCALED_UNKNOWNS) h->scale_out = h->scale_in;
+  FieldRelease(stage->scope, &left);
   PetscFunctionReturn(0);
 }
