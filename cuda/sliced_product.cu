@@ -184,11 +184,13 @@ __global__ void __launch_bounds__(2 * BLOCK, 2) FewSlicesKernel(const SlicedProd
   if constexpr (DOT) AddOverBlock<1>(&dot, partial + size_t(blockIdx.x) * SUMS);
 }
 
-// Returns the number of blocks.
+// Returns the number of blocks. Where short slices are plenty, a warp is faster with two of them than with one.
 template <typename Value, typename Real, bool DOT, bool SHORT> int LaunchMany(Gpu *gpu, const SlicedProductArgs &k)
 {
-  constexpr int WARPS = BLOCK / WARP, LEAD_BYTES = 6 << 20;
-  const int run = WARPS * (DOT ? Blocks(k.m.slices, WARPS * MOST_SUMMING_BLOCKS) : 1), blocks = Blocks(k.m.slices, run);
+  constexpr int WARPS = BLOCK / WARP, LEAD_BYTES = 6 << 20, PLENTY = 1 << 16;
+  const int each = SHORT && k.m.slices >= PLENTY ? 2 : 1;
+  const int run = WARPS * (DOT ? Blocks(k.m.slices, WARPS * MOST_SUMMING_BLOCKS) : each);
+  const int blocks = Blocks(k.m.slices, run);
   const double bytes = SLICE * (double(sizeof(int)) * k.m.indices + double(sizeof(Value)) * k.m.steps);
   const double share = LEAD_BYTES / std::max(bytes, double(LEAD_BYTES));
   const Lead lead = {static_cast<int>(share * k.m.slices), static_cast<int>(share * k.m.indices)};

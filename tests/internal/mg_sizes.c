@@ -3,7 +3,8 @@
 #include "accelerators.h"
 #include "solves.h"
 
-/* On an accelerator its 8.8 million entries make two batches. The second set-up reuses their patterns. */
+/* On an accelerator its 10.5 million entries make two batches. The second set-up reuses their patterns. On a GPU its
+   65,700 slices are enough for a warp to take two. */
 static PetscErrorCode MultipliesALargeMatrixInBatches(void)
 {
   TestOutcome outcome;
@@ -12,7 +13,7 @@ static PetscErrorCode MultipliesALargeMatrixInBatches(void)
 
   PetscFunctionBeginUser;
   PetscCall(UseAccelerators(1));
-  PetscCall(TestSystemOnGrid((TestGrid){.points = {1340, 1320}}, &system));
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {1460, 1440}}, &system));
   PetscCall(TestSolver(system.A, system.A, &ksp,
                        TEST_YOKE "-ksp_yokecg_cpu_share 0 -pc_yokemg_lag_tolerance 0 -ksp_rtol 1e-3"));
   for (int round = 0; round < 2; round++) {
