@@ -2,16 +2,32 @@
 #include "cpu.h"
 #include <string.h>
 
-void CpuScan(Executor *executor, int n, const void *arguments)
+static void ScanRun(int *count, int64_t first, int64_t end, int64_t total)
 {
-  int *count = ((const ScanArgs *)arguments)->count;
-  int64_t total = 0;
-  (void)executor;
-  for (int i = 0; i < n; i++) {
-    const int here = i < n - 1 ? count[i] : 0;
+  for (int64_t i = first; i < end; i++) {
+    const int here = count[i];
     count[i] = total < INT_MAX ? (int)total : INT_MAX;
     total += here;
   }
+}
+
+/* Threads need a pass of their own, for the total before each run. */
+void CpuScan(Executor *executor, int n, const void *arguments)
+{
+  enum { MOST_RUNS = 64 };
+  int *count = ((const ScanArgs *)arguments)->count;
+  const int threads = ThreadsFor(executor, Chunks(n, 8 * CHUNK)), runs = threads < MOST_RUNS ? threads : MOST_RUNS;
+  int64_t before[MOST_RUNS] = {0};
+  count[n - 1] = 0;
+#pragma omp parallel for num_threads(threads) schedule(static)
+  for (int r = 1; r < runs; r++) {
+    int64_t total = 0;
+    for (int64_t i = (int64_t)n * (r - 1) / runs; i < (int64_t)n * r / runs; i++) total += count[i];
+    before[r] = total;
+  }
+  for (int r = 1; r < runs; r++) before[r] += before[r - 1];
+#pragma omp parallel for num_threads(threads) schedule(static)
+  for (int r = 0; r < runs; r++) ScanRun(count, (int64_t)n * r / runs, (int64_t)n * (r + 1) / runs, before[r]);
 }
 
 /* A counting sort. Each thread reads the whole pattern and keeps to its own columns, so nothing is shared. */

@@ -340,5 +340,28 @@ static PetscErrorCode ScanRefusesTooManyEntries(void)
   PetscFunctionReturn(0);
 }
 
+/* The larger counts pass INT_MAX within the second thread's run. */
+static PetscErrorCode ThreadsShareALongScan(void)
+{
+  enum { LENGTH = 100003 };
+  static int count[LENGTH];
+  Executor *cpu = CpuExecutorOpen(3);
+
+  PetscFunctionBeginUser;
+  REQUIRE(cpu, "no executor");
+  for (int most = 9; most <= 90000; most *= 100) {
+    int64_t total = 0;
+    int wrong = 0;
+    for (int i = 0; i < LENGTH; i++) count[i] = (int)(most * TestNoise(1, most, i));
+    cpu->kernel[KERNEL_Scan](cpu, LENGTH, &(ScanArgs){count});
+    for (int i = 0; i < LENGTH; i++)
+      wrong += count[i] != PetscMin(total, INT_MAX), total += (int)(most * TestNoise(1, most, i));
+    EXPECT(!wrong, "%d sums of counts below %d are wrong", wrong, most);
+  }
+  cpu->memory->close(cpu);
+  PetscFunctionReturn(0);
+}
+
 TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(BatchesMakeTheWholeProduct), CASE(SlicesGiveTheirMatrixBack),
-          CASE(OffsetsReachAsFarAsTheyCan), CASE(StencilsOfSystemsNeedNoPadding), CASE(ScanRefusesTooManyEntries))
+          CASE(OffsetsReachAsFarAsTheyCan), CASE(StencilsOfSystemsNeedNoPadding), CASE(ScanRefusesTooManyEntries),
+          CASE(ThreadsShareALongScan))
