@@ -30,6 +30,7 @@ static PetscErrorCode UploadFetched(Scope *scope, const Matrix *b, int p, const 
                                     Indices *listed)
 {
   const int entries = fetched->start[fetched->rows], owned = b->part[p].owned, ghosts = b->ghosts.count[p];
+  const int threads = entries < 1 << 14 ? 1 : scope->team->settings.threads;
   int64_t *list;
   int *column, added = 0;
 
@@ -37,14 +38,17 @@ static PetscErrorCode UploadFetched(Scope *scope, const Matrix *b, int p, const 
   PetscCall(HOST_ARRAY(scope, (size_t)ghosts + entries, &list));
   PetscCall(HOST_ARRAY(scope, entries, &column));
   for (int g = 0; g < ghosts; g++) list[g] = b->ghosts.index[p][g];
+#pragma omp parallel for num_threads(threads) schedule(static)
   for (int e = 0; e < entries; e++) {
     const int64_t own = fetched->column[e] - b->columns->first[p];
     const int ghost = own >= 0 && own < owned ? -1 : FindIndex(list, ghosts, fetched->column[e]);
     column[e] = own >= 0 && own < owned ? (int)own : ghost >= 0 ? owned + ghost : -1;
-    if (column[e] < 0) list[ghosts + added++] = fetched->column[e];
   }
+  for (int e = 0; e < entries; e++)
+    if (column[e] < 0) list[ghosts + added++] = fetched->column[e];
   added = SortIndices(list + ghosts, added);
   if (added >= INT_MAX - owned - ghosts) FailOnLimit(scope->team, p), added = 0;
+#pragma omp parallel for num_threads(threads) schedule(static)
   for (int e = 0; e < entries; e++)
     if (column[e] < 0) column[e] = owned + ghosts + FindIndex(list + ghosts, added, fetched->column[e]);
   listed->count[p] = ghosts + added, listed->index[p] = list;
