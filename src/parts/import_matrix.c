@@ -154,8 +154,9 @@ static void PackListed(const void *context, int piece, int64_t first, int64_t co
   for (int64_t i = 0; i < count; i++) ((int64_t *)items)[i] = ((const Import *)context)->indices[piece][first + i];
 }
 
-/* Whether the parts give this rank's columns the program's numbers, and all its entries go to the part that has those.
-   That is usual when ranks share a GPU. */
+/* Whether the parts give this rank's columns the program's numbers, and each of its pieces can take them with a shift.
+   A lone rank's can. Otherwise all its entries must go to the part that has those columns, as is usual when ranks share
+   a GPU. */
 static bool KeepsNumbers(const Import *im)
 {
   const Placement *placement = im->columns;
@@ -163,8 +164,8 @@ static bool KeepsNumbers(const Import *im)
   for (int k = 0; k < placement->pieces.count; k++) {
     const Cargo *piece = &placement->pieces.cargo[k], *entries = &im->entries.cargo[k];
     if (!piece->count && !entries->count) continue;
-    keeps &= piece->count == placement->rows && piece->part == entries->part &&
-             placement->layout->start[piece->part] + piece->offset == im->aij->first;
+    keeps &= placement->layout->start[piece->part] + piece->offset == im->aij->first + placement->first[k];
+    keeps &= placement->team->ranks == 1 || (piece->count == placement->rows && piece->part == entries->part);
   }
   return keeps;
 }
@@ -253,7 +254,9 @@ static PetscErrorCode ConveyPattern(Scope *scope, Scope *work, Import *im, Matri
     PetscCall(HOST_ARRAY(work, count[p], &listed.index[p]));
     Download(team, p, listed.index[p], on_parts.at[p], count[p] * sizeof(int64_t));
   }
-  const Numbering numbering = NumberingOf(m->columns, listed);
+  Numbering numbering = NumberingOf(m->columns, listed);
+  FOR_PARTS (team, p)
+    if (keeps && team->ranks == 1 && m->part[p].entries) numbering.first[p] = 0, numbering.count[p] = im->columns->rows;
   PetscCall(MatrixRelabel(scope, &numbering, m));
   PetscFunctionReturn(0);
 }
