@@ -29,8 +29,8 @@ static PetscErrorCode FetchRows(Scope *scope, const Halo *halo, const Matrix *b,
 static PetscErrorCode UploadFetched(Scope *scope, const Matrix *b, int p, const HostRows *fetched, Csr *below,
                                     Indices *listed)
 {
+  enum { MANY = 1 << 14 };
   const int entries = fetched->start[fetched->rows], owned = b->part[p].owned, ghosts = b->ghosts.count[p];
-  const int threads = entries < 1 << 14 ? 1 : scope->team->settings.threads;
   int64_t *list;
   int *column, added = 0;
 
@@ -38,7 +38,7 @@ static PetscErrorCode UploadFetched(Scope *scope, const Matrix *b, int p, const 
   PetscCall(HOST_ARRAY(scope, (size_t)ghosts + entries, &list));
   PetscCall(HOST_ARRAY(scope, entries, &column));
   for (int g = 0; g < ghosts; g++) list[g] = b->ghosts.index[p][g];
-#pragma omp parallel for num_threads(threads) schedule(static)
+#pragma omp parallel for num_threads(scope->team->settings.threads) if (entries >= MANY) schedule(static)
   for (int e = 0; e < entries; e++) {
     const int64_t own = fetched->column[e] - b->columns->first[p];
     const int ghost = own >= 0 && own < owned ? -1 : FindIndex(list, ghosts, fetched->column[e]);
@@ -48,7 +48,7 @@ static PetscErrorCode UploadFetched(Scope *scope, const Matrix *b, int p, const 
     if (column[e] < 0) list[ghosts + added++] = fetched->column[e];
   added = SortIndices(list + ghosts, added);
   if (added >= INT_MAX - owned - ghosts) FailOnLimit(scope->team, p), added = 0;
-#pragma omp parallel for num_threads(threads) schedule(static)
+#pragma omp parallel for num_threads(scope->team->settings.threads) if (entries >= MANY) schedule(static)
   for (int e = 0; e < entries; e++)
     if (column[e] < 0) column[e] = owned + ghosts + FindIndex(list + ghosts, added, fetched->column[e]);
   listed->count[p] = ghosts + added, listed->index[p] = list;
