@@ -75,13 +75,18 @@ void CpuSliceShape(Executor *executor, int n, const void *arguments)
   for (int slice = 0; slice < n; slice++) ShapeSlice(k, slice);
 }
 
+/* A row that fills its band, as most of a stencil's do, needs no search for its steps. */
 INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index, bool banded, Precision precision)
 {
-  const int base = BaseOf(&k->m, slice);
-  uint32_t *present = k->present ? k->present + k->m.step_start[slice] : NULL;
+  const int base = BaseOf(&k->m, slice), steps = k->m.step_start[slice + 1] - k->m.step_start[slice];
+  uint32_t *present = k->present ? k->present + k->m.step_start[slice] : NULL, full = 0;
   for (int i = slice * SLICE, end = EndOfSlice(&k->a, slice); i < end; i++) {
-    const double left = LeftScale(&k->scales, i);
     const int anchor = Anchor(&k->m, i);
+    if (present && banded && FillsBand(&k->a, i, anchor, steps, index)) {
+      full |= 1U << i % SLICE;
+      continue;
+    }
+    const double left = LeftScale(&k->scales, i);
     int64_t step = 0;
     for (int e = k->a.start[i], stop = k->a.start[i + 1]; e < stop; e++) {
       const int column = k->a.column[e];
@@ -93,6 +98,7 @@ INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index
       if (!banded) PutColumn(index, at, base, column);
     }
   }
+  for (int step = 0; full && step < steps; step++) present[step] |= full;
 }
 
 static void FillSlice(const SliceFillArgs *arguments, int slice)
@@ -109,7 +115,8 @@ static void FillSlice(const SliceFillArgs *arguments, int slice)
     FillRows(&k, slice, values, index, true, k.m.precision);
   } else {
     memset(index, 0, SLICE * steps * (BaseOf(&k.m, slice) < 0 ? sizeof *index : sizeof(Offset)));
-    FillRows(&k, slice, values, index, false, k.m.precision);
+    if (k.m.precision == SINGLE && !k.present) FillRows(&k, slice, values, index, false, SINGLE);
+    else FillRows(&k, slice, values, index, false, k.m.precision);
   }
 }
 
