@@ -48,4 +48,5 @@ ChunkSums *CpuChunkSums(Executor *executor, int chunks);
 void CpuAddSums(Executor *executor, int chunks);
 
 #define DECLARE_CPU_KERNEL(name) Kernel Cpu##name;
+LANE_KERNELS(DECLARE_CPU_KERNEL)
 TUNED_KERNELS(DECLARE_CPU_KERNEL)

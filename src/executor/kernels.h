@@ -31,9 +31,12 @@
   X(MergedLength) X(MergeRows) X(PickedLength) X(ShiftIndices) \
   X(SpreadLabel) X(ListLabels) X(InvertOrder) X(RenumberOwned) \
   X(SliceWidth) X(BorderLength) X(BorderRows) X(BorderFill) \
-  X(MoveEntries) X(MoveBorderEntries) X(ScaleSlices) X(ScaleBorder) X(InvertDiagonal) \
+  X(MoveBorderEntries) X(ScaleBorder) X(InvertDiagonal) \
   X(CoarseNumber) X(RootsToCoarse) X(CountCoarse) \
   X(NodeStarts) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes)
+
+/* Row kernels whose item is a lane of a slice. The CPU's loops around them have short cuts. */
+#define LANE_KERNELS(X) X(MoveEntries) X(ScaleSlices)
 
 #define SUMMING_KERNELS(X) \
   GUARDED_SUMMING_KERNELS(X) X(AdjointSums) X(StreamRead) X(CountScattered) X(SettleRoots) \
@@ -53,7 +56,7 @@
   X(Scan) X(Transpose) X(ProductLength) X(ProductRows) X(ProductLargest) X(SliceShape) X(SliceFill) X(SlicedProduct) \
   X(Checksum)
 
-#define SHARED_KERNELS(X) ROW_KERNELS(X) SUMMING_KERNELS(X) GROUP_KERNELS(X) SUMMING_GROUP_KERNELS(X)
+#define SHARED_KERNELS(X) ROW_KERNELS(X) LANE_KERNELS(X) SUMMING_KERNELS(X) GROUP_KERNELS(X) SUMMING_GROUP_KERNELS(X)
 #define ALL_KERNELS(X) SHARED_KERNELS(X) TUNED_KERNELS(X)
 #define GUARDED_KERNELS(X) \
   GUARDED_ROW_KERNELS(X) GUARDED_SUMMING_KERNELS(X) GUARDED_GROUP_KERNELS(X) GUARDED_SUMMING_GROUP_KERNELS(X) \
