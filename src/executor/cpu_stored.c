@@ -1,14 +1,16 @@
 /* The CPU's loops around the lane kernels. They give the usual rows and slices the same bits in fewer steps. */
 #include "cpu.h"
 
-/* A row that is as long as its slice has an entry in every step. */
+/* A row with an entry in every step is copied straight. */
 static void MoveSlice(const MoveEntriesArgs *arguments, int slice)
 {
   const MoveEntriesArgs k = *arguments;
   const int64_t first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step;
+  uint32_t full = k.to_rows ? 0 : UINT32_MAX;
+  for (int64_t step = 0; step < steps; step++) full &= k.present[first_step + step];
   for (int lane = 0; lane < SLICE; lane++) {
     const int row = slice * SLICE + lane;
-    if (k.to_rows || row >= k.a.rows || k.a.start[row + 1] - k.a.start[row] != steps) {
+    if (!(full >> lane & 1) || row >= k.a.rows || k.a.start[row + 1] - k.a.start[row] < steps) {
       MoveEntries(&k, row);
       continue;
     }

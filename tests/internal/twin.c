@@ -399,6 +399,16 @@ static PetscErrorCode MultiplyBlocks(void)
   PetscFunctionReturn(0);
 }
 
+/* As a GPU runs them: without the CPU's short cuts. */
+#define DEFINE_PLAIN(name)                                                                                             \
+  static void Plain##name(Executor *executor, int n, const void *arguments)                                            \
+  {                                                                                                                    \
+    (void)executor;                                                                                                    \
+    for (int i = 0; i < n; i++) name(arguments, i);                                                                    \
+  }
+#define USE_PLAIN(name) twin.other->kernel[KERNEL_##name] = Plain##name;
+LANE_KERNELS(DEFINE_PLAIN)
+
 static PetscErrorCode EveryKernelAgrees(void)
 {
   YokeDevice device;
@@ -410,6 +420,9 @@ static PetscErrorCode EveryKernelAgrees(void)
   twin.other =
       device == YOKE_DEVICE_GPU ? GpuExecutorOpen(&(GpuRequest){.threads = 2}, why, sizeof why) : CpuExecutorOpen(3);
   REQUIRE(twin.other, "no second executor: %s", why);
+  if (!twin.other->is_gpu) {
+    LANE_KERNELS(USE_PLAIN)
+  }
   PetscCall(PetscOptionsInsertString(NULL, "-yoke_device cpu -yoke_threads 1 -yoke_partition contiguous"));
   PetscCall(Solve(1));
   PetscCall(Solve(PARTS));
