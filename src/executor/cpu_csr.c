@@ -30,29 +30,60 @@ void CpuScan(Executor *executor, int n, const void *arguments)
   for (int r = 0; r < runs; r++) ScanRun(count, (int64_t)n * r / runs, (int64_t)n * (r + 1) / runs, before[r]);
 }
 
-/* A counting sort. Each thread reads the whole pattern and keeps to its own columns, so nothing is shared. */
+/* A run of rows, and the range of their columns. */
+typedef struct {
+  int first, end, least, most;
+} Stretch;
+
+enum { STRETCHES = 256 };
+
+VECTORIZED static Stretch FindStretch(const Csr *a, int s)
+{
+  Stretch r = {(int)((int64_t)a->rows * s / STRETCHES), (int)((int64_t)a->rows * (s + 1) / STRETCHES), INT_MAX, -1};
+  for (int e = a->start[r.first]; e < a->start[r.end]; e++) {
+    r.least = a->column[e] < r.least ? a->column[e] : r.least;
+    r.most = a->column[e] > r.most ? a->column[e] : r.most;
+  }
+  return r;
+}
+
+/* For `share` columns from `first`: counts their entries in `next`, or moves them to the places there. */
+INLINE void SortColumns(const TransposeArgs *k, const Stretch stretch[], int first, int share, bool moves)
+{
+  const Csr a = k->a, t = k->t;
+  int *next = t.start + 1;
+  for (const Stretch *r = stretch; r < stretch + STRETCHES; r++) {
+    if (r->most < first || r->least - first >= share) continue;
+    for (int e = a.start[r->first], end = a.start[r->end]; !moves && e < end; e++)
+      if ((unsigned)(a.column[e] - first) < (unsigned)share) next[a.column[e]]++;
+    for (int i = r->first; moves && i < r->end; i++)
+      for (int e = a.start[i]; e < a.start[i + 1]; e++) {
+        if ((unsigned)(a.column[e] - first) >= (unsigned)share) continue;
+        const int at = next[a.column[e]]++;
+        t.column[at] = i;
+        t.value[at] = a.value[e];
+      }
+  }
+}
+
+/* A counting sort. Each thread keeps to its own columns, so nothing is shared, and reads only the stretches that may
+   have some. */
 void CpuTranspose(Executor *executor, int n, const void *arguments)
 {
-  const Csr a = ((const TransposeArgs *)arguments)->a, t = ((const TransposeArgs *)arguments)->t;
-  const int threads = ThreadsFor(executor, Chunks(n, 16 * CHUNK)), share = Chunks(t.rows, threads);
-  int *next = t.start + 1;
-  memset(t.start, 0, (t.rows + (size_t)1) * sizeof *t.start);
+  const TransposeArgs *k = arguments;
+  const int threads = ThreadsFor(executor, Chunks(n, 16 * CHUNK)), share = Chunks(k->t.rows, threads);
+  int *next = k->t.start + 1;
+  Stretch stretch[STRETCHES];
+  memset(k->t.start, 0, (k->t.rows + (size_t)1) * sizeof(int));
 #pragma omp parallel for num_threads(threads) schedule(static)
-  for (int thread = 0; thread < threads; thread++)
-    for (int e = 0; e < n; e++)
-      if ((unsigned)(a.column[e] - thread * share) < (unsigned)share) next[a.column[e]]++;
-  for (int j = 0, total = 0; j < t.rows; j++) {
+  for (int s = 0; s < STRETCHES; s++) stretch[s] = FindStretch(&k->a, s);
+#pragma omp parallel for num_threads(threads) schedule(static)
+  for (int thread = 0; thread < threads; thread++) SortColumns(k, stretch, thread * share, share, false);
+  for (int j = 0, total = 0, rows = k->t.rows; j < rows; j++) {
     const int count = next[j];
     next[j] = total;
     total += count;
   }
 #pragma omp parallel for num_threads(threads) schedule(static)
-  for (int thread = 0; thread < threads; thread++)
-    for (int i = 0; i < a.rows; i++)
-      for (int e = a.start[i]; e < a.start[i + 1]; e++) {
-        if ((unsigned)(a.column[e] - thread * share) >= (unsigned)share) continue;
-        const int at = next[a.column[e]]++;
-        t.column[at] = i;
-        t.value[at] = a.value[e];
-      }
+  for (int thread = 0; thread < threads; thread++) SortColumns(k, stretch, thread * share, share, true);
 }
