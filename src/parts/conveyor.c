@@ -39,8 +39,7 @@ enum { HEAD_BYTES = 256 };
 
 static void Handle(const Transport *t, const Chunk *chunk, char *items)
 {
-  enum { LEAST_ITEMS = 1 << 14 };
-  const int threads = chunk->count < LEAST_ITEMS ? 1 : t->team->settings.threads;
+  const int threads = ThreadsOnHost(t->team, chunk->count);
 #pragma omp parallel for num_threads(threads) schedule(static)
   for (int thread = 0; thread < threads; thread++) {
     const int64_t first = chunk->count * thread / threads, end = chunk->count * (thread + 1) / threads;

@@ -1,5 +1,5 @@
 #include "matrix.h"
-#include <stdlib.h>
+#include "indices.h"
 
 void MatrixBegin(const Layout *rows, const Layout *columns, Pattern *pattern, Matrix *m)
 {
@@ -27,27 +27,6 @@ Numbering NumberingOf(const Layout *columns, Indices listed)
   return numbering;
 }
 
-static int Compare(const void *a, const void *b)
-{
-  const int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-  return (left > right) - (left < right);
-}
-
-int SortIndices(int64_t index[], int count)
-{
-  int distinct = 0;
-  qsort(index, count, sizeof *index, Compare);
-  for (int i = 0; i < count; i++)
-    if (!distinct || index[i] != index[distinct - 1]) index[distinct++] = index[i];
-  return distinct;
-}
-
-int FindIndex(const int64_t sorted[], int count, int64_t index)
-{
-  const int64_t *found = count ? bsearch(&index, sorted, count, sizeof index, Compare) : NULL;
-  return found ? (int)(found - sorted) : -1;
-}
-
 /* Scans one part's marks, and brings the marked items' labels, or with none their numbers, to the host. */
 static PetscErrorCode ListMarks(Scope *scope, int p, int *mark, int n, const int64_t *label, int *count, int64_t **list)
 {
@@ -68,19 +47,20 @@ static PetscErrorCode NumberGhosts(Scope *scope, Scope *work, const int64_t used
                                    int column[])
 {
   const int block = m->columns->block;
-  int64_t *node;
+  int64_t *node_of, *node;
+  int nodes;
 
   PetscFunctionBegin;
-  PetscCall(HOST_ARRAY(work, count, &node));
-  for (int i = 0; i < count; i++) node[i] = used[i] / block;
-  int nodes = SortIndices(node, count);
+  PetscCall(HOST_ARRAY(work, count, &node_of));
+  for (int i = 0; i < count; i++) node_of[i] = used[i] / block;
+  PetscCall(ListDistinct(work, count, node_of, column, &nodes, &node));
   if ((int64_t)nodes * block >= INT_MAX - m->part[p].owned) FailOnLimit(scope->team, p), nodes = count = 0;
   m->ghosts.count[p] = nodes * block;
   m->part[p].columns += nodes * block;
   PetscCall(HOST_ARRAY(scope, nodes * block, &m->ghosts.index[p]));
   for (int i = 0; i < nodes * block; i++) m->ghosts.index[p][i] = node[i / block] * block + i % block;
   for (int i = 0; i < count; i++)
-    column[i] = m->part[p].owned + FindIndex(node, nodes, used[i] / block) * block + (int)(used[i] % block);
+    column[i] = m->part[p].owned + column[i] * block + (int)(used[i] - node_of[i] * block);
   PetscFunctionReturn(0);
 }
 

@@ -73,7 +73,3 @@ PetscErrorCode MatrixProduct(Scope *scope, const Matrix *a, int longest, const M
 
 /* Rows that share their pattern in a's transpose list their columns in the same order. Collective. */
 PetscErrorCode MatrixTranspose(Scope *scope, const Matrix *a, Matrix *t);
-
-/* Sorts indices and drops repeats; then finds one among them, or returns -1. */
-int SortIndices(int64_t index[], int count);
-int FindIndex(const int64_t sorted[], int count, int64_t index);

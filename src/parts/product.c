@@ -1,4 +1,5 @@
 /* The product of two matrices on parts. Each part fetches the rows of b for its ghosts of a, and then works alone. */
+#include "indices.h"
 #include "log.h"
 #include "rows.h"
 
@@ -29,29 +30,27 @@ static PetscErrorCode FetchRows(Scope *scope, const Halo *halo, const Matrix *b,
 static PetscErrorCode UploadFetched(Scope *scope, const Matrix *b, int p, const HostRows *fetched, Csr *below,
                                     Indices *listed)
 {
-  enum { MANY = 1 << 14 };
   const int entries = fetched->start[fetched->rows], owned = b->part[p].owned, ghosts = b->ghosts.count[p];
-  int64_t *list;
-  int *column, added = 0;
+  int64_t *used, *list;
+  int *column, *number, distinct, length = ghosts;
 
   PetscFunctionBegin;
-  PetscCall(HOST_ARRAY(scope, (size_t)ghosts + entries, &list));
   PetscCall(HOST_ARRAY(scope, entries, &column));
+  PetscCall(ListDistinct(scope, entries, fetched->column, column, &distinct, &used));
+  PetscCall(HOST_ARRAY(scope, distinct, &number));
+  PetscCall(HOST_ARRAY(scope, (size_t)ghosts + distinct, &list));
   for (int g = 0; g < ghosts; g++) list[g] = b->ghosts.index[p][g];
-#pragma omp parallel for num_threads(scope->team->settings.threads) if (entries >= MANY) schedule(static)
-  for (int e = 0; e < entries; e++) {
-    const int64_t own = fetched->column[e] - b->columns->first[p];
-    const int ghost = own >= 0 && own < owned ? -1 : FindIndex(list, ghosts, fetched->column[e]);
-    column[e] = own >= 0 && own < owned ? (int)own : ghost >= 0 ? owned + ghost : -1;
+  for (int i = 0, g = 0; i < distinct; i++) {
+    const int64_t own = used[i] - b->columns->first[p];
+    while (g < ghosts && list[g] < used[i]) g++;
+    if (own >= 0 && own < owned) number[i] = (int)own;
+    else if (g < ghosts && list[g] == used[i]) number[i] = owned + g;
+    else if (length >= INT_MAX - 1 - owned) FailOnLimit(scope->team, p);
+    else number[i] = owned + length, list[length++] = used[i];
   }
-  for (int e = 0; e < entries; e++)
-    if (column[e] < 0) list[ghosts + added++] = fetched->column[e];
-  added = SortIndices(list + ghosts, added);
-  if (added >= INT_MAX - owned - ghosts) FailOnLimit(scope->team, p), added = 0;
-#pragma omp parallel for num_threads(scope->team->settings.threads) if (entries >= MANY) schedule(static)
-  for (int e = 0; e < entries; e++)
-    if (column[e] < 0) column[e] = owned + ghosts + FindIndex(list + ghosts, added, fetched->column[e]);
-  listed->count[p] = ghosts + added, listed->index[p] = list;
+#pragma omp parallel for num_threads(ThreadsOnHost(scope->team, entries)) schedule(static)
+  for (int e = 0; e < entries; e++) column[e] = number[column[e]];
+  listed->count[p] = length, listed->index[p] = list;
   *below = (Csr){.rows = fetched->rows, .entries = entries};
   below->start = PartCopy(scope, p, fetched->start, fetched->rows + (int64_t)1, sizeof(int));
   below->column = PartCopy(scope, p, column, entries, sizeof(int));

@@ -16,8 +16,9 @@ static PetscErrorCode DownloadRows(Scope *scope, const Matrix *m, int p, const C
   PetscCall(HOST_ARRAY(scope, entries, &host->value));
   Download(team, p, column, rows->column + first, entries * sizeof *column);
   Download(team, p, host->value, rows->value + first, entries * sizeof(double));
-  if (!team->executor[p]->failure)
-    for (int e = 0; e < entries; e++) host->column[e] = GlobalColumn(m, p, column[e]);
+  if (team->executor[p]->failure) PetscFunctionReturn(0);
+#pragma omp parallel for num_threads(ThreadsOnHost(team, entries)) schedule(static)
+  for (int e = 0; e < entries; e++) host->column[e] = GlobalColumn(m, p, column[e]);
   PetscFunctionReturn(0);
 }
 

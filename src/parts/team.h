@@ -80,6 +80,12 @@ PetscErrorCode ShareError(MPI_Comm comm, int error, char message[DESCRIPTION_SIZ
 void TeamWait(const Team *team);
 PetscErrorCode TeamView(const Team *team, PetscViewer viewer);
 
+/* The threads worth waking for a loop over so many items. */
+static inline int ThreadsOnHost(const Team *team, int64_t items)
+{
+  return items < 1 << 14 ? 1 : team->settings.threads;
+}
+
 static inline void Upload(const Team *team, int p, void *to, const void *from, size_t bytes)
 {
   if (bytes) team->executor[p]->memory->upload(team->executor[p], to, from, bytes);

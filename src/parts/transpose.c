@@ -1,6 +1,7 @@
 /* The transpose of a matrix on parts. Each part transposes its own rows, and sends the rows that come of its ghost
    columns to their owners. */
 #include "rows.h"
+#include <stdlib.h>
 
 static void TransposeParts(Scope *scope, const Matrix *a, Matrix *t)
 {
@@ -15,6 +16,12 @@ static void TransposeParts(Scope *scope, const Matrix *a, Matrix *t)
     if (!to->entries) Zero(scope->team, p, to->start, (to->rows + (size_t)1) * sizeof(int));
     RUN(scope->team, p, Transpose, to->entries, .a = *from, .t = *to);
   }
+}
+
+static int Compare(const void *a, const void *b)
+{
+  const int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
+  return (left > right) - (left < right);
 }
 
 /* Sorts the received entries by the row that they join, and keeps the senders' order within each. */
@@ -32,7 +39,7 @@ static PetscErrorCode UploadReceived(Scope *scope, const Matrix *t, int p, const
   PetscCall(HOST_ARRAY(scope, entries, &column));
   PetscCall(HOST_ARRAY(scope, entries, &value));
   for (int i = 0; i < received->rows; i++) order[i] = (target[i] - t->rows->first[p]) << 32 | i;
-  SortIndices(order, received->rows);
+  qsort(order, received->rows, sizeof *order, Compare);
   if (entries >= INT_MAX - t->columns->count[p]) FailOnLimit(scope->team, p);
   else
     for (int i = 0; i < received->rows; i++)
