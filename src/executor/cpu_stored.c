@@ -14,8 +14,9 @@ static void MoveSlice(const MoveEntriesArgs *arguments, int slice)
       MoveEntries(&k, row);
       continue;
     }
-    double *to = (double *)k.m.value + SLICE * first_step + lane;
-    for (int64_t step = 0; step < steps; step++) to[SLICE * step] = k.a.value[k.a.start[row] + step];
+    const SlicedRow r = SlicedRowAt(&k.m, row);
+    const double *from = k.a.value + k.a.start[row];
+    for (int step = 0; step < r.steps; step++) ((double *)k.m.value)[PlaceOfStep(&r, step)] = from[step];
   }
 }
 
