@@ -73,29 +73,38 @@ PetscErrorCode TimeLevel(Scope *scope, const Layout *layout, const Operator *a, 
   PetscFunctionReturn(0);
 }
 
+/* What a cycle would lose if all of the next level left its fine rows. Their rows of the interpolation, and the
+   restriction's entries for them, go into borders, and their residuals cross over. On the slowest device that takes
+   about as long as a product of a dozen entries to a row. */
+static double CostOfMoving(const LevelCosts *costs, int devices)
+{
+  const double entries_to_a_row = 12;
+  double slowest = 0;
+  for (int d = 0; d < devices; d++)
+    if (costs->share[d] > 0) slowest = PetscMax(slowest, costs->product.whole[d]);
+  return slowest * entries_to_a_row * costs->rows / costs->entries;
+}
+
 static PetscErrorCode ChooseShares(const LevelCosts *costs, const Layout *natural, double rows, double share[])
 {
-  const double bytes_to_set_up = 200, border_bytes = 200; /* for an entry; for a row that moves */
+  const double bytes_to_set_up = 200; /* for an entry */
   const Team *team = natural->team;
   const double length = costs->entries / costs->rows,
                entries = rows * length * sqrt(PetscMin(9, PetscMax(1, costs->usual_length / length)));
   const double ratio = entries / costs->entries;
   Phase phase = costs->product;
   Iteration level = {.model = costs->model, .devices = team->device_count, .count = 1, .phase = &phase};
-  double worst[MOST_DEVICES + 1] = {0}; /* for each device the level's memory over its room, and a row's move */
+  double worst[MOST_DEVICES] = {0}; /* the level's memory over the device's room */
 
   PetscFunctionBegin;
-  for (int p = 0; p < team->devices.accelerators; p++) {
+  for (int p = 0; p < team->devices.accelerators; p++)
     worst[p] = bytes_to_set_up * entries / (double)PetscMax(1, ExecutorRoom(team->executor[p]));
-    worst[MOST_DEVICES] =
-        PetscMax(worst[MOST_DEVICES], 2 * SINGLE * team->rates[p].bus + border_bytes * team->rates[p].stream);
-  }
-  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, worst, MOST_DEVICES + 1, MPI_DOUBLE, MPI_MAX, team->comm);
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, worst, MOST_DEVICES, MPI_DOUBLE, MPI_MAX, team->comm);
   /* The next level is of another shape than the one that was timed. A CPU with too many rows holds everything up,
      while one with too few costs little, so it is taken to be slower there. */
-  phase.whole[level.devices - 1] *= 1.4;
+  phase.whole[level.devices - 1] *= 1.25;
   LayoutShares(natural, level.staying);
-  level.moving = worst[MOST_DEVICES] * rows / costs->products;
+  level.moving = CostOfMoving(costs, level.devices) / costs->products;
   for (int d = 0; d < level.devices; d++) {
     phase.whole[d] *= ratio;
     level.most[d] = costs->share[d] == 0 || level.staying[d] == 0 ? 0
