@@ -45,6 +45,15 @@ void Wait(Executor *executor)
   CUDA(gpu, cudaStreamSynchronize(gpu->stream));
 }
 
+bool IsIdle(Executor *executor)
+{
+  Gpu *gpu = Enter(executor);
+  const cudaError_t status = cudaStreamQuery(gpu->stream);
+  if (status == cudaErrorNotReady) return false;
+  (void)Check(gpu, status, "cudaStreamQuery");
+  return true;
+}
+
 void Mark(Executor *executor)
 {
   Gpu *gpu = Enter(executor);
@@ -194,9 +203,10 @@ bool GpuIdentify(int device, GpuIdentity *identity)
 
 Executor *GpuExecutorOpen(const GpuRequest *request, char *why, size_t size)
 {
-  static const MemoryTable memory = {
-      Allocate, Release,   Zero,           GpuUpload,     GpuDownload,     Wait,           Mark, WaitForMark, Copy, Pin,
-      Unpin,    Available, AllocateShared, ReleaseShared, AllocateExposed, ReleaseExposed, Close};
+  static const MemoryTable memory = {Allocate,       Release,   Zero,           GpuUpload,     GpuDownload,
+                                     Wait,           Mark,      WaitForMark,    Copy,          Pin,
+                                     Unpin,          Available, AllocateShared, ReleaseShared, AllocateExposed,
+                                     ReleaseExposed, Close,     IsIdle};
   Gpu *gpu = new (std::nothrow) Gpu();
   if (!gpu) {
     (void)snprintf(why, size, "the host is out of memory");

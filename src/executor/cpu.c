@@ -56,6 +56,12 @@ static void Download(Executor *executor, void *to, const void *from, size_t byte
 /* Work is done by the time its call returns, and all memory is alike. */
 static void Wait(Executor *executor) { (void)executor; }
 
+static bool IsIdle(Executor *executor)
+{
+  (void)executor;
+  return true;
+}
+
 static void Pin(Executor *executor, void *memory, size_t bytes) { (void)executor, (void)memory, (void)bytes; }
 
 static void Unpin(Executor *executor, void *memory) { (void)executor, (void)memory; }
@@ -167,7 +173,8 @@ Executor *CpuExecutorOpen(int threads)
                                      .release_shared = Release,
                                      .allocate_exposed = Allocate,
                                      .release_exposed = Release,
-                                     .close = Close};
+                                     .close = Close,
+                                     .is_idle = IsIdle};
   CpuExecutor *cpu = malloc(sizeof *cpu);
   if (!cpu) return NULL;
 #define TABLE_ENTRY(name) Cpu##name,

@@ -40,6 +40,8 @@ typedef struct {
   void *(*allocate_exposed)(Executor *executor, size_t bytes);
   void (*release_exposed)(Executor *executor, void *memory);
   void (*close)(Executor *executor);
+  /* Whether all queued work is finished. It does not wait. A failed device is idle, and the next wait reports it. */
+  bool (*is_idle)(Executor *executor);
 } MemoryTable;
 
 typedef enum { FAILURE_NONE, FAILURE_MEMORY, FAILURE_LIMIT, FAILURE_DEVICE } Failure;
