@@ -11,7 +11,9 @@
 #include "kernels/classical.h"
 #include "kernels/conditioning.h"
 #include "kernels/csr.h"
+#include "kernels/filter.h"
 #include "kernels/level.h"
+#include "kernels/null_modes.h"
 #include "kernels/renumber.h"
 #include "kernels/roots.h"
 #include "kernels/sliced.h"
@@ -31,16 +33,18 @@
   X(MergedLength) X(MergeRows) X(PickedLength) X(ShiftIndices) \
   X(SpreadLabel) X(ListLabels) X(InvertOrder) X(RenumberOwned) \
   X(SliceWidth) X(BorderLength) X(BorderRows) X(BorderFill) \
-  X(MoveBorderEntries) X(ScaleBorder) X(InvertDiagonal) \
+  X(MoveBorderEntries) X(ScaleBorder) X(InvertDiagonal) X(MarkNullRows) X(CompensatedResidual) \
   X(CoarseNumber) X(RootsToCoarse) X(CountCoarse) \
-  X(NodeStarts) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes)
+  X(NodeStarts) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes) \
+  X(ComponentFactors) X(InverseDiagonal) X(DivideModes) X(FilteredLength) X(FilterRows) X(SpreadSign)
 
 /* Row kernels whose item is a lane of a slice. The CPU's loops around them have short cuts. */
 #define LANE_KERNELS(X) X(MoveEntries) X(ScaleSlices)
 
 #define SUMMING_KERNELS(X) \
   GUARDED_SUMMING_KERNELS(X) X(AdjointSums) X(StreamRead) X(CountScattered) X(SettleRoots) \
-  X(CountStaleNodes) X(CountBeyond) X(NodeWeights) X(ColourNodes)
+  X(CountStaleNodes) X(CountBeyond) X(NodeWeights) X(ColourNodes) \
+  X(UncancelledRows) X(EmptyRowLoad) X(NullSpaceLoad)
 
 #define GROUP_KERNELS(X) \
   GUARDED_GROUP_KERNELS(X) X(PickRows) X(ScaledDifference) X(CoarseMagnitude) \
@@ -50,6 +54,7 @@
 
 #define SUMMING_GROUP_KERNELS(X) \
   GUARDED_SUMMING_GROUP_KERNELS(X) X(InspectRows) X(SmootherScale) X(CountLoneColumns) \
+  X(MeasureSkew) X(CoupleComponents) \
   X(MarkStrong) X(SettleFine) X(CountStaleRows)
 
 #define TUNED_KERNELS(X) \

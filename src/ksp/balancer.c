@@ -156,7 +156,7 @@ static PetscErrorCode SetUpOnPlacement(void *context)
   PetscCall(PCYokeMGSetPlacement(s->ksp->pc, s->placement));
   PetscCall(PCYokeMGGetPlacement(s->ksp->pc, &taken));
   if (taken) {
-    PetscCall(PCYokeMGIsOutdated(s->ksp->pc, &outdated));
+    PetscCall(PCYokeMGNoticeChanges(s->ksp->pc, &outdated));
     if (outdated) PetscCall(SystemMakeRoom(s));
     PetscCall(PCSetUp(s->ksp->pc));
     PetscCall(PCYokeMGGetPlacement(s->ksp->pc, &taken));

@@ -2,6 +2,17 @@
    preconditioner that rounding has made slightly unsymmetric and nonlinear. Tests and reasons are those of KSPCG. */
 #include "cg_steps.h"
 #include "yokecg.h"
+#include <float.h>
+
+/* With no test the recurrence goes on falling until its products underflow. */
+static bool HasVanished(const Recurrence *k)
+{
+  const double nearly_underflows = DBL_MIN / DBL_EPSILON / DBL_EPSILON;
+  const double z_dot_r = fabs(k->z.z_dot_r);
+  const bool tests_nothing = k->ksp->normtype == KSP_NORM_NONE || k->ksp->converged == KSPConvergedSkip;
+  if (k->has_direction && tests_nothing && z_dot_r < nearly_underflows) return true;
+  return z_dot_r == 0 && (k->ksp->normtype == KSP_NORM_UNPRECONDITIONED ? k->r_dot_r : k->z.z_dot_z) == 0;
+}
 
 /* One iteration. It sets ksp->reason if it cannot be done. */
 static PetscErrorCode Step(Recurrence *k, Lanczos *lanczos)
@@ -15,8 +26,7 @@ static PetscErrorCode Step(Recurrence *k, Lanczos *lanczos)
   const double z_dot_r = k->z.z_dot_r, beta = k->has_direction ? -k->z.z_dot_w / k->p_dot_w : 0;
   KSPCheckDot(ksp, z_dot_r);
   ksp->its++;
-  if (z_dot_r == 0 && (ksp->normtype == KSP_NORM_UNPRECONDITIONED ? k->r_dot_r : k->z.z_dot_z) == 0)
-    ksp->reason = KSP_CONVERGED_ATOL;
+  if (HasVanished(k)) ksp->reason = KSP_CONVERGED_ATOL;
   else if (z_dot_r == 0 || (k->has_direction && RecurrenceHasTurned(k, z_dot_r, k->last_z_dot_r)))
     SolverDiverge(k->solver, KSP_DIVERGED_INDEFINITE_PC, "the preconditioner is indefinite or unsymmetric");
   if (ksp->reason) PetscFunctionReturn(0);

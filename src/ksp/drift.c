@@ -11,7 +11,7 @@ static PetscErrorCode Weights(System *s, bool scaled, const Field **weight)
 
 /* Each step rounds A p by about eps |A| |x|. With random signs on x, a product has that size. A matrix of finite
    differences has only half the digits. */
-static PetscErrorCode EstimateRounding(System *s, bool scaled, double *rounding)
+PetscErrorCode EstimateRounding(System *s, bool scaled, double *rounding)
 {
   const Field *weight;
   PetscBool differences;

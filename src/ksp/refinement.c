@@ -1,4 +1,5 @@
 /* Iterative refinement: the residual and the update in double, the correction by an inner solver. */
+#include "drift.h"
 #include "inner.h"
 #include "yokeir.h"
 
@@ -11,6 +12,7 @@ typedef struct {
   Inner inner;
   double best;
   int idle;
+  bool compensates; /* for the rounding of b - A x */
 } State;
 
 static PetscErrorCode Report(const State *k)
@@ -74,8 +76,51 @@ static PetscErrorCode Refine(State *k, InnerSolve *solve)
   solve->broke_down |= !finite;
   k->ksp->its++;
   PetscCall(SystemAuditedResidual(s, &s->r));
+  if (k->compensates) PetscCall(SystemCompensatedResidual(s));
   PetscCall(PetscInfo(k->ksp, "%d inner iterations, to a reduction of %g\n", solve->iterations, solve->reduction));
   k->ir->record.iterations += solve->iterations;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode IsDownToRounding(System *s, bool *is)
+{
+  const Field *weight;
+  double rounding = 0, sum[SUMS];
+
+  PetscFunctionBegin;
+  PetscCall(EstimateRounding(s, true, &rounding));
+  PetscCall(SystemInverseDiagonal(s, &s->p, &weight));
+  PetscCall(VectorScaledNorms(s->layout, weight, &s->r, &s->b, sum));
+  *is = sqrt(sum[1]) <= fmin(rounding, 0.1 * sqrt(sum[2]));
+  PetscFunctionReturn(0);
+}
+
+/* In a badly conditioned system the rounding of b - A x is worth more than the tolerance, although x could be better.
+ */
+static PetscErrorCode BeginCompensating(State *k)
+{
+  k->compensates = true;
+  k->best = INFINITY;
+  k->idle = 0;
+  return SystemCompensatedResidual(&k->ir->solver.system);
+}
+
+static PetscErrorCode GiveUp(const State *k)
+{
+  Solver *solver = &k->ir->solver;
+  const bool tests_nothing = k->ksp->converged == KSPConvergedSkip || k->ksp->normtype == KSP_NORM_NONE;
+  bool is_rounding = false;
+
+  PetscFunctionBegin;
+  PetscCall(IsDownToRounding(&solver->system, &is_rounding));
+  if (!is_rounding)
+    SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN,
+                  "the residual stagnates far above rounding. The preconditioner does not suit the matrix, or the "
+                  "system has no solution");
+  else if (tests_nothing) k->ksp->reason = KSP_CONVERGED_ITS;
+  else
+    SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN,
+                  "the residual stagnates, also in double. The tolerance is finer than rounding allows");
   PetscFunctionReturn(0);
 }
 
@@ -87,10 +132,7 @@ static PetscErrorCode WidenLevels(State *k)
   PetscFunctionBegin;
   PetscCall(InnerClose(&k->inner));
   PetscCall(SolverRaisePrecision(&k->ir->solver, &risen));
-  if (risen) PetscCall(Open(k, DOUBLE));
-  else
-    SolverDiverge(&k->ir->solver, KSP_DIVERGED_BREAKDOWN,
-                  "the residual stagnates, also in double. The tolerance may be finer than rounding allows");
+  PetscCall(risen ? Open(k, DOUBLE) : GiveUp(k));
   k->idle = 0;
   PetscFunctionReturn(0);
 }
@@ -104,6 +146,7 @@ static PetscErrorCode Judge(State *k, const InnerSolve *solve, double before)
   const bool stagnates = has_norm && solve->reduction < 0.25 && norm > 0.5 * before;
   const bool cg_fails = record->type == KSP_YOKEIR_INNER_CG && k->ir->options.type == KSP_YOKEIR_INNER_AUTO &&
                         (solve->broke_down || solve->reduction > 1);
+  const bool can_compensate = !k->compensates && !SystemMultipliesInPetsc(&k->ir->solver.system);
 
   PetscFunctionBegin;
   k->idle = has_norm && !(norm < k->best) ? k->idle + 1 : 0;
@@ -113,6 +156,8 @@ static PetscErrorCode Judge(State *k, const InnerSolve *solve, double before)
     record->raised_at = k->ksp->its, k->idle = 0;
   } else if (cg_fails) {
     record->type = KSP_YOKEIR_INNER_GMRES, k->idle = 0;
+  } else if (stagnates && can_compensate) {
+    PetscCall(BeginCompensating(k));
   } else if (k->idle == MOST_IDLE || (solve->broke_down && !solve->iterations)) {
     PetscCall(WidenLevels(k));
   }

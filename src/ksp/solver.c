@@ -1,6 +1,8 @@
 #include "solver.h"
 #include "pc/advice.h"
+#include "pc/contract.h"
 #include "pc/yokemg.h"
+#include "verdict.h"
 
 static const char *TypeOf(KSP ksp) { return ((PetscObject)ksp)->type_name; }
 
@@ -99,7 +101,9 @@ static PetscErrorCode Attempts(Solver *solver, PetscErrorCode (*iterate)(void *)
     if (verdict == ATTEMPT_ON_DAMAGED_DATA) UNWATCHED(s->team, Mend(solver));
     UNWATCHED(s->team, SystemLoadVectors(s, StartsFromZero(solver)));
     solver->why = NULL, solver->attempts++;
+    solver->has_objection = false;
     PetscCall(iterate(solver));
+    if (s->ksp->reason < 0) PetscCall(AskForObjection(solver));
     PetscCall(RecoveryJudge(&solver->recovery, s, &verdict));
   }
   if (verdict == ATTEMPT_SOUND) PetscFunctionReturn(0);
@@ -129,10 +133,10 @@ static PetscErrorCode Explain(Solver *solver)
 {
   KSP ksp = solver->system.ksp;
   const Faults *faults = &solver->recovery.faults;
-  const char *advice = NULL;
+  const char *advice = solver->has_objection ? solver->why : NULL;
 
   PetscFunctionBegin;
-  if (solver->wants_symmetry && faults->recovered == faults->detected)
+  if (!advice && solver->wants_symmetry && faults->recovered == faults->detected)
     PetscCall(AdviseOnFailure(ksp, ksp->vec_rhs, &advice));
   if (advice) solver->why = advice;
   if (ksp->reason == KSP_DIVERGED_NANORINF && !solver->why)
@@ -145,26 +149,90 @@ static PetscErrorCode Explain(Solver *solver)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode SolverSolve(Solver *solver, PetscErrorCode (*iterate)(void *), PetscErrorCode (*rehearse)(void *))
+typedef struct {
+  Solver *solver;
+  PetscErrorCode (*iterate)(void *), (*rehearse)(void *);
+} Job;
+
+static PetscErrorCode SolveOnParts(void *context)
 {
+  const Job *job = context;
+  Solver *solver = job->solver;
+  System *s = &solver->system;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGSolveBoundary(s->ksp->pc, s->ksp));
+  if (job->rehearse && !solver->recovery.protection.redundancy)
+    PetscCall(BalancerPredict(&solver->balancer, s, job->rehearse));
+  PetscCall(Solve(solver, job->iterate));
+  PetscFunctionReturn(0);
+}
+
+/* While GPUs solve, the host has time to check the Mat. But then the solve may have to be done again, which the program
+   must not see. */
+static bool CanCheckMeanwhile(const System *s)
+{
+  KSP ksp = s->ksp;
+  const bool is_observed = ksp->numbermonitors || ksp->converged != KSPConvergedDefault;
+  return s->team->device_count > 1 && !s->petsc_preconditions && !is_observed && !s->mirror->changes_silently;
+}
+
+/* A Mat can change with no new state, so each solve compares it with the copy. */
+static PetscErrorCode SolveCurrentSystem(Job *job)
+{
+  System *s = &job->solver->system;
+  KSP ksp = s->ksp;
+  const PetscBool guess_zero = ksp->guess_zero;
+  const size_t history = (size_t)ksp->res_hist_len;
+
+  PetscFunctionBegin;
+  PetscCall(Prepare(job->solver));
+  if (!SystemMultipliesInPetsc(s)) {
+    const bool meanwhile = CanCheckMeanwhile(s);
+    PetscCall(MirrorCheck(&s->mirror, ksp->pc->mat, meanwhile ? SolveOnParts : NULL, job));
+    if (meanwhile && !s->mirror->is_outdated) PetscFunctionReturn(0);
+    if (meanwhile) ksp->reason = KSP_CONVERGED_ITERATING;
+    ksp->guess_zero = guess_zero;
+    ksp->res_hist_len = history;
+    if (s->mirror->is_outdated) PetscCall(Prepare(job->solver));
+  }
+  PetscCall(SolveOnParts(job));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode TryToSolve(Job *job)
+{
+  Solver *solver = job->solver;
   System *s = &solver->system;
   KSP ksp = s->ksp;
   MPI_Comm comm = PetscObjectComm((PetscObject)ksp);
   PetscBool scales;
 
   PetscFunctionBegin;
-  PetscCall(PCYokeMGRevealZeroGuess(ksp->pc, ksp));
   PetscCall(PCHasScaling(ksp->pc, &scales));
   PetscCheck(!scales, comm, PETSC_ERR_SUP, "%s does not support PCSetDiagonalScale()", TypeOf(ksp));
   PetscCall(ProtectionGet(comm, &solver->recovery.protection));
   PetscCheck(!solver->recovery.protection.redundancy || !*solver->balancer.files.save, comm, PETSC_ERR_SUP,
              "A calibration cannot be saved under -yoke_redundancy");
-  PetscCall(Prepare(solver));
-  if (rehearse && !solver->recovery.protection.redundancy) PetscCall(BalancerPredict(&solver->balancer, s, rehearse));
-  PetscCall(Solve(solver, iterate));
+  PetscCall(SolveCurrentSystem(job));
   /* After a failed PC, PETSc has filled the solution with infinities. */
-  if (ksp->reason != KSP_DIVERGED_PC_FAILED) PetscCall(FieldToVec(s->placement, s->x, ksp->vec_sol));
+  if (ksp->reason != KSP_DIVERGED_PC_FAILED || solver->has_objection)
+    PetscCall(FieldToVec(s->placement, s->x, ksp->vec_sol));
   PetscCall(Explain(solver));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SolverSolve(Solver *solver, PetscErrorCode (*iterate)(void *), PetscErrorCode (*rehearse)(void *))
+{
+  KSP ksp = solver->system.ksp;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGRevealZeroGuess(ksp->pc, ksp));
+  const PetscBool guess_zero = ksp->guess_zero;
+  const PetscErrorCode error = TryToSolve(&(Job){solver, iterate, rehearse});
+  ksp->guess_zero = guess_zero;
+  if (error) PetscCall(KSPAbandonSolve(ksp));
+  PetscCall(error);
   PetscFunctionReturn(0);
 }
 
@@ -205,6 +273,7 @@ PetscErrorCode SolverReport(Solver *solver, double norm)
   PetscCall(RecoveryNoteIteration(&solver->recovery, s, norm));
   if (solver->recovery.watch.alarmed) s->ksp->reason = KSP_DIVERGED_BREAKDOWN;
   else UNWATCHED(s->team, TellPetsc(s->ksp, norm));
+  PetscCall(ReviewVerdict(solver));
   if (s->ksp->reason <= 0 || norm > 0 || s->ksp->ttol > 1e-150 || s->ksp->normtype == KSP_NORM_NONE)
     PetscFunctionReturn(0);
   PetscCall(VectorScaledNorms(s->layout, NULL, &s->r, NULL, norms));

@@ -7,12 +7,14 @@ typedef struct {
   System system;
   Balancer balancer;
   Recovery recovery;
-  const char *why;    /* the last solve diverged, or NULL */
-  const char *advice; /* that was last printed */
-  bool wants_symmetry;
-  bool solving;        /* while it is, x is on the parts only */
-  bool views_in_cycle; /* whether the live view can wait for a cycle, and work behind that */
-  int64_t attempts;    /* in all solves */
+  const char *why;          /* the last solve diverged, or NULL */
+  const char *advice;       /* that was last printed */
+  bool wants_symmetry;      /* and updates its residual by a recurrence */
+  double first_residual[2]; /* of a guess: its norm, and that with rows divided by the diagonal */
+  bool has_objection;       /* whether `why` says that the system has no solution */
+  bool solving;             /* while it is, x is on the parts only */
+  bool views_in_cycle;      /* whether the live view can wait for a cycle, and work behind that */
+  int64_t attempts;         /* in all solves */
 } Solver;
 
 /* Makes it the KSP's data, and fills in the set-up and the calls that monitors make. */

@@ -203,6 +203,20 @@ PetscErrorCode SystemResidual(System *s, const Field *residual)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode SystemCompensatedResidual(System *s)
+{
+  const Matrix *a = &s->mirror->matrix;
+
+  PetscFunctionBegin;
+  UNWATCHED(s->team, MirrorUnpack(s->mirror));
+  PetscCall(HaloExchange(a->halo, s->x, DOUBLE));
+  FOR_PARTS (s->team, p)
+    RUN(s->team, p, CompensatedResidual, a->part[p].rows, .a = a->part[p], .b = s->b.at[p], .x = s->x.at[p],
+        .r = s->r.at[p]);
+  UNWATCHED(s->team, MirrorPack(s->mirror));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode MeasureOutput(const System *s, Output *output)
 {
   double sum[SUMS];

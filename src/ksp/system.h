@@ -53,6 +53,9 @@ PetscErrorCode SystemMultiply(System *system, const Field *x, const Field *y, do
 /* residual = b - A x */
 PetscErrorCode SystemResidual(System *system, const Field *residual);
 
+/* The same for the system's r, with next to no rounding. It is slow, and needs a mirror. */
+PetscErrorCode SystemCompensatedResidual(System *system);
+
 /* output->z = the preconditioned r, less its share in the null space. `size` is as for HierarchyApply(). */
 PetscErrorCode SystemPrecondition(System *system, const Field *r, double size, Output *output);
 

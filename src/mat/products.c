@@ -38,6 +38,10 @@ static PetscErrorCode Prepare(void *context)
 
   PetscFunctionBegin;
   PetscCall(MirrorUpdate(p->placement, job->mat, &p->mirror));
+  if (p->may_have_lent_arrays) {
+    PetscCall(MirrorCheck(&p->mirror, job->mat, NULL, NULL));
+    PetscCall(MirrorUpdate(p->placement, job->mat, &p->mirror));
+  }
   if (!job->transpose) PetscCall(MirrorPack(p->mirror));
   if (p->version == p->mirror->version && (p->has_transposed || !job->transpose)) PetscFunctionReturn(0);
   p->version = 0;

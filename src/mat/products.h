@@ -12,6 +12,7 @@ typedef struct {
   Operator transposed;
   Seal transposed_seal;
   bool has_transposed;
+  bool may_have_lent_arrays; /* which the program can write to at any time, so each product checks the mirror */
   Field x, y;
 } Products;
 

@@ -4,6 +4,8 @@
 #include <petsc/private/matimpl.h>
 #include <yoke.h>
 
+#define RETRIEVE_VALUES "MatRetrieveValues_C"
+
 /* The sequential type, and the parallel one. */
 typedef struct {
   MatType base, name;
@@ -27,6 +29,29 @@ static PetscErrorCode KindOf(Mat mat, Kind **kind)
   PetscFunctionReturn(0);
 }
 
+/* In some releases MatRetrieveValues() raises no state. All sequential AIJ matrices share its function. */
+static PetscErrorCode (*retrieve_values)(Mat);
+
+static PetscErrorCode RetrieveAndRaiseState(Mat block)
+{
+  PetscFunctionBegin;
+  PetscCall(retrieve_values(block));
+  PetscCall(PetscObjectStateIncrease((PetscObject)block));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode WatchRetrievals(Mat mat)
+{
+  Mat block[2];
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSequentialBlocks(mat, block));
+  if (!retrieve_values) PetscCall(PetscObjectQueryFunction((PetscObject)block[0], RETRIEVE_VALUES, &retrieve_values));
+  for (int b = 0; b < 2 && block[b]; b++)
+    PetscCall(PetscObjectComposeFunction((PetscObject)block[b], RETRIEVE_VALUES, RetrieveAndRaiseState));
+  PetscFunctionReturn(0);
+}
+
 /* The state is made at the first product, since PETSc's in-place operations give a Mat another's insides. */
 static PetscErrorCode Multiply(Mat mat, bool transpose, Vec x, Vec y, Vec z)
 {
@@ -37,6 +62,7 @@ static PetscErrorCode Multiply(Mat mat, bool transpose, Vec x, Vec y, Vec z)
   PetscCall(MatHasCongruentLayouts(mat, &square));
   if (square) {
     if (!mat->spptr) PetscCall(PetscCalloc(sizeof(Products), &mat->spptr));
+    PetscCall(WatchRetrievals(mat));
     PetscCall(ProductsMultiply(mat->spptr, mat, transpose, x, y, z));
   } else {
     PetscCall(KindOf(mat, &kind));
@@ -95,6 +121,9 @@ static PetscErrorCode MatConvert_YokeAIJ(Mat mat, MatType type, MatReuse reuse, 
   if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatDuplicate(mat, MAT_COPY_VALUES, converted));
   if (reuse == MAT_REUSE_MATRIX) PetscCall(MatCopy(mat, *converted, SAME_NONZERO_PATTERN));
   else PetscCall((is_yokes ? BecomeAIJ : BecomeYokeAIJ)(*converted, kind));
+  if (reuse != MAT_INPLACE_MATRIX || is_yokes || !mat->assembled) PetscFunctionReturn(0);
+  PetscCall(PetscCalloc(sizeof(Products), &mat->spptr));
+  ((Products *)mat->spptr)->may_have_lent_arrays = true;
   PetscFunctionReturn(0);
 }
 

@@ -86,14 +86,14 @@ PetscErrorCode HierarchyApply(const Hierarchy *h, Precision vectors, bool transp
                               Output *output)
 {
   const Level *finest = &h->finest;
-  const bool swaps = transpose && h->scaled == SCALED_ROWS;
+  const bool swaps = transpose && HasTwoScales(h);
   const Field *in = swaps ? &h->scale_out : &h->scale_in, *out = swaps ? &h->scale_in : &h->scale_out;
   double norms[SUMS];
   Term x = NO_TERM;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(events.cycle, 0, 0, 0, 0));
-  if (!isnormal(size) || h->scaled == SCALED_ROWS) {
+  if (!isnormal(size) || HasTwoScales(h)) {
     PetscCall(VectorScaledNorms(finest->layout, in, r, NULL, norms));
     size = norms[0];
   }

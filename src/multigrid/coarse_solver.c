@@ -14,39 +14,46 @@ typedef struct {
   double *value;
 } Rows;
 
-/* A void row becomes one of the identity. A singular level gets a slightly larger diagonal, or a direct solver would
-   divide the right-hand side's rounding by a pivot that is all rounding. */
-static PetscErrorCode AppendPart(Scope *work, const Matrix *a, int p, const CoarseSolver *solver, const Rows *rows)
+/* A void row becomes one of the scaled identity. A singular level gets a slightly larger diagonal, or a direct solver
+   would divide the right-hand side's rounding by a pivot that is all rounding. */
+static PetscErrorCode AppendPart(Scope *work, const Stage *stage, int p, const CoarseSolver *solver, const Rows *rows)
 {
+  const Matrix *a = &stage->a;
   const Csr *part = &a->part[p];
   const int64_t before = RowsBefore(a->rows, p);
   const double shift = solver->is_singular ? 1e-6 : 0;
   PetscInt at = rows->start[before];
   int *start, *column;
-  double *value;
+  double *value, *root;
 
   PetscFunctionBegin;
+  PetscCall(HOST_ARRAY(work, part->rows, &root));
   PetscCall(HOST_ARRAY(work, part->rows + 1, &start));
   PetscCall(HOST_ARRAY(work, part->entries, &column));
   PetscCall(HOST_ARRAY(work, part->entries, &value));
+  Download(work->team, p, root, stage->root.at[p], part->rows * sizeof *root);
   Download(work->team, p, column, part->column, part->entries * sizeof *column);
   Download(work->team, p, value, part->value, part->entries * sizeof *value);
   Download(work->team, p, start, part->start, (part->rows + (size_t)1) * sizeof *start);
   for (int i = 0; i < part->rows; i++) {
-    const bool is_void = solver->scale[before + i] == 0;
+    const bool is_void = root[i] == 0;
+    const double scale = solver->scale[before + i];
     const PetscInt first = at;
     for (int e = start[i]; e < start[i + 1] && !is_void; e++)
       rows->column[at] = (PetscInt)GlobalColumn(a, p, column[e]),
       rows->value[at++] = value[e] * (1 + shift * (column[e] == i));
-    if (is_void) rows->column[at] = (PetscInt)GlobalColumn(a, p, i), rows->value[at++] = 1;
+    if (is_void)
+      rows->column[at] = (PetscInt)GlobalColumn(a, p, i),
+      rows->value[at++] = scale != 0 ? 1 / (scale * fabs(scale)) : 1;
     PetscCall(PetscSortIntWithScalarArray(at - first, rows->column + first, rows->value + first));
     rows->start[before + i + 1] = at;
   }
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Export(Scope *work, const Matrix *a, const CoarseSolver *solver, Mat *mat)
+static PetscErrorCode Export(Scope *work, const Stage *stage, const CoarseSolver *solver, Mat *mat)
 {
+  const Matrix *a = &stage->a;
   Team *team = work->team;
   const PetscInt count = LocalRows(a->rows);
   int64_t entries = count;
@@ -59,7 +66,7 @@ static PetscErrorCode Export(Scope *work, const Matrix *a, const CoarseSolver *s
   PetscCall(HOST_ARRAY(work, count + 1, &rows.start));
   PetscCall(HOST_ARRAY(work, entries, &rows.column));
   PetscCall(HOST_ARRAY(work, entries, &rows.value));
-  FOR_PARTS (team, p) PetscCall(AppendPart(work, a, p, solver, &rows));
+  FOR_PARTS (team, p) PetscCall(AppendPart(work, stage, p, solver, &rows));
   PetscCall(TeamCheck(team));
   PetscCall(MatCreate(team->comm, mat));
   PetscCall(MatSetSizes(*mat, count, count, PETSC_DETERMINE, PETSC_DETERMINE));
@@ -85,7 +92,7 @@ PetscErrorCode CoarseSolverSetUp(Scope *scope, const Stage *stage, CoarseSolver 
     Download(scope->team, p, solver->scale + RowsBefore(layout, p), stage->scale.at[p],
              layout->count[p] * sizeof(double));
   PetscCall(ScopeOpen(scope, &work));
-  PetscCall(Export(work, &stage->a, solver, &mat));
+  PetscCall(Export(work, stage, solver, &mat));
   PetscCall(ScopeClose(&work));
   PetscCall(MatCreateVecs(mat, &solver->x, &solver->b));
   PetscCall(KSPReset(solver->ksp));

@@ -2,6 +2,7 @@
    strong, so that a later set-up with new values need not find it again. */
 #pragma once
 #include "level_shares.h"
+#include "parts/vector.h"
 
 /* Whether a classical coarsening takes far fewer points than PMIS does. */
 typedef enum { GENTLE, AGGRESSIVE, AGGRESSIVE_IF_IT_PAYS } Pace;
@@ -13,9 +14,12 @@ typedef struct {
   Field diagonal, root, magnitude, scale; /* see executor/kernels/level.h; root and scale have their ghosts */
   Field modes;                            /* for aggregation: mode_count near-null vectors, one after another */
   int mode_count;
-  int longest;      /* longer rows are left to the smoother */
-  double threshold; /* for strength */
-  double radius;    /* bounds the spectrum of the scaled matrix */
+  bool has_given_modes; /* rather than a constant in each component */
+  bool is_last_resort;  /* aggregation after a stall: any coupling can be strong, and either sign */
+  int longest;          /* longer rows are left to the smoother */
+  double threshold;     /* for strength */
+  double radius;        /* bounds the spectrum of the scaled matrix */
+  bool is_unsymmetric;
   Pace pace;
   bool keeps_splitting;
   LevelCosts costs;
@@ -57,17 +61,28 @@ typedef struct {
   Scope *scope;
   Layout *coarse;
   Field graph_start, aggregate;
-  Indices listed; /* the coarse rows of the aggregates that other parts own */
-  Pattern tentative, smoothed;
+  Indices listed;  /* the coarse rows of the aggregates that other parts own */
+  Field neighbour; /* the graph's columns, if P is smoothed with the strong couplings alone */
+  bool filters;
+  Field sign; /* of each row's mode, after a stall */
+  Pattern tentative, filtered, smoothed;
 } Aggregates;
 
 /* The interpolation is made in the fine stage's scope. Collective. */
 PetscErrorCode InterpolateClassically(const Stage *fine, Splitting *s, Matrix *interpolation, Outcome *outcome);
-PetscErrorCode InterpolateByAggregates(const Stage *fine, Aggregates *g, Matrix *smoothed, Stage *coarse,
-                                       Outcome *outcome);
+PetscErrorCode InterpolateByAggregates(Stage *fine, Aggregates *g, Matrix *smoothed, Stage *coarse, Outcome *outcome);
 
 /* Numbers the items that have a flag, across all parts, and gives -1 to the others. `number` gets its ghosts too. */
 PetscErrorCode NumberFlagged(Scope *scope, const Halo *halo, Field flag, Field number, Layout **numbered);
 
 /* Sets each node's key, which needs room for the ghosts, to KEY_ROOT or KEY_OUT; see executor/kernels/roots.h. */
 PetscErrorCode FindRoots(Scope *work, const Layout *nodes, const Csr graph[], Field use, const Halo *halo, Field key);
+
+/* So many steps of l1-Jacobi on a v = 0. v is in the stage's scope, and has its ghosts before and after. Collective. */
+PetscErrorCode RelaxOnZero(const Stage *stage, int sweeps, bool stays_positive, Field *v);
+
+/* Whether l1-Jacobi alone solves the level quickly, as it does a mass matrix or a dominant diagonal. Collective. */
+PetscErrorCode SmoothingSuffices(const Stage *stage, bool *suffices);
+
+/* Gives a stage with these rows a constant in each component for its modes. */
+void UseComponentModes(const Layout *layout, Stage *stage);

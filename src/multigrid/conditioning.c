@@ -1,25 +1,35 @@
 #include "conditioning.h"
 #include "inspection.h"
+#include "units.h"
 
-enum { GUESS_SWEEPS = 24 };
+/* The finest level while it is conditioned. Its matrix is the program's, with the rows times `left` and the columns
+   times `right`. Those are made when they are first needed. */
+typedef struct {
+  Hierarchy *h;
+  Stage *stage;
+  Survey survey;
+  Field left, right;
+  bool is_copy;
+} Conditioning;
 
-/* The mirror's values are copied only once. */
-static PetscErrorCode Replace(Hierarchy *h, Stage *stage, Field left, Field right, Field lone, Survey *survey)
+/* Any of the three may be NULL. The mirror's values are copied only once. */
+static PetscErrorCode Replace(Conditioning *c, const Field *left, const Field *right, const Field *lone)
 {
+  Stage *stage = c->stage;
   Team *team = stage->scope->team;
   Matrix *a = &stage->a;
-  const bool is_copy = h->scaled && h->boundary.had_columns;
 
   PetscFunctionBegin;
   FieldRelease(stage->scope, &stage->diagonal), FieldRelease(stage->scope, &stage->root);
-  FieldRelease(h->scales, &stage->scale);
+  FieldRelease(c->h->scales, &stage->scale);
   FOR_PARTS (team, p) {
-    double *values = is_copy ? a->part[p].value : PartArray(stage->scope, p, a->part[p].entries, sizeof(double));
-    RUN(team, p, ConditionEntries, a->part[p].rows, .a = a->part[p], .left = left.at[p], .right = right.at[p],
-        .lone = lone.at[p], .value = values);
+    double *values = c->is_copy ? a->part[p].value : PartArray(stage->scope, p, a->part[p].entries, sizeof(double));
+    RUN(team, p, ConditionEntries, a->part[p].rows, .a = a->part[p], .left = left ? left->at[p] : NULL,
+        .right = right ? right->at[p] : NULL, .lone = lone ? lone->at[p] : NULL, .value = values);
     a->part[p].value = values;
   }
-  PetscCall(InspectLevel(h, &h->finest, stage, survey));
+  c->is_copy = true;
+  PetscCall(InspectLevel(c->h, &c->h->finest, stage, &c->survey));
   PetscFunctionReturn(0);
 }
 
@@ -43,11 +53,13 @@ static PetscErrorCode ListBoundary(Hierarchy *h, Scope *work, Field lone)
 
 /* MatZeroRows() leaves a boundary row's column in place, and neither its diagonal nor a penalty need have the others'
  * sign. */
-static PetscErrorCode SeparateBoundary(Hierarchy *h, Stage *stage, Survey *survey)
+static PetscErrorCode SeparateBoundary(Conditioning *c)
 {
+  Hierarchy *h = c->h;
+  const Stage *stage = c->stage;
+  const Survey *survey = &c->survey;
   Team *team = stage->scope->team;
   const Matrix *a = &stage->a;
-  const Field none = {{NULL}};
   double entries[SUMS];
   Scope *work;
 
@@ -63,59 +75,102 @@ static PetscErrorCode SeparateBoundary(Hierarchy *h, Stage *stage, Survey *surve
   PetscCall(TeamSum(team, entries));
   h->boundary.had_columns = entries[0] > 0;
   if (h->boundary.had_columns || survey->has_both_signs) PetscCall(ListBoundary(h, work, lone));
-  if (h->boundary.had_columns) PetscCall(Replace(h, stage, none, none, lone, survey));
+  if (h->boundary.had_columns) PetscCall(Replace(c, NULL, NULL, &lone));
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
 }
 
-/* The smooth error of D A D is that of A over D. Improves the guess v. */
-static PetscErrorCode FindSmoothError(const Stage *stage, Field *v)
+/* Multiplies the rows, the columns or both by the factors, and frees those. */
+static PetscErrorCode Scale(Conditioning *c, Scaled kind, Field factor)
 {
-  Team *team = stage->scope->team;
-  const Matrix *a = &stage->a;
-  Field next = FieldCreate(stage->scope, a->halo->width, sizeof(double));
+  const Layout *layout = c->h->finest.layout;
+  const bool rows = kind == SCALED_ROWS || kind == SCALED_UNKNOWNS, columns = kind != SCALED_ROWS;
 
   PetscFunctionBegin;
-  for (int sweep = 0; sweep < GUESS_SWEEPS; sweep++) {
-    const Field last = *v;
-    FOR_PARTS (team, p)
-      RUN(team, p, SmoothGuess, a->part[p].rows, .a = a->part[p], .scale = stage->scale.at[p], .v = last.at[p],
-          .next = next.at[p]);
-    PetscCall(HaloExchange(a->halo, next, DOUBLE));
-    *v = next, next = last;
+  if (!c->h->scaled) {
+    c->left = FieldCreate(c->h->scales, layout->count, sizeof(double));
+    c->right = FieldCreate(c->h->scales, layout->count, sizeof(double));
+    PetscCall(VectorCombine(layout, DOUBLE, 1, NO_TERM, NO_TERM, &c->left));
+    PetscCall(VectorCombine(layout, DOUBLE, 1, NO_TERM, NO_TERM, &c->right));
   }
-  FieldRelease(stage->scope, &next);
+  c->h->scaled |= kind;
+  if (rows) PetscCall(VectorScaleIn(layout, &factor, (Term){&c->left, 1}, DOUBLE, &c->left));
+  if (columns) PetscCall(VectorScaleIn(layout, &factor, (Term){&c->right, 1}, DOUBLE, &c->right));
+  if (columns && c->stage->has_given_modes)
+    FOR_PARTS (layout->team, p)
+      RUN(layout->team, p, DivideModes, layout->count[p], .modes = c->stage->modes.at[p], .right = factor.at[p],
+          .rows = layout->count[p], .count = c->stage->mode_count);
+  PetscCall(Replace(c, rows ? &factor : NULL, columns ? &factor : NULL, NULL));
+  FieldRelease(c->stage->scope, &factor);
+  PetscFunctionReturn(0);
+}
+
+/* For A D. A unit diagonal leaves the columns in the units of A's own diagonal, which the smooth error then shows. */
+static PetscErrorCode ScaleColumns(Conditioning *c)
+{
+  const Stage *stage = c->stage;
+  bool is_balanced = true;
+  Field factor;
+
+  PetscFunctionBegin;
+  if (stage->a.rows->block > 1) PetscCall(BalanceComponents(stage, &factor, &is_balanced));
+  if (!is_balanced) PetscCall(Scale(c, SCALED_COMPONENTS, factor));
+  if (c->h->failure || !c->survey.has_uneven_columns) PetscFunctionReturn(0);
+  PetscCall(Scale(c, SCALED_COLUMNS, InvertDiagonalOfStage(stage)));
+  if (c->h->failure || !c->survey.is_unsymmetric || stage->has_given_modes) PetscFunctionReturn(0);
+  factor = FieldCreate(stage->scope, stage->a.halo->width, sizeof(double));
+  PetscCall(VectorCombine(stage->a.rows, DOUBLE, 1, NO_TERM, NO_TERM, &factor));
+  PetscCall(HaloExchange(stage->a.halo, factor, DOUBLE));
+  PetscCall(FindSmoothError(stage, &factor));
+  PetscCall(Scale(c, SCALED_COLUMNS, factor));
+  PetscFunctionReturn(0);
+}
+
+/* For D A D. */
+static PetscErrorCode ScaleUnknowns(Conditioning *c)
+{
+  Field factor = c->stage->root;
+
+  PetscFunctionBegin;
+  c->stage->root = (Field){{NULL}};
+  PetscCall(FindSmoothError(c->stage, &factor));
+  PetscCall(Scale(c, SCALED_UNKNOWNS, factor));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode UndoUnits(Conditioning *c, bool may_scale_unknowns)
+{
+  const Survey *survey = &c->survey;
+  const Hierarchy *h = c->h;
+
+  PetscFunctionBegin;
+  if (survey->is_unsymmetric && may_scale_unknowns) PetscCall(ScaleColumns(c));
+  if (h->failure || h->scaled & SCALED_COLUMNS) PetscFunctionReturn(0);
+  if (survey->has_uneven_rows) PetscCall(Scale(c, SCALED_ROWS, InvertDiagonalOfStage(c->stage)));
+  else if (survey->defies_constants && may_scale_unknowns && !h->method.aggregate) PetscCall(ScaleUnknowns(c));
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode ConditionFinest(Hierarchy *h, Stage *stage, bool may_scale_unknowns)
 {
   const Layout *layout = h->finest.layout;
-  Field left = {{NULL}}, right = {{NULL}};
-  const Field none = left;
-  Survey survey;
+  Conditioning c = {.h = h, .stage = stage};
 
   PetscFunctionBegin;
   h->boundary = (Boundary){.count = 0};
-  h->scaled = SCALED_NOTHING;
-  PetscCall(InspectLevel(h, &h->finest, stage, &survey));
-  if (!h->failure && (survey.has_lone_rows || survey.has_both_signs)) PetscCall(SeparateBoundary(h, stage, &survey));
+  h->scaled = 0;
+  PetscCall(InspectLevel(h, &h->finest, stage, &c.survey));
+  if (!h->failure && (c.survey.has_lone_rows || c.survey.has_both_signs)) PetscCall(SeparateBoundary(&c));
   if (h->failure) PetscFunctionReturn(0);
-  h->has_both_signs = survey.has_both_signs;
-  if (survey.has_lopsided_rows) {
-    h->scaled = SCALED_ROWS, left = stage->root, stage->root = none;
-    PetscCall(VectorScaleIn(layout, &left, (Term){&left, 1}, DOUBLE, &left));
-  } else if (survey.defies_constants && may_scale_unknowns) {
-    h->scaled = SCALED_UNKNOWNS, left = stage->root, stage->root = none;
-    PetscCall(FindSmoothError(stage, &left));
-    right = left;
-  }
-  if (h->scaled) PetscCall(Replace(h, stage, left, right, none, &survey));
+  h->has_both_signs = c.survey.has_both_signs;
+  PetscCall(UndoUnits(&c, may_scale_unknowns));
+  h->is_unsymmetric = c.survey.is_unsymmetric;
   h->scale_in = h->scale_out = stage->scale;
   if (!h->scaled || h->failure) PetscFunctionReturn(0);
-  h->scale_in = FieldCreate(h->scales, layout->count, sizeof(double));
-  PetscCall(VectorScaleIn(layout, &left, (Term){&stage->scale, 1}, DOUBLE, &h->scale_in));
-  if (h->scaled == SCALED_UNKNOWNS) h->scale_out = h->scale_in;
-  FieldRelease(stage->scope, &left);
+  PetscCall(VectorScaleIn(layout, &stage->scale, (Term){&c.left, 1}, DOUBLE, &c.left));
+  PetscCall(VectorScaleIn(layout, &stage->scale, (Term){&c.right, 1}, DOUBLE, &c.right));
+  if (!HasTwoScales(h)) FieldRelease(h->scales, &c.right);
+  h->scale_in = c.left;
+  h->scale_out = HasTwoScales(h) ? c.right : c.left;
   PetscFunctionReturn(0);
 }

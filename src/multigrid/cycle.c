@@ -37,10 +37,12 @@ static PetscErrorCode Residual(const Cycling *c, const Level *level, Term x, con
 /* Of a level's two work vectors, one that does not hold x. */
 static const Field *Spare(const Level *level, Term x) { return x.field == &level->x ? &level->y : &level->x; }
 
-/* Alone, a longer step than Chebyshev's does better. */
+/* Chebyshev's polynomial is small only on the real interval. Jacobi's steps also damp the disc around it, in which the
+   spectrum of an unsymmetric M-matrix lies. A single step does best if it is a long one. */
 static double Weight(const Level *level, int k)
 {
-  return (level->degree == 1 ? 1.75 : ChebyshevWeight(k)) / level->radius;
+  const double jacobi = level->degree == 1 ? 1.75 : 1.6;
+  return (level->uses_chebyshev ? ChebyshevWeight(k) : jacobi) / level->radius;
 }
 
 /* An iterate is a vector times a factor. So the first step from zero, a multiple of b, costs nothing. */
@@ -50,7 +52,7 @@ static PetscErrorCode Smooth(const Cycling *c, const Level *level, Term *x)
 
   PetscFunctionBegin;
   for (int k = 0; k < level->degree; k++) {
-    const double momentum = ChebyshevMomentum(k), weight = Weight(level, k);
+    const double momentum = level->uses_chebyshev ? ChebyshevMomentum(k) : 0, weight = Weight(level, k);
     const Term b = {&level->b, weight}, next = x->field ? (Term){Spare(level, *x), 1} : b;
     if (x->field)
       PetscCall(OperatorApply(&level->a[c->transpose], c->vectors, (Term){x->field, -weight * x->factor},

@@ -9,6 +9,13 @@ typedef struct {
   double a[N][N], scale[N], magnitude[N];
 } Dense;
 
+/* What the cycle and null_modes.c need of it, in the level's scaling. */
+typedef struct {
+  double inverse[N][N], null_projector[N][N];
+  int null_modes;
+  bool has_faint_modes;
+} Inversion;
+
 static PetscErrorCode Gather(Scope *work, const Matrix *a, const Stage *stage, Dense *dense)
 {
   Team *team = work->team;
@@ -34,14 +41,15 @@ static PetscErrorCode Gather(Scope *work, const Matrix *a, const Stage *stage, D
   PetscFunctionReturn(0);
 }
 
-/* Replaces a by its inverse. Scaled by the magnitudes, its rounding noise has a known size, which tells the null space
-   from merely small singular values. On the null space the inverse is made the identity, to keep it definite. */
-static PetscErrorCode Invert(Scope *work, int n, Dense *dense)
+/* Scaled by the magnitudes, a's rounding noise has a known size, which tells the null space from merely small singular
+   values. On the null space the inverse is made the identity, to keep it definite. A row with no scale is no mode. */
+static PetscErrorCode Invert(Scope *work, int n, const Method *method, Dense *dense, Inversion *result)
 {
   enum { WORK = 16 * N };
   struct {
     double u[N][N], vt[N][N], sigma[N], work[WORK], unit[N];
   } * s;
+  const double noise = 10 * method->noise; /* a singular value adds up that of many entries */
   PetscBLASInt size = n, stride = N, work_size = WORK, info;
 
   PetscFunctionBegin;
@@ -49,6 +57,8 @@ static PetscErrorCode Invert(Scope *work, int n, Dense *dense)
   for (int i = 0; i < n; i++) s->unit[i] = dense->scale[i] != 0 ? 1 / sqrt(dense->magnitude[i]) : 0;
   for (int j = 0; j < n; j++)
     for (int i = 0; i < n; i++) dense->a[j][i] = copysign(s->unit[i], dense->scale[i]) * dense->a[j][i] * s->unit[j];
+  for (int i = 0; i < n; i++)
+    if (dense->scale[i] == 0) dense->a[i][i] = 1;
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   PetscCallBLAS("LAPACKgesvd", LAPACKgesvd_("A", "A", &size, &size, dense->a[0], &stride, s->sigma, s->u[0], &stride,
                                             s->vt[0], &stride, s->work, &work_size, &info));
@@ -56,20 +66,23 @@ static PetscErrorCode Invert(Scope *work, int n, Dense *dense)
   PetscCheck(!info, work->team->comm, PETSC_ERR_LIB, "LAPACK found no singular values for the last level");
 
   for (int k = 0; k < n; k++) {
-    const bool null = s->sigma[k] <= 10 * NOISE_LEVEL;
-    for (int j = 0; j < n; j++) s->u[k][j] = null ? s->vt[j][k] : s->u[k][j] / s->sigma[k];
+    const bool is_null = s->sigma[k] <= noise;
+    for (int j = 0; j < n; j++) s->u[k][j] = is_null ? s->vt[j][k] : s->u[k][j] / s->sigma[k];
+    if (is_null) result->null_modes++;
+    else if (s->sigma[k] < method->faint) result->has_faint_modes = true;
   }
   for (int i = 0; i < n; i++) s->unit[i] = dense->scale[i] != 0 ? s->unit[i] / fabs(dense->scale[i]) : 0;
   for (int j = 0; j < n; j++)
-    for (int i = 0; i < n; i++) {
-      double sum = 0;
-      for (int k = 0; k < n; k++) sum += s->vt[i][k] * s->u[k][j];
-      dense->a[j][i] = s->unit[i] * sum * s->unit[j];
-    }
+    for (int i = 0; i < n; i++)
+      for (int k = 0; k < n; k++) {
+        const double term = s->unit[i] * s->vt[i][k] * s->u[k][j] * s->unit[j];
+        result->inverse[j][i] += term;
+        if (s->sigma[k] <= noise) result->null_projector[j][i] += term;
+      }
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode UploadRows(Scope *scope, Scope *work, const Layout *layout, const Dense *dense, Matrix *inverse)
+static PetscErrorCode UploadRows(Scope *scope, Scope *work, const Layout *layout, double dense[N][N], Matrix *inverse)
 {
   const int n = (int)layout->size;
   Numbering numbering = {.count = {0}};
@@ -81,7 +94,7 @@ static PetscErrorCode UploadRows(Scope *scope, Scope *work, const Layout *layout
   PetscCall(HOST_ARRAY(work, n * n, &column));
   PetscCall(HOST_ARRAY(work, n * n, &value));
   for (int i = 0; i <= n; i++) start[i] = i * n;
-  for (int e = 0; e < n * n; e++) column[e] = e % n, value[e] = dense->a[e % n][e / n];
+  for (int e = 0; e < n * n; e++) column[e] = e % n, value[e] = dense[e % n][e / n];
   *inverse = (Matrix){.rows = layout, .columns = layout};
   FOR_PARTS (scope->team, p) {
     Csr *part = &inverse->part[p];
@@ -96,32 +109,44 @@ static PetscErrorCode UploadRows(Scope *scope, Scope *work, const Layout *layout
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode InvertDensely(Scope *scope, const Matrix *a, const Stage *stage, Matrix *inverse)
+PetscErrorCode InvertDensely(Scope *scope, const Matrix *a, const Stage *stage, const Method *method, bool transpose,
+                             Level *level)
 {
+  Inversion *result;
   Dense *dense;
   Scope *work;
 
   PetscFunctionBegin;
   PetscCall(ScopeOpen(scope, &work));
   PetscCall(HOST_ARRAY(work, 1, &dense));
+  PetscCall(HOST_ARRAY(work, 1, &result));
   PetscCall(Gather(work, a, stage, dense));
-  PetscCall(Invert(work, (int)a->rows->size, dense));
-  PetscCall(UploadRows(scope, work, a->rows, dense, inverse));
+  PetscCall(Invert(work, (int)a->rows->size, method, dense, result));
+  PetscCall(UploadRows(scope, work, a->rows, result->inverse, &level->inverse[transpose]));
+  if (!transpose) {
+    level->null_modes = result->null_modes;
+    level->has_faint_modes = result->has_faint_modes;
+    if (level->null_modes) PetscCall(UploadRows(scope, work, a->rows, result->null_projector, &level->null_projector));
+  }
   PetscCall(ScopeClose(&work));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MultiplyDensely(const Matrix *m, Precision precision, const Field *x, const Field *y)
+{
+  Team *team = m->rows->team;
+
+  PetscFunctionBegin;
+  PetscCall(HaloExchange(m->halo, *x, precision));
+  FOR_PARTS (team, p) {
+    RUN(team, p, DenseSolve, m->part[p].rows, .inverse = m->part[p], .precision = precision, .b = x->at[p],
+        .x = y->at[p]);
+    PetscCall(LogWork(2.0 * m->part[p].entries, 12.0 * m->part[p].entries));
+  }
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode SolveDensely(const Level *level, Precision precision, bool transpose)
 {
-  const Matrix *inverse = &level->inverse[transpose];
-  Team *team = level->layout->team;
-
-  PetscFunctionBegin;
-  PetscCall(HaloExchange(inverse->halo, level->b, precision));
-  FOR_PARTS (team, p) {
-    RUN(team, p, DenseSolve, inverse->part[p].rows, .inverse = inverse->part[p], .precision = precision,
-        .b = level->b.at[p], .x = level->x.at[p]);
-    PetscCall(LogWork(2.0 * inverse->part[p].entries, 12.0 * inverse->part[p].entries));
-  }
-  PetscFunctionReturn(0);
+  return MultiplyDensely(&level->inverse[transpose], precision, &level->b, &level->x);
 }

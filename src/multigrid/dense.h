@@ -2,9 +2,13 @@
 #pragma once
 #include "hierarchy.h"
 
-/* The inverse of the scaled form of a, which is the stage's matrix or its transpose and has at most MOST_DENSE_ROWS
-   rows. A singular matrix is inverted on its range. Collective. */
-PetscErrorCode InvertDensely(Scope *scope, const Matrix *a, const Stage *stage, Matrix *inverse);
+/* Gives the level the inverse of the scaled form of a, which is the stage's matrix or its transpose and has at most
+   MOST_DENSE_ROWS rows. A singular matrix is inverted on its range, and the level gets its null modes. Collective. */
+PetscErrorCode InvertDensely(Scope *scope, const Matrix *a, const Stage *stage, const Method *method, bool transpose,
+                             Level *level);
+
+/* y = m x, for the inverse or the projector. Collective. */
+PetscErrorCode MultiplyDensely(const Matrix *m, Precision precision, const Field *x, const Field *y);
 
 /* The level's x = its inverse, or that of its transpose, times its b. Collective. */
 PetscErrorCode SolveDensely(const Level *level, Precision precision, bool transpose);

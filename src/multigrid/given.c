@@ -25,7 +25,6 @@ PetscErrorCode InterpolateAsGiven(const Stage *fine, const Placement *finest, Gi
 {
   const int k = given->taken++;
   const Placement *rows = k ? given->placement[k - 1] : finest;
-  Team *team = rows->team;
   Matrix uploaded;
   Aij aij;
 
@@ -40,14 +39,7 @@ PetscErrorCode InterpolateAsGiven(const Stage *fine, const Placement *finest, Gi
   if (rows->renumbering.is_used) MatrixRenumberRows(fine->scope, &rows->renumbering, &uploaded, interpolation);
   else *interpolation = uploaded;
   interpolation->is_ragged = true;
-  if (!fine->mode_count) PetscFunctionReturn(0);
-
-  const Layout *layout = interpolation->columns;
-  coarse->mode_count = layout->block;
-  coarse->modes = FieldCreate(coarse->scope, layout->count, layout->block * sizeof(double));
-  FOR_PARTS (team, p)
-    RUN(team, p, ComponentModes, layout->count[p], .modes = coarse->modes.at[p], .rows = layout->count[p],
-        .block = layout->block);
+  if (fine->mode_count) UseComponentModes(interpolation->columns, coarse);
   PetscFunctionReturn(0);
 }
 

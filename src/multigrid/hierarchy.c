@@ -13,10 +13,6 @@ static PetscErrorCode UploadModes(const Placement *placement, const Modes *modes
   Field one = all;
 
   PetscFunctionBegin;
-  if (!modes->count && !modes->has_constant)
-    FOR_PARTS (team, p)
-      RUN(team, p, ComponentModes, layout->count[p], .modes = all.at[p], .rows = layout->count[p],
-          .block = layout->block);
   for (PetscInt m = 0; m < modes->count; m++) {
     PetscCall(FieldFromVec(placement, modes->vectors[m], one));
     FOR_PARTS (team, p) one.at[p] = (double *)one.at[p] + layout->count[p];
@@ -43,7 +39,7 @@ static void CreateVectors(Hierarchy *h, Precision precision)
     const Halo *to_below = level->transfer ? level->transfer->restriction_halo : NULL;
     const Halo *readers[] = {level->halo[0],         level->halo[1], level->inverse[0].halo,
                              level->inverse[1].halo, from_above,     to_below};
-    int width[MOST_PARTS] = {0};
+    int *width = memset(level->width, 0, sizeof level->width);
     for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(readers); k++)
       FOR_PARTS (h->numbers->team, p) width[p] = PetscMax(width[p], readers[k] ? readers[k]->width[p] : 0);
     level->b = FieldCreate(h->numbers, width, precision);
@@ -69,13 +65,15 @@ static PetscErrorCode OpenFinest(Hierarchy *h, Mirror *mirror, const Aids *aids,
   PetscFunctionBegin;
   PetscCall(MirrorUnpack(mirror));
   *fine = (Stage){.a = mirror->matrix, .mode_count = h->method.mode_count};
+  fine->has_given_modes = h->method.aggregate && (aids->modes.count || aids->modes.has_constant);
   fine->a.rows = fine->a.columns = h->finest.layout;
   PetscCall(ScopeOpen(h->finest.scope, &h->scales));
   PetscCall(ScopeOpen(h->scales, &fine->scope));
   fine->magnitude = FieldCreate(fine->scope, h->finest.layout->count, sizeof(double));
-  if (h->method.aggregate) PetscCall(UploadModes(h->placement, &aids->modes, fine));
+  if (fine->has_given_modes) PetscCall(UploadModes(h->placement, &aids->modes, fine));
+  else if (h->method.aggregate) UseComponentModes(h->finest.layout, fine);
   h->modes_seal = SealOf(h->placement->team, TourModes, fine);
-  PetscCall(ConditionFinest(h, fine, !h->method.aggregate && !aids->give));
+  PetscCall(ConditionFinest(h, fine, !aids->give));
   if (!aids->give || h->failure) PetscFunctionReturn(0);
   mirror->readers++; /* the giver may multiply with the Mat */
   const PetscErrorCode error = aids->give(aids->giver, &h->given.count, h->given.interpolation);
@@ -84,18 +82,19 @@ static PetscErrorCode OpenFinest(Hierarchy *h, Mirror *mirror, const Aids *aids,
   PetscFunctionReturn(0);
 }
 
-/* New modes call for new interpolations. */
+/* New modes call for new interpolations, and a loss of symmetry for other smoothers. */
 static PetscErrorCode Build(Hierarchy *h, Mirror *mirror, const Aids *aids, bool may_lag)
 {
   Team *team = h->placement->team;
   const Seal modes_seal = h->modes_seal;
+  const bool was_unsymmetric = h->is_unsymmetric;
   bool lags = false;
   Stage fine;
 
   PetscFunctionBegin;
   if (!may_lag) PetscCall(ClearLevels(h));
   PetscCall(OpenFinest(h, mirror, aids, &fine));
-  if (may_lag && !h->failure)
+  if (may_lag && !h->failure && h->is_unsymmetric == was_unsymmetric)
     PetscCall(Everywhere(team->comm, !memcmp(&modes_seal, &h->modes_seal, sizeof modes_seal), &lags));
   if (lags) PetscCall(LagTry(h, &fine, &lags));
   if (lags) {
@@ -134,7 +133,7 @@ PetscErrorCode HierarchyMakeRoom(Hierarchy *h, bool reuse)
 static bool SameMethod(const Method *a, const Method *b)
 {
   return a->aggregate == b->aggregate && a->precision == b->precision && a->threshold == b->threshold &&
-         a->most_levels == b->most_levels && a->mode_count == b->mode_count &&
+         a->noise == b->noise && a->most_levels == b->most_levels && a->mode_count == b->mode_count &&
          a->aggressive_levels == b->aggressive_levels && a->last_rows == b->last_rows;
 }
 
@@ -168,6 +167,13 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, Mirror *mirror, const Method *method
   PetscCall(error);
   h->ready = !h->failure;
   PetscFunctionReturn(0);
+}
+
+bool HierarchyHasFaintModes(const Hierarchy *h)
+{
+  const Level *level = &h->finest;
+  while (level && !level->has_faint_modes) level = Coarser(level);
+  return level != NULL;
 }
 
 PetscErrorCode HierarchyWiden(Hierarchy *h)

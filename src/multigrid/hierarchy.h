@@ -18,6 +18,9 @@ typedef struct {
   bool aggregate;
   Precision precision;
   double threshold;
+  /* A coarse diagonal or singular value, as a share of the terms that it was summed from, is taken for zero up to
+     `noise`, and is too faint for float up to `faint`. */
+  double noise, faint;
   double lag; /* how far the matrix may move from the coarse levels; see lag.h */
   int degree; /* 0 for what suits each level */
   int most_levels;
@@ -59,16 +62,22 @@ typedef struct {
   Operator a[2];
   double radius;
   int degree;
-  Transfer *transfer; /* NULL on the last level */
+  bool uses_chebyshev; /* or else so many steps of l1-Jacobi */
+  Transfer *transfer;  /* NULL on the last level */
   End end;
   Matrix inverse[2];
+  int64_t void_rows, null_modes; /* see null_modes.h */
+  Field is_null;                 /* which rows are null modes; on a dense level the projector tells */
+  Matrix null_projector;
+  bool has_faint_modes;
+  int width[MOST_PARTS]; /* of its vectors, with the ghosts of whatever reads them */
   Field b, x, y;
 } Level;
 
 /* The way to the next level, which it owns. */
 struct Transfer {
   Scope *scope;
-  bool is_given;
+  bool is_given, is_last_resort;
   Splitting splitting;
   Aggregates aggregates;
   Galerkin galerkin;
@@ -87,7 +96,7 @@ typedef struct {
 } Boundary;
 
 /* See conditioning.h. */
-typedef enum { SCALED_NOTHING, SCALED_ROWS, SCALED_UNKNOWNS } Scaled;
+typedef enum { SCALED_COMPONENTS = 1, SCALED_COLUMNS = 2, SCALED_ROWS = 4, SCALED_UNKNOWNS = 8 } Scaled;
 
 /* Each takes in the one before. The coarsening is the finest level's. */
 typedef enum { KEPT_NOTHING, KEPT_COARSENING, KEPT_COARSE_LEVELS } Kept;
@@ -100,9 +109,11 @@ typedef struct {
   Scope *finest_slices;      /* within those: all of the finest level's operators */
   Field *probed;             /* see lag.c; NULL until a later set-up needs it */
   Field scale_in, scale_out; /* from a residual to the finest level's b, and, unsigned, from its x to a correction */
-  Scaled scaled;
+  unsigned scaled;           /* the Scaled that were used */
+  bool is_unsymmetric;       /* even so */
   Boundary boundary;
   bool has_both_signs; /* on the diagonal */
+  bool is_negative;    /* whether most of that is */
   Precision room;      /* for which the levels' vectors are large enough */
   Method method;
   Given given;
@@ -118,6 +129,9 @@ typedef struct {
   char message[256];
 } Hierarchy;
 
+/* Whether the rows and the columns have different scales. */
+static inline bool HasTwoScales(const Hierarchy *h) { return h->scaled & ~(unsigned)SCALED_UNKNOWNS; }
+
 static inline const Level *Coarser(const Level *level) { return level->transfer ? &level->transfer->coarse : NULL; }
 
 /* Before new values are uploaded: frees what the next set-up cannot keep. Collective. */
@@ -129,6 +143,8 @@ PetscErrorCode HierarchyMakeRoom(Hierarchy *h, bool reuse);
    Collective. */
 PetscErrorCode HierarchySetUp(Hierarchy *h, Mirror *mirror, const Method *method, const Aids *aids, bool reuse);
 PetscErrorCode HierarchyReset(Hierarchy *h);
+
+bool HierarchyHasFaintModes(const Hierarchy *h);
 
 /* Makes room for cycles on vectors of doubles, until the next set-up. Collective. */
 PetscErrorCode HierarchyWiden(Hierarchy *h);

@@ -4,9 +4,13 @@
 
 /* What a finest level's rows show; see executor/kernels/level.h. */
 typedef struct {
-  bool has_lone_rows, has_both_signs, has_lopsided_rows, defies_constants;
+  bool has_lone_rows, has_both_signs, defies_constants, is_unsymmetric;
+  bool has_uneven_rows, has_uneven_columns; /* as those of D A are, and of A D */
 } Survey;
 
 /* Finds the level's diagonal and scale, or leaves in the hierarchy the reason why it has none. The survey is for the
    finest level, and NULL on the others. Collective. */
 PetscErrorCode InspectLevel(Hierarchy *h, Level *level, Stage *stage, Survey *survey);
+
+/* The first row in which a vector on the finest level has its least entry, in the program's numbering. Collective. */
+PetscErrorCode FindLeastEntry(Scope *work, const Placement *placement, Field x, int64_t *row);

@@ -20,8 +20,9 @@ static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const Stage 
     PetscCall(HaloExtend(work, m.halo, stage->scale, &scaling.right));
   }
   if (finest) op->halo = NULL;
-  if (level->end == END_DENSELY) PetscCall(InvertDensely(contents, &m, stage, &level->inverse[transpose]));
-  else OperatorStore(finest ? contents : level->scope, contents, &m, &scaling, h->method.precision, op);
+  if (level->end == END_DENSELY) PetscCall(InvertDensely(contents, &m, stage, &h->method, transpose, level));
+  if (level->end != END_DENSELY || (finest && level->null_modes)) /* NullModesAreTrue() needs the matrix */
+    OperatorStore(finest ? contents : level->scope, contents, &m, &scaling, h->method.precision, op);
   PetscCall(ScopeClose(&work));
   PetscFunctionReturn(0);
 }
@@ -32,14 +33,16 @@ static int SmootherDegree(const Method *method, const Level *level)
 {
   const Splitting *s = level->transfer ? &level->transfer->splitting : NULL;
   if (method->degree) return method->degree;
-  if (level->transfer && level->transfer->is_given) return 2;
+  if (level->transfer && (level->transfer->is_given || level->transfer->is_last_resort)) return 2;
   return method->aggregate || (s && s->aggressive && s->is_mostly_weak) ? 2 : 1;
 }
 
-/* The scale bounds the spectrum by 1. For scalar problems that is close; for systems it can be twice too much. */
+/* The scale bounds the spectrum by 1. For scalar problems that is close; for systems it can be twice too much. Lanczos
+   needs symmetry. */
 static PetscErrorCode BoundSpectrum(const Hierarchy *h, Level *level, Scope *work)
 {
-  return h->method.aggregate && !level->end ? EstimateRadius(work, level->layout, &level->a[0], &level->radius) : 0;
+  if (!h->method.aggregate || level->end || h->is_unsymmetric) return 0;
+  return EstimateRadius(work, level->layout, &level->a[0], &level->radius);
 }
 
 static PetscErrorCode StoreLevel(Hierarchy *h, Level *level, Stage *stage)
@@ -116,10 +119,27 @@ static PetscErrorCode CreateTransfer(const Hierarchy *h, Level *level, Stage *st
   PetscFunctionReturn(0);
 }
 
-/* Leaves the level with no transfer if it cannot be coarsened. */
+static PetscErrorCode TryToCoarsen(Hierarchy *h, Level *level, Stage *fine, Matrix *p, Stage *coarse, Outcome *outcome)
+{
+  PetscFunctionBegin;
+  if (level == &h->finest) h->kept = level->transfer ? KEPT_COARSENING : KEPT_NOTHING;
+  if (!level->transfer) PetscCall(CreateTransfer(h, level, fine));
+  Transfer *t = level->transfer;
+  fine->is_last_resort |= t->is_last_resort;
+  t->is_last_resort = coarse->is_last_resort = fine->is_last_resort;
+  const bool aggregates = h->method.aggregate || t->is_last_resort;
+  if (aggregates) PetscCall(InterpolateByAggregates(fine, &t->aggregates, p, coarse, outcome));
+  else PetscCall(InterpolateClassically(fine, &t->splitting, p, outcome));
+  t->coarse.layout = aggregates ? t->aggregates.coarse : t->splitting.coarse;
+  if (*outcome != COARSENED) PetscCall(DropTransfer(level));
+  PetscFunctionReturn(0);
+}
+
+/* Leaves the level with no transfer if it cannot be coarsened, or needs no coarser one. */
 static PetscErrorCode Interpolate(Hierarchy *h, Level *level, Stage *fine, Matrix *p, Stage *coarse)
 {
-  Outcome outcome;
+  Outcome outcome = STALE;
+  bool suffices = false;
 
   PetscFunctionBegin;
   if (h->given.taken < h->given.count) {
@@ -129,15 +149,11 @@ static PetscErrorCode Interpolate(Hierarchy *h, Level *level, Stage *fine, Matri
     level->transfer->coarse.layout = h->given.placement[h->given.taken - 1]->layout;
     PetscFunctionReturn(0);
   }
-  do {
-    if (level == &h->finest) h->kept = level->transfer ? KEPT_COARSENING : KEPT_NOTHING;
-    if (!level->transfer) PetscCall(CreateTransfer(h, level, fine));
-    Transfer *t = level->transfer;
-    if (h->method.aggregate) PetscCall(InterpolateByAggregates(fine, &t->aggregates, p, coarse, &outcome));
-    else PetscCall(InterpolateClassically(fine, &t->splitting, p, &outcome));
-    t->coarse.layout = h->method.aggregate ? t->aggregates.coarse : t->splitting.coarse;
-    if (outcome != COARSENED) PetscCall(DropTransfer(level));
-  } while (outcome == STALE);
+  while (outcome == STALE) PetscCall(TryToCoarsen(h, level, fine, p, coarse, &outcome));
+  if (outcome == COARSENED || fine->is_last_resort || h->coarse_solver.ksp) PetscFunctionReturn(0);
+  PetscCall(SmoothingSuffices(fine, &suffices));
+  fine->is_last_resort = !suffices;
+  if (fine->is_last_resort) PetscCall(TryToCoarsen(h, level, fine, p, coarse, &outcome));
   PetscFunctionReturn(0);
 }
 
@@ -152,13 +168,14 @@ static PetscErrorCode Coarsen(Hierarchy *h, Level *level, Stage *fine, Stage *co
   PetscCall(Interpolate(h, level, fine, &p, coarse));
   Transfer *t = level->transfer;
   if (!t) PetscFunctionReturn(0);
-  const bool keeps = h->method.aggregate || fine->keeps_splitting;
-  const bool may_batch = level == &h->finest && !h->method.aggregate && !t->is_given;
+  const bool aggregates = h->method.aggregate || t->is_last_resort, keeps = aggregates || fine->keeps_splitting;
+  const bool may_batch = level == &h->finest && !aggregates && !t->is_given;
   if (level == &h->finest && FollowsMirror(h)) PetscCall(ClearFinest(h));
   FieldRelease(fine->scope, &fine->diagonal), FieldRelease(fine->scope, &fine->root);
   PetscCall(MatrixUseHalo(t->scope, &t->interpolation_halo, &p));
   PetscCall(MatrixTranspose(fine->scope, &p, &r));
   PetscCall(MatrixUseHalo(t->scope, &t->restriction_halo, &r));
+  if (t->is_given) fine->longest = INT_MAX; /* only Yoke's own interpolations are empty in the overlong rows */
   const int batches = may_batch ? CountBatches(&r, &fine->a, &p, level->entries) : 1;
   PetscCall(Project(keeps ? t->scope : NULL, &t->galerkin, batches, &r, &p, fine, coarse));
   PetscCall(InspectLevel(h, &t->coarse, coarse, NULL));
@@ -194,7 +211,7 @@ static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage
   PetscFunctionBegin;
   if (h->coarse_solver.ksp) level->end = is_last || level->layout->size <= h->method.last_rows ? END_IN_PETSC : NO_END;
   else level->end = level->layout->size <= MOST_DENSE_ROWS ? END_DENSELY : NO_END;
-  level->radius = 1;
+  level->radius = fine->radius = 1;
   if (store_first) PetscCall(StoreLevel(h, level, fine));
   if (!level->end && !is_last) {
     coarsening = *fine;
@@ -208,6 +225,7 @@ static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, Stage
   const bool waits = level == &h->finest && FollowsMirror(h);
   if ((!store_first || stalled) && !waits) PetscCall(StoreLevel(h, level, fine));
   level->degree = SmootherDegree(&h->method, level);
+  level->uses_chebyshev = level->degree > 1 && !h->is_unsymmetric;
   PetscFunctionReturn(0);
 }
 
@@ -219,6 +237,7 @@ PetscErrorCode BuildLevels(Hierarchy *h, Mirror *mirror, Stage *fine)
   for (int depth = 1; !h->failure; depth++) {
     Stage coarse = {.scope = NULL};
     fine->pace = PaceOfLevel(&h->method, depth - 1, above);
+    fine->is_unsymmetric = h->is_unsymmetric;
     fine->keeps_splitting = h->keeps_splittings;
     PetscCall(BuildLevel(h, level, depth == h->method.most_levels, fine, &coarse));
     PetscCall(ScopeClose(&fine->scope));

@@ -218,14 +218,3 @@ PetscErrorCode SmootherApplyTranspose(Smoother *s)
   PetscCall(Sweep(s, true, true));
   PetscFunctionReturn(0);
 }
-
-PetscErrorCode SmootherResidualNorm(const Smoother *s, double *norm)
-{
-  double sum[SUMS];
-
-  PetscFunctionBegin;
-  PetscCall(Residual(s, false));
-  PetscCall(VectorDots(s->mirror->matrix.rows, DOUBLE, &s->r, NULL, NULL, sum));
-  *norm = sqrt(sum[0]);
-  PetscFunctionReturn(0);
-}

@@ -37,6 +37,3 @@ PetscErrorCode SmootherApplyTranspose(Smoother *s);
 
 /* Whether this rank's parts still have what the set-up made. It does not communicate. */
 bool SmootherIsIntact(const Smoother *s);
-
-/* The norm of b - A x. */
-PetscErrorCode SmootherResidualNorm(const Smoother *s, double *norm);

@@ -5,7 +5,7 @@ void HierarchyTour(const void *owner, Visitor *visitor)
 {
   const Hierarchy *h = owner;
   VisitNumbers(visitor, h->scale_in, h->finest.layout->count, DOUBLE);
-  if (h->scaled == SCALED_ROWS) VisitNumbers(visitor, h->scale_out, h->finest.layout->count, DOUBLE);
+  if (HasTwoScales(h)) VisitNumbers(visitor, h->scale_out, h->finest.layout->count, DOUBLE);
   for (const Level *level = &h->finest; level; level = Coarser(level)) {
     for (int transpose = 0; transpose <= h->has_transpose; transpose++) {
       if (level->end == NO_END) VisitOperator(visitor, &level->a[transpose]);

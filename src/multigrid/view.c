@@ -20,11 +20,13 @@ static PetscErrorCode LevelBytes(const Hierarchy *h, const Level *level, double 
 
 static PetscErrorCode ViewConditioning(const Hierarchy *h, PetscViewer viewer)
 {
-  static const char *const scalings[] = {NULL, "rows, to a unit diagonal", "unknowns, by a smooth error"};
+  static const char *const scalings[] = {"components, to equal couplings", "columns, by a smooth error",
+                                         "rows, to a unit diagonal", "unknowns, by a smooth error"};
 
   PetscFunctionBegin;
   if (h->boundary.had_columns) PetscCall(PetscViewerASCIIPrintf(viewer, "  left out: the boundary rows' columns\n"));
-  if (h->scaled) PetscCall(PetscViewerASCIIPrintf(viewer, "  scaled: %s\n", scalings[h->scaled]));
+  for (unsigned k = 0; k < PETSC_STATIC_ARRAY_LENGTH(scalings); k++)
+    if (h->scaled & 1U << k) PetscCall(PetscViewerASCIIPrintf(viewer, "  scaled: %s\n", scalings[k]));
   PetscFunctionReturn(0);
 }
 
@@ -41,7 +43,23 @@ PetscErrorCode HierarchySpanOfRows(const Hierarchy *h, double *span)
   PetscCall(PetscFree(scale));
   PetscCall(error);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, extreme, 2, MPI_DOUBLE, MPI_MAX, placement->team->comm));
-  *span = pow(extreme[0] / -extreme[1], h->scaled == SCALED_ROWS ? 1 : 2);
+  *span = pow(extreme[0] / -extreme[1], h->scaled & SCALED_ROWS ? 1 : 2);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ViewAggregation(const Hierarchy *h, PetscViewer viewer)
+{
+  int depth = 0, stalled = -1, filtered = 0;
+
+  PetscFunctionBegin;
+  for (const Level *level = &h->finest; level->transfer; level = Coarser(level), depth++) {
+    if (stalled < 0 && level->transfer->is_last_resort) stalled = depth;
+    if (level->transfer->aggregates.filters) filtered++;
+  }
+  if (stalled >= 0)
+    PetscCall(
+        PetscViewerASCIIPrintf(viewer, "  stalled on level %d: aggregation of all couplings from there\n", stalled));
+  if (filtered) PetscCall(PetscViewerASCIIPrintf(viewer, "  levels with a filtered interpolation: %d\n", filtered));
   PetscFunctionReturn(0);
 }
 
@@ -58,7 +76,7 @@ static PetscErrorCode ViewSmoothers(const Hierarchy *h, PetscViewer viewer)
     if (depth && (level->degree == degree || level->end)) continue;
     if (depth) PetscCall(PetscSNPrintf(from, sizeof from, " from level %d", depth));
     PetscCall(PetscViewerASCIIPrintf(viewer, "  smoother%s: %s, degree %d\n", from,
-                                     level->degree == 1 ? "l1-Jacobi" : "Chebyshev on l1-Jacobi", level->degree));
+                                     level->uses_chebyshev ? "Chebyshev on l1-Jacobi" : "l1-Jacobi", level->degree));
   }
   PetscFunctionReturn(0);
 }
@@ -81,6 +99,7 @@ PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  coarsening: aggregation with %d modes, threshold %g\n",
                                      method->mode_count, method->threshold));
   else PetscCall(PetscViewerASCIIPrintf(viewer, "  coarsening: classical, threshold %g\n", method->threshold));
+  PetscCall(ViewAggregation(h, viewer));
   PetscCall(ViewSmoothers(h, viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  level        rows     nonzeros  parts  precision         bytes%s\n",
                                    split ? "   on CPUs" : ""));

@@ -2,14 +2,9 @@
 #include "executor/kernels.h"
 #include "in_place.h"
 
-static PetscErrorCode IsAij(Mat mat, PetscBool *is)
+PetscErrorCode MatIsAij(Mat mat, PetscBool *is)
 {
   return PetscObjectBaseTypeCompareAny((PetscObject)mat, is, MATSEQAIJ, MATMPIAIJ, "");
-}
-
-static PetscErrorCode IsBlocked(Mat mat, PetscBool *is)
-{
-  return PetscObjectBaseTypeCompareAny((PetscObject)mat, is, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ, "");
 }
 
 PetscErrorCode MatEntries(Mat mat, Entries *entries)
@@ -17,8 +12,9 @@ PetscErrorCode MatEntries(Mat mat, Entries *entries)
   PetscBool aij, blocked, other, composite;
 
   PetscFunctionBegin;
-  PetscCall(IsAij(mat, &aij));
-  PetscCall(IsBlocked(mat, &blocked));
+  PetscCall(MatIsAij(mat, &aij));
+  PetscCall(
+      PetscObjectBaseTypeCompareAny((PetscObject)mat, &blocked, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ, ""));
   PetscCall(
       PetscObjectBaseTypeCompareAny((PetscObject)mat, &other, MATSEQDENSE, MATMPIDENSE, MATSEQSELL, MATMPISELL, ""));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)mat, &composite, MATNEST, MATIS, MATHYPRE, ""));
@@ -36,11 +32,17 @@ PetscErrorCode MatNodeSize(Mat mat, int *block)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode MatTracksPattern(Mat mat, PetscBool *tracks)
+PetscErrorCode MatGetSequentialBlocks(Mat mat, Mat block[2])
 {
+  PetscBool is_aij, is_baij;
+
   PetscFunctionBegin;
-  PetscCall(IsAij(mat, tracks));
-  if (!*tracks) PetscCall(IsBlocked(mat, tracks));
+  block[0] = mat;
+  block[1] = NULL;
+  PetscCall(PetscObjectBaseTypeCompare((PetscObject)mat, MATMPIAIJ, &is_aij));
+  PetscCall(PetscObjectBaseTypeCompare((PetscObject)mat, MATMPIBAIJ, &is_baij));
+  if (is_aij) PetscCall(MatMPIAIJGetSeqAIJ(mat, &block[0], &block[1], NULL));
+  if (is_baij) PetscCall(MatMPIBAIJGetSeqBAIJ(mat, &block[0], &block[1], NULL));
   PetscFunctionReturn(0);
 }
 
@@ -76,7 +78,7 @@ PetscErrorCode AijOpenRectangular(Mat mat, Aij *aij)
   PetscCall(MatAssembled(mat, &assembled));
   PetscCheck(assembled, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_WRONGSTATE, "The matrix is not assembled");
   PetscCall(MatGetOwnershipRangeColumn(mat, &aij->first, NULL));
-  PetscCall(IsAij(mat, &is_aij));
+  PetscCall(MatIsAij(mat, &is_aij));
   if (!is_aij) PetscCall(MatConvert(mat, MATAIJ, MAT_INITIAL_MATRIX, &aij->converted));
   if (!is_aij) mat = aij->own.mat = aij->converted;
   PetscCall(PetscObjectBaseTypeCompare((PetscObject)mat, MATMPIAIJ, &parallel));

@@ -7,8 +7,10 @@
 typedef enum { ENTRIES_HIDDEN, ENTRIES_COMPOSITE, ENTRIES_STORED } Entries;
 PetscErrorCode MatEntries(Mat mat, Entries *entries);
 
-/* Whether the Mat's nonzero state tells of each change to the pattern that AijOpen() gives. */
-PetscErrorCode MatTracksPattern(Mat mat, PetscBool *tracks);
+PetscErrorCode MatIsAij(Mat mat, PetscBool *is);
+
+/* The two blocks of a parallel AIJ or BAIJ matrix. Any other gives itself and NULL. */
+PetscErrorCode MatGetSequentialBlocks(Mat mat, Mat block[2]);
 
 /* The rows to a node that Yoke takes from a Mat's block size. */
 PetscErrorCode MatNodeSize(Mat mat, int *block);

@@ -6,22 +6,14 @@
 static Mirror *mirrors;
 static int64_t versions;
 
-/* A program may change the two blocks of a parallel AIJ matrix behind its back, so their states count too. */
-static PetscErrorCode ReadStates(Mat mat, PetscObjectState *state, PetscObjectState *nonzero_state)
+static PetscErrorCode ReadStates(Mat mat, MatStates *states)
 {
-  PetscBool parallel;
-  Mat block[2];
+  Mat mats[] = {mat, NULL, NULL};
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectStateGet((PetscObject)mat, state));
-  PetscCall(MatGetNonzeroState(mat, nonzero_state));
-  PetscCall(PetscObjectBaseTypeCompare((PetscObject)mat, MATMPIAIJ, &parallel));
-  if (parallel) PetscCall(MatMPIAIJGetSeqAIJ(mat, &block[0], &block[1], NULL));
-  for (int b = 0; parallel && b < 2; b++) {
-    PetscObjectState of_block;
-    PetscCall(PetscObjectStateGet((PetscObject)block[b], &of_block));
-    *state += of_block;
-  }
+  *states = (MatStates){{0}};
+  PetscCall(MatGetSequentialBlocks(mat, mats + 1));
+  for (int k = 0; k < 3 && mats[k]; k++) PetscCall(PetscObjectStateGet((PetscObject)mats[k], &states->of[k]));
   PetscFunctionReturn(0);
 }
 
@@ -167,14 +159,13 @@ static PetscErrorCode Renew(Mirror *mirror, const Aij *aij)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Refresh(Mirror *mirror, Mat mat, const Aij *aij, PetscObjectState nonzero_state)
+/* `pattern` is the matrix's PatternHash(), or 0. */
+static PetscErrorCode Refresh(Mirror *mirror, const Aij *aij, uint64_t pattern)
 {
   Team *team = mirror->placement->team;
-  PetscBool tracks;
+  bool same = mirror->current && pattern == mirror->fingerprint.pattern;
 
   PetscFunctionBegin;
-  PetscCall(MatTracksPattern(mat, &tracks));
-  bool same = mirror->current && tracks && nonzero_state == mirror->nonzero_state && aij->entries == mirror->entries;
   PetscCall(Everywhere(team->comm, same && PatternIsIntact(mirror), &same));
   mirror->current = mirror->exact_is_current = false;
   mirror->version = ++versions;
@@ -219,31 +210,93 @@ PetscErrorCode MirrorFind(const Team *team, Mat mat, const Mirror **newest)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **held)
+PetscErrorCode MirrorSeemsCurrent(const Mirror *mirror, Mat mat, bool *seems)
 {
-  PetscObjectState state, nonzero_state;
   PetscObjectId id;
+  MatStates states;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectGetId((PetscObject)mat, &id));
+  PetscCall(ReadStates(mat, &states));
+  const bool is_unchanged = id == mirror->id && !memcmp(&states, &mirror->states, sizeof states);
+  PetscCall(Everywhere(mirror->placement->team->comm, mirror->current && !mirror->is_outdated && is_unchanged, seems));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode TakeFingerprint(Team *team, Mat mat, uint64_t pattern, PetscErrorCode (*meanwhile)(void *),
+                                      void *context, Fingerprint *fingerprint)
+{
+  Fingerprinting job;
+
+  PetscFunctionBegin;
+  PetscCall(FingerprintBegin(team, mat, pattern, &job));
+  const PetscErrorCode error = meanwhile ? meanwhile(context) : 0;
+  PetscCall(FingerprintEnd(&job, fingerprint));
+  PetscCall(error);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MirrorCheck(Mirror *const *held, Mat mat, PetscErrorCode (*meanwhile)(void *), void *context)
+{
+  Team *team = (*held)->placement->team;
+  const Fingerprint before = (*held)->fingerprint;
+  Fingerprint now;
+  PetscBool is_aij;
+  bool same = false;
+
+  PetscFunctionBegin;
+  PetscCall(MatIsAij(mat, &is_aij));
+  PetscCall(TakeFingerprint(team, mat, is_aij ? 0 : before.pattern, meanwhile, context, &now));
+  PetscCall(Everywhere(team->comm, !memcmp(&now, &before, sizeof now), &same));
+  if (!same) (*held)->is_outdated = (*held)->changes_silently = true;
+  PetscFunctionReturn(0);
+}
+
+/* The pattern's hash is left for later if there is none to compare it with, and the Mat has the arrays itself. */
+static PetscErrorCode UploadMat(Mirror *mirror, Mat mat, uint64_t *pattern)
+{
   Aij aij;
+
+  PetscFunctionBegin;
+  PetscCall(AijOpen(mat, &aij));
+  PetscCall(AijReadValues(&aij, PlacementIsOnOwnGPUs(mirror->placement)));
+  PetscCall(PetscLogEventBegin(events.upload, 0, 0, 0, 0));
+  *pattern = mirror->current || aij.converted ? PatternHash(mirror->placement->team, &aij) : 0;
+  const PetscErrorCode error = Refresh(mirror, &aij, *pattern);
+  PetscCall(PetscLogEventEnd(events.upload, 0, 0, 0, 0));
+  PetscCall(AijClose(&aij));
+  PetscCall(error);
+  PetscCall(ReadStates(mat, &mirror->states));
+  mirror->is_outdated = false;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode MirrorUpdateAndUse(Placement *placement, Mat mat, Mirror **held, PetscErrorCode (*use)(void *),
+                                  void *context)
+{
+  uint64_t pattern = 0;
+  bool is_current = false;
+  PetscObjectId id;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectGetId((PetscObject)mat, &id));
   PetscCall(Find(placement, id, held));
   Mirror *mirror = *held;
-
-  PetscCall(ReadStates(mat, &state, &nonzero_state));
-  bool current = mirror->current && state == mirror->state && nonzero_state == mirror->nonzero_state;
-  PetscCall(Everywhere(placement->team->comm, current, &current));
-  if (current) PetscFunctionReturn(0);
-
-  PetscCall(AijOpen(mat, &aij));
-  PetscCall(AijReadValues(&aij, PlacementIsOnOwnGPUs(placement)));
-  PetscCall(PetscLogEventBegin(events.upload, 0, 0, 0, 0));
-  const PetscErrorCode error = Refresh(mirror, mat, &aij, nonzero_state);
-  PetscCall(PetscLogEventEnd(events.upload, 0, 0, 0, 0));
-  PetscCall(AijClose(&aij));
-  PetscCall(error);
-  PetscCall(ReadStates(mat, &mirror->state, &mirror->nonzero_state));
+  PetscCall(MirrorSeemsCurrent(mirror, mat, &is_current));
+  /* A solve that is checking its Mat meanwhile must not have the copy changed under it. */
+  if (is_current && use && !placement->team->digest) PetscCall(MirrorCheck(held, mat, NULL, NULL));
+  if (is_current && !mirror->is_outdated) {
+    if (use) PetscCall(use(context));
+    PetscFunctionReturn(0);
+  }
+  PetscCall(UploadMat(mirror, mat, &pattern));
+  PetscCall(TakeFingerprint(placement->team, mat, pattern, use, context, &mirror->fingerprint));
   PetscFunctionReturn(0);
+}
+
+PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **held)
+{
+  return MirrorUpdateAndUse(placement, mat, held, NULL, NULL);
 }
 
 /* The columns are freed before the slices get their values. */

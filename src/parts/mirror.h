@@ -2,8 +2,14 @@
    once. Set-ups read it as CSR and products as slices. Either form gives the other, so it seldom holds both. */
 #pragma once
 #include "exact.h"
+#include "fingerprint.h"
 #include "placement.h"
 #include "seal.h"
+
+/* The object states of a Mat and of its two blocks, which a program may change behind its back. */
+typedef struct {
+  PetscObjectState of[3];
+} MatStates;
 
 typedef struct Mirror {
   Placement *placement;
@@ -22,14 +28,31 @@ typedef struct Mirror {
   int readers;      /* who need the CSR form to stay */
   bool is_resident; /* whether the Mat itself multiplies with it */
   PetscObjectId id;
-  PetscObjectState state, nonzero_state;
-  int64_t entries; /* in this rank's rows of the Mat */
+  MatStates states;
+  Fingerprint fingerprint;
+  bool is_outdated;      /* as its fingerprint has shown */
+  bool changes_silently; /* whether that has ever happened */
+  int64_t entries;       /* in this rank's rows of the Mat */
   int references;
   struct Mirror *next;
 } Mirror;
 
-/* Makes *held, which may be NULL or another Mat's, a current copy of mat. Collective. */
+/* Makes *held, which may be NULL or another Mat's, a copy of mat. It uploads the Mat if that has a new state, or if a
+   check has found the copy outdated. Collective. */
 PetscErrorCode MirrorUpdate(Placement *placement, Mat mat, Mirror **held);
+
+/* MirrorUpdate() for a set-up. It also checks a copy that seems current. Then it calls `use`, during whose waits it
+   takes the fingerprint of a new copy. */
+PetscErrorCode MirrorUpdateAndUse(Placement *placement, Mat mat, Mirror **held, PetscErrorCode (*use)(void *),
+                                  void *context);
+
+/* Whether MirrorUpdate() would leave it as it is. Collective. */
+PetscErrorCode MirrorSeemsCurrent(const Mirror *mirror, Mat mat, bool *seems);
+
+/* Compares the Mat's fingerprint with the copy's, and sets is_outdated. It reads the whole Mat, during the waits of
+   `meanwhile` unless that is NULL. That may put another mirror in *held. Collective. */
+PetscErrorCode MirrorCheck(Mirror *const *held, Mat mat, PetscErrorCode (*meanwhile)(void *), void *context);
+
 PetscErrorCode MirrorRelease(Mirror **held);
 
 /* Makes the slices, and frees the CSR form unless that has readers. Collective. */

@@ -1,6 +1,7 @@
 /* What differs between PETSc's releases. The rest of Yoke is written as for the oldest, with these names. */
 #pragma once
 #include <petsc/private/kspimpl.h>
+#include <petsc/private/pcimpl.h>
 
 #if PETSC_VERSION_LT(3, 18, 0)
 #error "Yoke needs PETSc 3.18 or later"
@@ -37,3 +38,13 @@ static inline PetscErrorCode PCHasScaling(PC pc, PetscBool *has) { return PCGetD
 static inline bool KSPScalesMatrix(KSP ksp) { return (void)ksp, false; }
 static inline PetscErrorCode PCHasScaling(PC pc, PetscBool *has) { return (void)pc, *has = PETSC_FALSE, 0; }
 #endif
+
+/* Up to 3.23, PCPreSolve() skips the function of PCSetPreSolve() if the type has one of its own. */
+static inline PetscErrorCode PCCallProgramsPreSolve(PC pc, KSP ksp)
+{
+#if PETSC_VERSION_LT(3, 24, 0)
+  if (pc->presolve) return pc->presolve(pc, ksp);
+#endif
+  (void)pc, (void)ksp;
+  return 0;
+}

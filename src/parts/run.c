@@ -1,4 +1,5 @@
 /* Running kernels on a team, and learning what came of them. */
+#include "digest.h"
 #include "log.h"
 #include "recording.h"
 #include "watch.h"
@@ -49,9 +50,27 @@ void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments)
     ExecutorFail(executor, FAILURE_LIMIT, "PETSc's log", "it failed");
 }
 
+/* A recording times the waits themselves. */
+static void DigestUntil(const Team *team, bool (*is_over)(void *), void *context)
+{
+  if (team->digest && !team->recording) DigestAdvance(team->digest, team->settings.threads, is_over, context);
+}
+
+static bool IsIdle(void *executor) { return ((Executor *)executor)->memory->is_idle(executor); }
+
+/* An error shows again in the wait that follows. */
+static bool IsComplete(void *request)
+{
+  int complete = 0;
+  return MPI_Request_get_status(*(MPI_Request *)request, &complete, MPI_STATUS_IGNORE) != MPI_SUCCESS || complete;
+}
+
 void TeamWait(const Team *team)
 {
-  FOR_PARTS (team, p) team->executor[p]->memory->wait(team->executor[p]);
+  FOR_PARTS (team, p) {
+    DigestUntil(team, IsIdle, team->executor[p]);
+    team->executor[p]->memory->wait(team->executor[p]);
+  }
 }
 
 /* An executor that only lacked memory is fit for other work once its failure has been told. */
@@ -82,6 +101,7 @@ PetscErrorCode TeamSum(Team *team, double sum[SUMS])
 {
   enum { FAILURES = SUMS, ALARMS, COUNT };
   double total[COUNT] = {0};
+  MPI_Request request;
 
   PetscFunctionBegin;
   TeamWait(team);
@@ -92,7 +112,9 @@ PetscErrorCode TeamSum(Team *team, double sum[SUMS])
     *team->executor[p]->alarm = 0;
   }
   PetscCall(RecordBarrier(team, BARRIER_SUM));
-  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, total, COUNT, MPI_DOUBLE, MPI_SUM, team->comm);
+  PetscCallMPI(MPI_Iallreduce(MPI_IN_PLACE, total, COUNT, MPI_DOUBLE, MPI_SUM, team->comm, &request));
+  DigestUntil(team, IsComplete, &request);
+  PetscCall(Await(1, &request));
   RecordArrival(team);
   memcpy(sum, total, SUMS * sizeof *sum);
   if (total[ALARMS] > 0 && team->watch) team->watch->alarmed = true;

@@ -34,6 +34,7 @@ typedef struct Team {
   Rates rates[MOST_PARTS];
   struct Recording *recording;
   struct Watch *watch;
+  struct Digest *digest;     /* work for the host's threads while they would only wait, or NULL */
   bool accelerator_was_full; /* whether that caused the last error */
 
   int references;
@@ -93,6 +94,7 @@ static inline void Upload(const Team *team, int p, void *to, const void *from, s
 
 static inline void Download(const Team *team, int p, void *to, const void *from, size_t bytes)
 {
+  if (bytes && team->digest) TeamWait(team);
   if (bytes) team->executor[p]->memory->download(team->executor[p], to, from, bytes);
 }
 

@@ -1,29 +1,47 @@
 #include "advice.h"
-#include "executor/kernels/common.h"
+#include "parts/noise.h"
 #include "parts/petsc_releases.h"
+#include <yoke.h>
 
-static PetscErrorCode FillWithNoise(Vec v, int64_t seed)
+/* Gives 0 for the rows with nothing but a diagonal, and 1 for the others. */
+static PetscErrorCode MarkCoupledRows(Mat a, Vec work[2], Vec mask)
 {
-  PetscInt first, end, size;
+  const PetscScalar *x, *product;
   PetscScalar *entry;
+  PetscBool has_diagonal;
+  PetscInt rows;
 
   PetscFunctionBegin;
-  PetscCall(VecGetSize(v, &size));
-  PetscCall(VecGetOwnershipRange(v, &first, &end));
-  PetscCall(VecGetArrayWrite(v, &entry));
-  for (PetscInt i = first; i < end; i++) entry[i - first] = Scramble(seed * size + i) / 2147483648.0 - 1;
-  PetscCall(VecRestoreArrayWrite(v, &entry));
+  PetscCall(VecSet(mask, 1));
+  PetscCall(MatHasOperation(a, MATOP_GET_DIAGONAL, &has_diagonal));
+  if (!has_diagonal) PetscFunctionReturn(0);
+  PetscCall(MatGetDiagonal(a, mask));
+  PetscCall(VecSetNoise(work[0], 2));
+  PetscCall(MatMult(a, work[0], work[1]));
+  PetscCall(VecGetLocalSize(mask, &rows));
+  PetscCall(VecGetArrayRead(work[0], &x));
+  PetscCall(VecGetArrayRead(work[1], &product));
+  PetscCall(VecGetArray(mask, &entry));
+  for (PetscInt i = 0; i < rows; i++) entry[i] = product[i] == entry[i] * x[i] ? 0 : 1;
+  PetscCall(VecRestoreArray(mask, &entry));
+  PetscCall(VecRestoreArrayRead(work[1], &product));
+  PetscCall(VecRestoreArrayRead(work[0], &x));
   PetscFunctionReturn(0);
 }
 
-/* By products with two random vectors. The margin allows for a matrix of finite differences. */
-static PetscErrorCode IsUnsymmetric(Mat a, Vec work[3], bool *unsymmetric)
+/* By products with two random vectors. The margin allows for a matrix of finite differences. The columns that
+   MatZeroRows() leaves do no harm under yokemg, and do not count there. */
+static PetscErrorCode IsUnsymmetric(Mat a, bool solves_boundary, Vec work[3], bool *unsymmetric)
 {
   PetscScalar dot[2];
   PetscReal size;
 
   PetscFunctionBegin;
-  for (int k = 0; k < 2; k++) PetscCall(FillWithNoise(work[k], k));
+  PetscCall(solves_boundary ? MarkCoupledRows(a, work, work[2]) : VecSet(work[2], 1));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(VecSetNoise(work[k], k));
+    PetscCall(VecPointwiseMult(work[k], work[k], work[2]));
+  }
   for (int k = 0; k < 2; k++) {
     PetscCall(MatMult(a, work[k], work[2]));
     PetscCall(VecDot(work[2], work[1 - k], &dot[k]));
@@ -55,6 +73,7 @@ PetscErrorCode AdviseOnFailure(KSP ksp, Vec b, const char **advice)
 {
   enum { FEW = 30 };
   bool unsymmetric = false, inconsistent = false;
+  PetscBool is_yokemg;
   Vec *work;
   Mat a;
 
@@ -65,7 +84,8 @@ PetscErrorCode AdviseOnFailure(KSP ksp, Vec b, const char **advice)
     PetscFunctionReturn(0);
   PetscCall(KSPGetOperators(ksp, &a, NULL));
   PetscCall(VecDuplicateVecs(b, 3, &work));
-  PetscCall(IsUnsymmetric(a, work, &unsymmetric));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp->pc, PCYOKEMG, &is_yokemg));
+  PetscCall(IsUnsymmetric(a, is_yokemg, work, &unsymmetric));
   PetscCall(IsInconsistent(ksp, a, b, work[0], &inconsistent));
   PetscCall(VecDestroyVecs(3, &work));
   if (unsymmetric) *advice = "the matrix is not symmetric. Use -ksp_type yokeir";

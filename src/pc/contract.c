@@ -33,3 +33,11 @@ PetscErrorCode PCMarkFailure(PC pc, PCFailedReason failure, Vec output)
   PetscCall(VecMarkFailed(output));
   PetscFunctionReturn(0);
 }
+
+PetscErrorCode KSPAbandonSolve(KSP ksp)
+{
+  PetscFunctionBegin;
+  ksp->pc->presolvedone--;
+  PetscCall(VecLockReadPop(ksp->vec_rhs));
+  PetscFunctionReturn(0);
+}

@@ -2,7 +2,6 @@
 #pragma once
 #include "parts/aij.h"
 #include "parts/petsc_releases.h"
-#include <petsc/private/pcimpl.h>
 
 /* An error unless Pmat's entries can be read. */
 PetscErrorCode PCCheckEntries(PC pc);
@@ -12,3 +11,7 @@ PetscErrorCode PCReportSetUp(PC pc, PCFailedReason failure, const char message[]
 
 /* Tells the KSP that this application has no result. */
 PetscErrorCode PCMarkFailure(PC pc, PCFailedReason failure, Vec output);
+
+/* After an error in a KSP's method PETSc returns at once. This does what it leaves undone, so that the KSP and its b
+   can be used again. */
+PetscErrorCode KSPAbandonSolve(KSP ksp);

@@ -1,8 +1,19 @@
 /* PCYOKEMG: PETSc's contract for a preconditioner, around the hierarchy. */
 #include "interpolations.h"
+#include "multigrid/null_modes.h"
 #include "parts/protection.h"
 #include "parts/split.h"
 #include "yokemg_data.h"
+
+/* The rounding of a Galerkin product, relative to its terms: a safe bound, and a tight one. A mode below the second
+   leaves no digit of an answer in double. */
+#define SAFE_NOISE 1e-14
+#define TIGHT_NOISE 1e-16
+
+/* An interpolation in float is off by about 6e-8. Below the first level, that error has over a thousandth of a mode's
+   energy. Below the second it leaves a residual as large as b, which only Yoke's own methods go on to reduce. */
+#define FAINT_IN_ENERGY 1e-11
+#define FAINT_IN_RESIDUAL 1e-8
 
 static Method ChooseMethod(const MultigridOptions *options, int block, const Modes *modes)
 {
@@ -16,6 +27,7 @@ static Method ChooseMethod(const MultigridOptions *options, int block, const Mod
                   .threshold = options->threshold >= 0 ? options->threshold
                                : aggregate             ? 0.1
                                                        : 0.25,
+                  .noise = SAFE_NOISE,
                   .lag = options->lag >= 0 ? options->lag : 0.08,
                   .degree = (int)PetscMax(options->degree, 0),
                   .most_levels = (int)options->most_levels,
@@ -47,7 +59,7 @@ static PetscErrorCode DropLevels(PC_YokeMG *mg)
 static PetscErrorCode Undo(void *job) { return DropLevels(((Job *)job)->pc->data); }
 
 /* The adjoint of an unsymmetric cycle needs the levels' transposes. */
-static PetscErrorCode Attempt(void *context)
+static PetscErrorCode SetUpHierarchy(void *context)
 {
   const Job *job = context;
   PC_YokeMG *mg = job->pc->data;
@@ -55,8 +67,6 @@ static PetscErrorCode Attempt(void *context)
   Protection protection;
 
   PetscFunctionBegin;
-  PetscCall(HierarchyMakeRoom(h, mg->options.reuse));
-  PetscCall(MirrorUpdate(mg->placement, job->pc->pmat, &mg->mirror));
   PetscCall(HierarchySetUp(h, mg->mirror, &job->method, &job->aids, mg->options.reuse));
   PetscCall(ProtectionGet(mg->team->comm, &protection));
   if (!h->ready || protection.redundancy != YOKE_REDUNDANCY_CHECKSUM) PetscFunctionReturn(0);
@@ -65,6 +75,36 @@ static PetscErrorCode Attempt(void *context)
   h->has_transpose = true;
   PetscCall(HierarchySetUp(h, mg->mirror, &job->method, &job->aids, mg->options.reuse));
   if (h->ready) PetscCall(HierarchyFindAdjoints(h));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Attempt(void *job)
+{
+  PC pc = ((Job *)job)->pc;
+  PC_YokeMG *mg = pc->data;
+
+  PetscFunctionBegin;
+  PetscCall(HierarchyMakeRoom(&mg->hierarchy, mg->options.reuse));
+  PetscCall(MirrorUpdateAndUse(mg->placement, pc->pmat, &mg->mirror, SetUpHierarchy, job));
+  PetscFunctionReturn(0);
+}
+
+/* Some modes have so little energy that float cannot follow them, or that they look like rounding noise. Only the
+   levels show that, and they are then built again. */
+static PetscErrorCode Sharpen(PC_YokeMG *mg, Method *method, bool *has_changed)
+{
+  const Hierarchy *h = &mg->hierarchy;
+  bool are_true = true;
+
+  PetscFunctionBegin;
+  *has_changed = false;
+  if (!h->ready || h->kept == KEPT_COARSE_LEVELS) PetscFunctionReturn(0);
+  if (method->noise > TIGHT_NOISE) PetscCall(NullModesAreTrue(h, &are_true));
+  *has_changed = !are_true || (method->precision == SINGLE && HierarchyHasFaintModes(h));
+  if (!*has_changed) PetscFunctionReturn(0);
+  if (!are_true) method->noise = TIGHT_NOISE;
+  method->precision = DOUBLE;
+  mg->needs_double = true;
   PetscFunctionReturn(0);
 }
 
@@ -84,12 +124,16 @@ static PetscErrorCode Build(PC pc, int block, MatNullSpace space)
   if (space) PetscCall(MatNullSpaceGetVecs(space, &modes->has_constant, &modes->count, &modes->vectors));
   if (mg->options.hierarchy != PC_YOKEMG_HIERARCHY_ALGEBRAIC) job.aids.give = GiveInterpolations;
   job.method = ChooseMethod(&mg->options, block, modes);
+  job.method.faint = mg->serves_yokes_ksp ? FAINT_IN_ENERGY : FAINT_IN_RESIDUAL;
   if (mg->needs_double) job.method.precision = DOUBLE;
   PetscCall(TeamJoin(PetscObjectComm((PetscObject)pc), &mg->team));
   PetscCall(PlacementFits(mg->placement, mg->team, pc->pmat, &fits));
   if (!fits) PetscCall(DropLevels(mg));
   if (!fits) PetscCall(PlacementChoose(mg->team, pc->pmat, &alone, &mg->placement));
-  PetscCall(PlacementTry(pc->pmat, &mg->placement, Attempt, Undo, &job));
+  for (bool must_build = true; must_build;) {
+    PetscCall(PlacementTry(pc->pmat, &mg->placement, Attempt, Undo, &job));
+    PetscCall(Sharpen(mg, &job.method, &must_build));
+  }
   PetscFunctionReturn(0);
 }
 
@@ -121,21 +165,24 @@ static PetscErrorCode PCSetUp_YokeMG(PC pc)
     PetscCall(HierarchyReset(h));
   }
   PetscCall(error);
-  PetscCall(PetscObjectStateGet((PetscObject)pc->pmat, &mg->state));
   mg->set_ups++;
   mg->kept_coarsening += h->kept >= KEPT_COARSENING, mg->kept_levels += h->kept == KEPT_COARSE_LEVELS;
   PetscCall(PCReportSetUp(pc, h->failure, h->message));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode PCYokeMGIsOutdated(PC pc, bool *outdated)
+PetscErrorCode PCYokeMGNoticeChanges(PC pc, bool *is_outdated)
 {
   const PC_YokeMG *mg = pc->data;
-  PetscObjectState state;
+  bool is_current = false;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectStateGet((PetscObject)pc->pmat, &state));
-  PetscCall(Everywhere(PetscObjectComm((PetscObject)pc), state != mg->state && !pc->reusepreconditioner, outdated));
+  *is_outdated = false;
+  if (pc->reusepreconditioner) PetscFunctionReturn(0);
+  if (mg->mirror && mg->hierarchy.version == mg->mirror->version)
+    PetscCall(MirrorSeemsCurrent(mg->mirror, pc->pmat, &is_current));
+  *is_outdated = !is_current;
+  if (*is_outdated) pc->setupcalled = 0;
   PetscFunctionReturn(0);
 }
 
@@ -178,7 +225,8 @@ static PetscErrorCode ViewWarnings(const PC_YokeMG *mg, PetscViewer viewer)
 
   PetscFunctionBegin;
   if (mg->hierarchy.method.precision == DOUBLE && mg->options.precision == PC_YOKEMG_PRECISION_SINGLE)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  precision raised to double, as the cycle faltered in single\n"));
+    PetscCall(
+        PetscViewerASCIIPrintf(viewer, "  precision raised to double, as single is too coarse for this matrix\n"));
   if (norm == KSP_NORM_UNPRECONDITIONED || norm == KSP_NORM_NATURAL)
     PetscCall(HierarchySpanOfRows(&mg->hierarchy, &span));
   if (span > 1e6)
@@ -288,6 +336,7 @@ PetscErrorCode PCYokeMGSetPlacement(PC pc, Placement *placement)
 
   PetscFunctionBegin;
   PetscCall(PCYokeMGGetData(pc, &mg));
+  if (mg) mg->serves_yokes_ksp = placement != NULL;
   if (!mg || mg->placement == placement) PetscFunctionReturn(0);
   if (placement && mg->placement && mg->team == placement->team)
     PetscCall(PlacementsEqual(placement, mg->placement, &equal));

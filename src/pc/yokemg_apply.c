@@ -19,6 +19,14 @@ static PetscErrorCode CreateVectors(PC_YokeMG *mg)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode PCYokeMGCreateVectors(PC pc)
+{
+  PC_YokeMG *mg = pc->data;
+  const PetscErrorCode error = mg->scope ? 0 : CreateVectors(mg);
+  if (error) pc->setupcalled = 0;
+  return error;
+}
+
 /* PETSc's methods take the preconditioner to be linear, and GMRES, for one, would stop at float's accuracy and call
    that converged. So here the cycle's vectors are doubles. */
 static PetscErrorCode CycleOnInput(void *context)
@@ -28,9 +36,7 @@ static PetscErrorCode CycleOnInput(void *context)
 
   PetscFunctionBegin;
   if (!mg->hierarchy.ready) PetscFunctionReturn(0);
-  const PetscErrorCode error = mg->scope ? 0 : CreateVectors(mg);
-  if (error) k->pc->setupcalled = 0;
-  PetscCall(error);
+  PetscCall(PCYokeMGCreateVectors(k->pc));
   PetscCall(PCYokeMGWiden(k->pc));
   PetscCall(FieldFromVec(mg->placement, k->x, mg->in));
   k->output = (Output){.z = &mg->out, .r = &mg->in};

@@ -21,11 +21,11 @@ typedef struct {
 typedef struct {
   bool is_cg; /* one that hands the cycle its residuals */
   bool wants_symmetry, has_risen;
-  bool hides_zero_guess; /* from PETSc, so that it does not clear x */
   KSPNormType norm;
-  double mark;        /* r.z, when it last fell well */
-  int idle;           /* cycles since then */
-  const char *advice; /* that was last printed */
+  double mark;         /* r.z, when it last fell well */
+  int idle;            /* cycles since then */
+  const char *advice;  /* that was last printed */
+  char objection[192]; /* why the system has no solution, or empty */
 } Solving;
 
 typedef struct {
@@ -35,12 +35,12 @@ typedef struct {
   Team *team;
   Placement *placement;
   Mirror *mirror;
-  PetscObjectState state; /* Pmat's, at the last set-up */
   Hierarchy hierarchy;
   Scope *scope; /* for the vectors through which PCApply() passes */
   Field in, out;
   Solving solve;
-  bool needs_double; /* as a solve has shown */
+  bool needs_double; /* as the levels or a solve have shown */
+  bool serves_yokes_ksp;
   int set_ups, kept_coarsening, kept_levels;
 } PC_YokeMG;
 
@@ -52,3 +52,9 @@ PetscErrorCode PCApply_YokeMG(PC pc, Vec x, Vec y);
 PetscErrorCode PCApplyTranspose_YokeMG(PC pc, Vec x, Vec y);
 PetscErrorCode PCPreSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x);
 PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x);
+
+/* Makes `in` and `out`, unless they are there. */
+PetscErrorCode PCYokeMGCreateVectors(PC pc);
+
+/* PCYokeMGJudgeSolve() for one of PETSc's methods, whose vectors are the KSP's. It prints the objection. */
+PetscErrorCode PCYokeMGJudgePetscsSolve(PC pc, KSP ksp);

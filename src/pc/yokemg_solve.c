@@ -2,80 +2,127 @@
 #include "advice.h"
 #include "yokemg_data.h"
 
-/* Marks a KSP that had no guess of its own. The PC cannot keep that, since it may serve another KSP in between. */
-#define LENT_GUESS "Yoke_lent_guess"
+/* The name under which a KSP keeps its own method while SolveInPetsc() stands in for it. */
+#define OWN_METHOD "YokeOwnMethod_C"
+
+/* Marks a KSP whose zero guess is hidden from PETSc. The PC cannot keep that, since it may serve another KSP in
+ * between. */
+#define HIDDEN_ZERO_GUESS "YokeHiddenZeroGuess"
 
 /* With the boundary rows solved, the residual stays zero there, and the method sees only the others. */
-static PetscErrorCode SolveBoundary(PC_YokeMG *mg, KSP ksp, Vec b, Vec x)
+PetscErrorCode PCYokeMGSolveBoundary(PC pc, KSP ksp)
 {
-  const Boundary *boundary = &mg->hierarchy.boundary;
-  const PetscScalar *right;
-  PetscScalar *guess;
+  const PetscScalar *b;
+  PetscScalar *x;
+  MatNullSpace space;
+  PC_YokeMG *mg;
   bool is_zero = ksp->guess_zero;
 
   PetscFunctionBegin;
-  PetscCall(VecGetArrayRead(b, &right));
-  for (int k = 0; k < boundary->count; k++) is_zero &= right[boundary->row[k]] == 0;
+  PetscCall(PCYokeMGGetData(pc, &mg));
+  PetscCall(MatGetNullSpace(pc->mat, &space));
+  if (!mg || !mg->hierarchy.ready || !mg->hierarchy.boundary.is_listed || space || ksp->transpose_solve)
+    PetscFunctionReturn(0);
+  const Boundary *boundary = &mg->hierarchy.boundary;
+  PetscCall(VecGetArrayRead(ksp->vec_rhs, &b));
+  for (int k = 0; k < boundary->count; k++) is_zero &= b[boundary->row[k]] == 0;
   PetscCall(Everywhere(mg->team->comm, is_zero, &is_zero));
   if (!is_zero) {
-    if (ksp->guess_zero) PetscCall(VecSet(x, 0));
-    PetscCall(VecGetArray(x, &guess));
-    for (int k = 0; k < boundary->count; k++) guess[boundary->row[k]] = boundary->inverse[k] * right[boundary->row[k]];
-    PetscCall(VecRestoreArray(x, &guess));
-    if (ksp->guess_zero) PetscCall(PetscObjectCompose((PetscObject)ksp, LENT_GUESS, (PetscObject)x));
+    if (ksp->guess_zero) PetscCall(VecSet(ksp->vec_sol, 0));
+    PetscCall(VecGetArray(ksp->vec_sol, &x));
+    for (int k = 0; k < boundary->count; k++) x[boundary->row[k]] = boundary->inverse[k] * b[boundary->row[k]];
+    PetscCall(VecRestoreArray(ksp->vec_sol, &x));
     ksp->guess_zero = PETSC_FALSE;
   }
-  PetscCall(VecRestoreArrayRead(b, &right));
-  PetscFunctionReturn(0);
-}
-
-static PetscErrorCode TakeBackGuess(KSP ksp)
-{
-  PetscObject lent;
-
-  PetscFunctionBegin;
-  PetscCall(PetscObjectQuery((PetscObject)ksp, LENT_GUESS, &lent));
-  if (lent) ksp->guess_zero = PETSC_TRUE;
-  if (lent) PetscCall(PetscObjectCompose((PetscObject)ksp, LENT_GUESS, NULL));
+  PetscCall(VecRestoreArrayRead(ksp->vec_rhs, &b));
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode PCYokeMGRevealZeroGuess(PC pc, KSP ksp)
 {
+  PetscObject mark = NULL;
   PC_YokeMG *mg;
 
   PetscFunctionBegin;
   PetscCall(PCYokeMGGetData(pc, &mg));
-  if (mg && mg->solve.hides_zero_guess) ksp->guess_zero = PETSC_TRUE;
+  if (mg) PetscCall(PetscObjectQuery((PetscObject)ksp, HIDDEN_ZERO_GUESS, &mark));
+  if (mark) ksp->guess_zero = PETSC_TRUE;
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode PCPreSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
+static PetscErrorCode RestoreOwnMethod(KSP ksp)
 {
-  PC_YokeMG *mg = pc->data;
-  PetscBool is_cg, is_kin, is_refinement, is_yokes;
-  MatNullSpace space;
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQueryFunction((PetscObject)ksp, OWN_METHOD, &ksp->ops->solve));
+  PetscCall(PetscObjectComposeFunction((PetscObject)ksp, OWN_METHOD, NULL));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode RunOwnMethod(KSP ksp)
+{
+  PC_YokeMG *mg;
 
   PetscFunctionBegin;
-  PetscCall(TakeBackGuess(ksp)); /* of a solve that ended in an error */
+  PetscCall(RestoreOwnMethod(ksp));
+  PetscCall(PCYokeMGGetData(ksp->pc, &mg));
+  if (mg && mg->solve.wants_symmetry) PetscCall(PCYokeMGSolveBoundary(ksp->pc, ksp));
+  PetscCall(ksp->ops->solve(ksp));
+  if (mg) PetscCall(PCYokeMGJudgePetscsSolve(ksp->pc, ksp));
+  PetscFunctionReturn(0);
+}
+
+/* Stands in for one of PETSc's methods, for one solve. PCPostSolve() could not do this: it is not called after an
+   error, and comes after the reason has been printed. */
+static PetscErrorCode SolveInPetsc(KSP ksp)
+{
+  const PetscBool guess_zero = ksp->guess_zero;
+
+  PetscFunctionBegin;
+  const PetscErrorCode error = RunOwnMethod(ksp);
+  ksp->guess_zero = guess_zero;
+  if (error) PetscCall(KSPAbandonSolve(ksp));
+  PetscCall(error);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode PrepareSolve(PC pc, KSP ksp)
+{
+  PC_YokeMG *mg = pc->data;
+  PetscBool is_cg, is_kin, is_yokes;
+  bool is_outdated;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectCompose((PetscObject)ksp, HIDDEN_ZERO_GUESS, NULL));
+  PetscCall(PCCallProgramsPreSolve(pc, ksp));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_cg, KSPYOKECG, KSPCG, KSPFCG, ""));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_kin, KSPGROPPCG, KSPPIPECG, KSPPIPECGRR, KSPPIPEFCG, KSPCR,
                                       KSPPIPECR, KSPMINRES, KSPSYMMLQ, ""));
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPYOKEIR, &is_refinement));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_yokes, KSPYOKECG, KSPYOKEIR, ""));
   mg->solve =
       (Solving){.is_cg = is_cg, .wants_symmetry = is_cg || is_kin, .norm = ksp->normtype, .advice = mg->solve.advice};
+  PetscCall(PCYokeMGNoticeChanges(pc, &is_outdated));
   PetscCall(PCSetUp(pc)); /* if the values changed with no KSPSetOperators(), PETSc has not yet */
   if (!mg->hierarchy.ready) PetscFunctionReturn(0);
   /* PETSc would take the last solve's reason for a failure of this set-up. */
   if (ksp->reason == KSP_DIVERGED_PC_FAILED) ksp->reason = KSP_CONVERGED_ITERATING;
   PetscCall(PCSetFailedReason(pc, PC_NOERROR));
-  PetscCall(MatGetNullSpace(pc->mat, &space));
-  if (mg->hierarchy.boundary.is_listed && (mg->solve.wants_symmetry || is_refinement) && !space &&
-      !ksp->transpose_solve)
-    PetscCall(SolveBoundary(mg, ksp, b, x));
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_yokes, KSPYOKECG, KSPYOKEIR, ""));
-  mg->solve.hides_zero_guess = is_yokes && ksp->guess_zero && !ksp->guess_knoll;
-  if (mg->solve.hides_zero_guess) ksp->guess_zero = PETSC_FALSE;
+  if (is_yokes && ksp->guess_zero && !ksp->guess_knoll) {
+    PetscCall(PetscObjectCompose((PetscObject)ksp, HIDDEN_ZERO_GUESS, (PetscObject)ksp->vec_sol));
+    ksp->guess_zero = PETSC_FALSE;
+  }
+  if (is_yokes || ksp->ops->solve == SolveInPetsc) PetscFunctionReturn(0);
+  PetscCall(PetscObjectComposeFunction((PetscObject)ksp, OWN_METHOD, ksp->ops->solve));
+  ksp->ops->solve = SolveInPetsc;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCPreSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
+{
+  PetscFunctionBegin;
+  (void)b, (void)x;
+  const PetscErrorCode error = PrepareSolve(pc, ksp);
+  if (error) pc->presolvedone--;
+  PetscCall(error);
   PetscFunctionReturn(0);
 }
 
@@ -87,13 +134,14 @@ PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
 
   PetscFunctionBegin;
   (void)x;
-  PetscCall(TakeBackGuess(ksp));
+  if (ksp->ops->solve == SolveInPetsc) PetscCall(RestoreOwnMethod(ksp));
   PetscCall(PCYokeMGRevealZeroGuess(pc, ksp));
+  PetscCall(PetscObjectCompose((PetscObject)ksp, HIDDEN_ZERO_GUESS, NULL));
   if (mg->solve.has_risen && ksp->reason < 0) mg->needs_double = false; /* it was not the cure */
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPYOKECG, &advises_itself));
-  if (mg->solve.wants_symmetry && !advises_itself) PetscCall(AdviseOnFailure(ksp, b, &advice));
+  if (mg->solve.wants_symmetry && !advises_itself && !*mg->solve.objection) PetscCall(AdviseOnFailure(ksp, b, &advice));
   PetscCall(GiveAdvice(ksp, advice, &mg->solve.advice));
-  mg->solve.is_cg = mg->solve.hides_zero_guess = false;
+  mg->solve.is_cg = false;
   PetscFunctionReturn(0);
 }
 

@@ -18,18 +18,23 @@ typedef struct {
   Smoother smoother;
 } PC_YokeSmoother;
 
-static PetscErrorCode Attempt(void *context)
+static PetscErrorCode SetUpSmoother(void *context)
 {
   static const Relaxation relaxations[] = {JACOBI, CHEBYSHEV, GAUSS_SEIDEL};
-  PC pc = context;
-  PC_YokeSmoother *data = pc->data;
+  PC_YokeSmoother *data = context;
   const int usual = data->type == PC_YOKESMOOTHER_CHEBYSHEV ? 2 : 1;
   const Smoothing smoothing = {relaxations[data->type], data->block, data->sweeps > 0 ? (int)data->sweeps : usual};
+  return SmootherSetUp(&data->smoother, data->mirror, &smoothing);
+}
+
+static PetscErrorCode Attempt(void *context)
+{
+  PC pc = context;
+  PC_YokeSmoother *data = pc->data;
 
   PetscFunctionBegin;
   PetscCall(SmootherReset(&data->smoother)); /* while its mirror is still held */
-  PetscCall(MirrorUpdate(data->placement, pc->pmat, &data->mirror));
-  PetscCall(SmootherSetUp(&data->smoother, data->mirror, &smoothing));
+  PetscCall(MirrorUpdateAndUse(data->placement, pc->pmat, &data->mirror, SetUpSmoother, data));
   PetscFunctionReturn(0);
 }
 
@@ -83,36 +88,26 @@ static PetscErrorCode PCSetUp_YokeSmoother(PC pc)
   PetscFunctionReturn(0);
 }
 
-/* So many applications to b, from x or from zero. A solve also heeds the tolerances. */
+/* So many applications to b, from x or from zero. */
 typedef struct {
   PC pc;
   Vec b, x;
-  bool transpose, from_zero, solves;
-  PetscInt most, iterations;
-  PetscReal tolerance, atol, limit;
-  KSPConvergedReason outcome;
+  bool transpose, from_zero;
+  PetscInt iterations;
+  PCFailedReason failure;
 } Relaxing;
-
-/* A few iterations are smoothing, and no norm is spent on them. More are a solve, whose outcome must be true. */
-enum { BETWEEN_NORMS = 16 };
 
 static PetscErrorCode Iterate(void *context)
 {
-  Relaxing *k = context;
+  const Relaxing *k = context;
   PC_YokeSmoother *data = k->pc->data;
   Smoother *s = &data->smoother;
-  double norm = 0;
 
   PetscFunctionBegin;
   PetscCall(FieldFromVec(data->placement, k->b, s->b));
   if (!k->from_zero) PetscCall(FieldFromVec(data->placement, k->x, s->x));
-  for (k->iterations = 0, k->outcome = KSP_CONVERGED_ITERATING; !k->outcome && k->iterations < k->most;) {
-    PetscCall(k->transpose ? SmootherApplyTranspose(s) : SmootherApply(s, k->from_zero && !k->iterations));
-    if ((++k->iterations % BETWEEN_NORMS && k->iterations < k->most) || !k->solves) continue;
-    PetscCall(SmootherResidualNorm(s, &norm));
-    if (norm <= k->tolerance) k->outcome = norm <= k->atol ? KSP_CONVERGED_ATOL : KSP_CONVERGED_RTOL;
-    else if (!isfinite(norm) || (k->limit > 0 && norm > k->limit)) k->outcome = KSP_DIVERGED_DTOL;
-  }
+  for (PetscInt i = 0; i < k->iterations; i++)
+    PetscCall(k->transpose ? SmootherApplyTranspose(s) : SmootherApply(s, k->from_zero && !i));
   PetscFunctionReturn(0);
 }
 
@@ -135,38 +130,53 @@ static PetscErrorCode Apply(Relaxing *k)
   PetscFunctionBegin;
   if (!data->mirror || data->smoother.version != data->mirror->version) PetscCall(PCSetUp_YokeSmoother(k->pc));
   if (!FailureOf(&data->smoother)) PetscCall(WatchErrand(data->team, &(Errand){Iterate, IsIntact, Mend, k}, &sound));
-  const PCFailedReason failure = sound ? FailureOf(&data->smoother) : PC_SUBPC_ERROR;
-  if (failure) k->outcome = KSP_DIVERGED_PC_FAILED;
-  if (failure) PetscCall(PCMarkFailure(k->pc, failure, k->x));
-  else if (k->most) PetscCall(FieldToVec(data->placement, data->smoother.x, k->x));
+  k->failure = sound ? FailureOf(&data->smoother) : PC_SUBPC_ERROR;
+  if (k->failure) PetscCall(PCMarkFailure(k->pc, k->failure, k->x));
+  else if (k->iterations) PetscCall(FieldToVec(data->placement, data->smoother.x, k->x));
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode PCApply_YokeSmoother(PC pc, Vec b, Vec x)
 {
-  return Apply(&(Relaxing){pc, b, x, .from_zero = true, .most = 1});
+  return Apply(&(Relaxing){pc, b, x, .from_zero = true, .iterations = 1});
 }
 
 static PetscErrorCode PCApplyTranspose_YokeSmoother(PC pc, Vec b, Vec x)
 {
-  return Apply(&(Relaxing){pc, b, x, .transpose = true, .from_zero = true, .most = 1});
+  return Apply(&(Relaxing){pc, b, x, .transpose = true, .from_zero = true, .iterations = 1});
 }
 
 static PetscErrorCode PCApplyRichardson_YokeSmoother(PC pc, Vec b, Vec x, Vec work, PetscReal rtol, PetscReal atol,
                                                      PetscReal dtol, PetscInt most, PetscBool from_zero,
                                                      PetscInt *iterations, PCRichardsonConvergedReason *reason)
 {
-  Relaxing k = {pc, b, x, .from_zero = from_zero, .solves = most > BETWEEN_NORMS, .most = most, .atol = atol};
-  PetscReal size = 0;
+  Relaxing k = {pc, b, x, .from_zero = from_zero, .iterations = most};
 
   PetscFunctionBegin;
-  (void)work;
-  if (k.solves) PetscCall(VecNorm(b, NORM_2, &size));
-  k.tolerance = PetscMax(rtol * size, atol), k.limit = dtol * size;
+  (void)work, (void)rtol, (void)atol, (void)dtol;
   PetscCall(Apply(&k));
-  *iterations = k.iterations;
+  *iterations = most;
   /* KSPRICHARDSON takes this for its own reason. */
-  *reason = (PCRichardsonConvergedReason)(k.outcome ? k.outcome : k.solves ? KSP_DIVERGED_ITS : KSP_CONVERGED_ITS);
+  *reason = (PCRichardsonConvergedReason)(k.failure ? KSP_DIVERGED_PC_FAILED : KSP_CONVERGED_ITS);
+  PetscFunctionReturn(0);
+}
+
+/* KSPRICHARDSON leaves all its iterations to a PC that offers to do them. These use the copy of Pmat and test nothing,
+   so the offer stands only for smoothing, and only while that copy is Amat's too. */
+static PetscErrorCode PCPreSolve_YokeSmoother(PC pc, KSP ksp, Vec b, Vec x)
+{
+  const PC_YokeSmoother *data = pc->data;
+  const bool smooths = ksp->normtype == KSP_NORM_NONE || ksp->converged == KSPConvergedSkip;
+  PetscBool is_richardson;
+  bool offers = false;
+
+  PetscFunctionBegin;
+  (void)b, (void)x;
+  PetscCall(PCCallProgramsPreSolve(pc, ksp));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPRICHARDSON, &is_richardson));
+  if (is_richardson && smooths && pc->mat == pc->pmat && data->mirror)
+    PetscCall(MirrorSeemsCurrent(data->mirror, pc->mat, &offers));
+  pc->ops->applyrichardson = offers ? PCApplyRichardson_YokeSmoother : NULL;
   PetscFunctionReturn(0);
 }
 
@@ -270,6 +280,7 @@ PetscErrorCode PCCreate_YokeSmoother(PC pc)
   pc->ops->apply = PCApply_YokeSmoother;
   pc->ops->applytranspose = PCApplyTranspose_YokeSmoother;
   pc->ops->applyrichardson = PCApplyRichardson_YokeSmoother;
+  pc->ops->presolve = PCPreSolve_YokeSmoother;
   pc->ops->setfromoptions = PCSetFromOptions_YokeSmoother;
   pc->ops->view = PCView_YokeSmoother;
   pc->ops->reset = PCReset_YokeSmoother;

@@ -161,7 +161,6 @@ static PetscErrorCode RefusesToSaveWhatItCannot(void)
   PetscCall(KSPYokeCGSetCalibrationOutput(ksp, FILE_NAME));
   EXPECT_ERROR(KSPSolve(ksp, system.b, system.x), "only where the whole iteration is its own");
   EXPECT(access(FILE_NAME, F_OK), "there is a file");
-  PetscCall(VecLockReadPop(system.b));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);

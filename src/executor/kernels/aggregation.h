@@ -6,15 +6,15 @@
 enum { MOST_MODES = 12 };
 
 /* Item: a row. Its coupling to a node is the sum of its squared entries there, scaled to a unit diagonal, and is strong
-   if it reaches `fraction` squared times the row's largest. MarkStrongNodes marks the first entry of each strong
-   coupling, and counts them. Given the scanned counts, ListStrongNodes lists their nodes. So a node's neighbours follow
-   one another, each once for every row that finds it strong. */
+   if it reaches `fraction` squared times the row's largest, and is not negligible. MarkStrongNodes marks the first
+   entry of each strong coupling, and counts them. Given the scanned counts, ListStrongNodes lists their nodes. So a
+   node's neighbours follow one another, each once for every row that finds it strong. */
 typedef struct {
   Csr a;
   const double *root;
   uint8_t *strong;
   int *count, *neighbour;
-  double fraction;
+  double fraction, negligible;
   int block, longest;
 } MarkStrongNodesArgs;
 typedef MarkStrongNodesArgs ListStrongNodesArgs;
@@ -35,7 +35,6 @@ INLINE double Coupling(const MarkStrongNodesArgs *k, int row, int start, int e, 
 
 INLINE void MarkStrongNodes(const MarkStrongNodesArgs *k, int i, Group g)
 {
-  const double negligible = 1e-6; /* as the couplings to a penalty row are */
   const int start = k->a.start[i], end = k->a.start[i + 1];
   double most = 0;
   int count = 0;
@@ -44,7 +43,7 @@ INLINE void MarkStrongNodes(const MarkStrongNodesArgs *k, int i, Group g)
     most = coupling > most ? coupling : most;
   }
   const double threshold =
-      end - start > k->longest ? (double)INFINITY : fmax(negligible, k->fraction * k->fraction * GroupMax(g, most));
+      end - start > k->longest ? (double)INFINITY : fmax(k->negligible, k->fraction * k->fraction * GroupMax(g, most));
   FOR_ENTRIES (e, k->a, i, g) count += k->strong[e] = Coupling(k, i, start, e, end) >= threshold;
   count = GroupCount(g, count);
   if (!g.lane) k->count[i] = count;
@@ -92,6 +91,27 @@ INLINE void JoinAggregate(const JoinAggregateArgs *k, int i)
     }
   }
   k->after[i] = best;
+}
+
+/* For nodes of one row. Gives those with no sign yet the one that the neighbours in their aggregate call for: the same
+   across a coupling with diffusion's sign, and the opposite across any other. With no `before`, roots get 1. */
+typedef struct {
+  Csr a;
+  const int64_t *root_number, *aggregate;
+  const double *diagonal, *before;
+  double *after;
+} SpreadSignArgs;
+
+INLINE void SpreadSign(const SpreadSignArgs *k, int i)
+{
+  double vote = k->before ? k->before[i] : k->root_number[i] >= 0 ? 1 : 0;
+  const int end = k->before && vote == 0 ? k->a.start[i + 1] : 0;
+  for (int e = k->a.start[i]; e < end; e++) {
+    const int j = k->a.column[e];
+    if (k->aggregate[j] == k->aggregate[i])
+      vote += (k->diagonal[i] < 0 ? k->a.value[e] : -k->a.value[e]) * k->before[j];
+  }
+  k->after[i] = vote == 0 ? 0 : copysign(1.0, vote);
 }
 
 /* Item: a row. The near-null modes, cut into aggregates. Mode m of row i is modes[m * rows + i]. */
@@ -153,19 +173,49 @@ INLINE void Orthonormalize(const OrthonormalizeArgs *k, int i, Group g)
 }
 
 /* Item: a row. Turns `smoothed` from a * tentative into tentative - damping * weight * a * tentative, where weight is
-   the smoother's. The two matrices number their ghosts apart, so columns are matched by global index. */
+   the smoother's. The two matrices number their ghosts apart, so columns are matched by global index.
+
+   Galerkin products with a smoothed P turn upwind differences into central ones, which no smoother can damp. So where a
+   is unsymmetric the damping is multiplied by 1 minus the row's skew. */
 typedef struct {
-  Csr smoothed, tentative;
+  Csr smoothed, tentative, a;
   const int64_t *tentative_ghost, *smoothed_ghost;
   const double *scale;
   double damping;
+  bool is_unsymmetric;
+  int block, longest;
 } SmoothTentativeArgs;
+
+INLINE double EntryAt(const Csr *a, int row, int column)
+{
+  for (int e = a->start[row]; e < a->start[row + 1]; e++)
+    if (a->column[e] == column) return a->value[e];
+  return 0;
+}
+
+/* The sum of |a_ij - a_ji| over that of |a_ij| + |a_ji|, for the part's own columns in other nodes. */
+INLINE double SkewOfRow(const SmoothTentativeArgs *k, int i, Group g)
+{
+  const Csr *a = &k->a;
+  double difference = 0, total = 0;
+  FOR_ENTRIES (e, *a, i, g) {
+    const int j = a->column[e];
+    if (j >= a->owned || j / k->block == i / k->block || a->start[j + 1] - a->start[j] > k->longest) continue;
+    const double mirrored = EntryAt(a, j, i), scale = fabs(k->scale[j]);
+    difference += scale * fabs(a->value[e] - mirrored);
+    total += scale * (fabs(a->value[e]) + fabs(mirrored));
+  }
+  difference = GroupSum(g, difference);
+  total = GroupSum(g, total);
+  return total > 0 ? difference / total : 0;
+}
 
 INLINE void SmoothTentative(const SmoothTentativeArgs *k, int i, Group g)
 {
   const Csr *t = &k->tentative, *p = &k->smoothed;
   const int first = t->start[i], count = t->start[i + 1] - first, column = count ? t->column[first] : 0;
   const double scale = k->scale[i];
+  const double damping = k->is_unsymmetric ? k->damping * (1 - SkewOfRow(k, i, g)) : k->damping;
   FOR_ENTRIES (e, *p, i, g) {
     const int j = p->column[e];
     int64_t mode = -1;
@@ -173,7 +223,7 @@ INLINE void SmoothTentative(const SmoothTentativeArgs *k, int i, Group g)
     if (j >= p->owned && column >= t->owned)
       mode = k->smoothed_ghost[j - p->owned] - k->tentative_ghost[column - t->owned];
     const double own = mode >= 0 && mode < count ? t->value[first + mode] : 0;
-    p->value[e] = own - k->damping * scale * (fabs(scale) * p->value[e]);
+    p->value[e] = own - damping * scale * (fabs(scale) * p->value[e]);
   }
 }
 

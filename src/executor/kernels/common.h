@@ -59,14 +59,20 @@ static inline void Prefetch(const void *stream, size_t bytes)
   for (size_t at = 0; at < bytes; at += LINE) __builtin_prefetch((const char *)stream + AHEAD + at, 0, 2);
 }
 
-/* Scrambles the bits of a global index. It stands in for random numbers, so that runs and partitions agree. */
-INLINE uint32_t Scramble(int64_t index)
+/* A one-to-one scramble of 64 bits, after SplitMix64. */
+INLINE uint64_t Mix(uint64_t index)
 {
-  uint64_t z = ((uint64_t)index + 1) * 0x9E3779B97F4A7C15U;
+  uint64_t z = (index + 1) * 0x9E3779B97F4A7C15U;
   z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9U;
   z = (z ^ (z >> 27)) * 0x94D049BB133111EBU;
-  return (uint32_t)(z >> 32);
+  return z;
 }
+
+/* Scrambles the bits of a global index. It stands in for random numbers, so that runs and partitions agree. */
+INLINE uint32_t Scramble(int64_t index) { return (uint32_t)(Mix((uint64_t)index) >> 32); }
+
+/* The same, in [-1, 1). */
+INLINE double Noise(int64_t index) { return Scramble(index) / 2147483648.0 - 1; }
 
 /* A one-to-one scramble of the low 40 bits of a global index: a random priority with no ties. */
 INLINE uint64_t Priority(int64_t index)

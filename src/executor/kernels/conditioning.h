@@ -53,11 +53,12 @@ INLINE void ConditionEntries(const ConditionEntriesArgs *k, int i, Group g)
   }
 }
 
-/* A step of l1-Jacobi on a v = 0, which keeps v positive. */
+/* A step of l1-Jacobi on a v = 0. */
 typedef struct {
   Csr a;
   const double *scale, *v;
   double *next;
+  bool stays_positive;
 } SmoothGuessArgs;
 
 INLINE void SmoothGuess(const SmoothGuessArgs *k, int i, Group g)
@@ -65,5 +66,87 @@ INLINE void SmoothGuess(const SmoothGuessArgs *k, int i, Group g)
   double product = 0;
   FOR_ENTRIES (e, k->a, i, g) product += k->a.value[e] * k->v[k->a.column[e]];
   product = GroupSum(g, product);
-  if (!g.lane) k->next[i] = fmax(k->v[i] - 1.5 * k->scale[i] * (fabs(k->scale[i]) * product), 0.75 * k->v[i]);
+  if (g.lane) return;
+  const double next = k->v[i] - 1.5 * k->scale[i] * (fabs(k->scale[i]) * product);
+  k->next[i] = k->stays_positive ? fmax(next, 0.75 * k->v[i]) : next;
+}
+
+/* With a scaled to a unit diagonal and u noise, sums a_ij (u_i u_j^2 - u_j u_i^2), in which the entries of a symmetric
+   matrix cancel. Then counts the rows in which the a_ij / a_jj add up to less than -1, those with an |a_ij| > 2 |a_ii|,
+   and those with an |a_ij| > 2 |a_jj|. */
+typedef struct {
+  Csr a;
+  const double *root, *diagonal, *u;
+} MeasureSkewArgs;
+
+INLINE void MeasureSkew(const MeasureSkewArgs *k, int i, Group g, double sum[SUMS])
+{
+  const double root = k->root[i], u = k->u[i];
+  double skew = 0, total = 0;
+  int outweighs_row = 0, outweighs_column = 0;
+  FOR_ENTRIES (e, k->a, i, g) {
+    const double value = k->a.value[e], other_root = k->root[k->a.column[e]], other_u = k->u[k->a.column[e]];
+    const double scaled = root * value * other_root;
+    skew += scaled * u * other_u * (other_u - u);
+    total += value * other_root * other_root;
+    outweighs_row |= fabs(value) * root * root > 2;
+    outweighs_column |= fabs(value) * other_root * other_root > 2;
+  }
+  skew = GroupSum(g, skew);
+  total = GroupSum(g, total);
+  outweighs_row = GroupCount(g, outweighs_row);
+  outweighs_column = GroupCount(g, outweighs_column);
+  if (g.lane) return;
+  sum[0] += skew;
+  sum[1] += (k->diagonal[i] < 0 ? -total : total) < -1;
+  sum[2] += outweighs_row > 0;
+  sum[3] += outweighs_column > 0;
+}
+
+/* Sums |a_ij| over the rows of the first component and the columns of the second, and then the other way round. */
+typedef struct {
+  Csr a;
+  int block, first, second;
+} CoupleComponentsArgs;
+
+INLINE void CoupleComponents(const CoupleComponentsArgs *k, int i, Group g, double sum[SUMS])
+{
+  const int own = i % k->block, other = own == k->first ? k->second : k->first;
+  if (own != k->first && own != k->second) return;
+  double size = 0;
+  FOR_ENTRIES (e, k->a, i, g) size += k->a.column[e] % k->block == other ? fabs(k->a.value[e]) : 0;
+  if (own == k->first) sum[0] += size;
+  else sum[1] += size;
+}
+
+/* Item: a row or a ghost. y = its component's factor. */
+typedef struct {
+  double *y;
+  const double *factor;
+  int block;
+} ComponentFactorsArgs;
+
+INLINE void ComponentFactors(const ComponentFactorsArgs *k, int i) { k->y[i] = k->factor[i % k->block]; }
+
+/* Item: a row or a ghost. y = root^2, or 1 in a void row. */
+typedef struct {
+  double *y;
+  const double *root;
+} InverseDiagonalArgs;
+
+INLINE void InverseDiagonal(const InverseDiagonalArgs *k, int i)
+{
+  k->y[i] = k->root[i] > 0 ? k->root[i] * k->root[i] : 1;
+}
+
+/* The near-null vectors of a right, given those of a. */
+typedef struct {
+  double *modes;
+  const double *right;
+  int rows, count;
+} DivideModesArgs;
+
+INLINE void DivideModes(const DivideModesArgs *k, int i)
+{
+  for (int m = 0; m < k->count; m++) k->modes[(int64_t)m * k->rows + i] /= k->right[i];
 }

@@ -209,3 +209,23 @@ INLINE void PickRows(const PickRowsArgs *k, int i, Group g)
     k->picked.value[e] = k->a.value[e + shift];
   }
 }
+
+/* Item: a row. r = b - a x, as accurate as if it were summed in twice the precision: Dot2 of Ogita, Rump and Oishi
+   (2005). x must have its ghosts. */
+typedef struct {
+  Csr a;
+  const double *b, *x;
+  double *r;
+} CompensatedResidualArgs;
+
+INLINE void CompensatedResidual(const CompensatedResidualArgs *k, int i)
+{
+  double sum = k->b[i], error = 0;
+  for (int e = k->a.start[i]; e < k->a.start[i + 1]; e++) {
+    const double a = -k->a.value[e], x = k->x[k->a.column[e]];
+    const double term = a * x, next = sum + term, added = next - sum;
+    error += fma(a, x, -term) + ((sum - (next - added)) + (term - added));
+    sum = next;
+  }
+  k->r[i] = sum + error;
+}

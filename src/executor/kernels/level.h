@@ -2,16 +2,16 @@
 #pragma once
 #include "work.h"
 
-/* A Galerkin diagonal this far below the terms it was summed from is rounding noise: the unknown is in the null
-   space. */
-#define NOISE_LEVEL 1e-14
+/* Finds the diagonal, and root = 1 / sqrt |diagonal|, or 0 for a void row: one whose diagonal is at most `noise` times
+   its magnitude. On the finest level it sets `magnitude`; on the others it reads it.
 
-/* Finds the diagonal, and root = 1 / sqrt |diagonal|, or 0 for a void row: one that is all zeros or all noise.
    Sums: the rows with a NaN or an infinity; those with a zero diagonal but other entries, which it marks by a root of
-   -1; and those with nothing but a diagonal. On the finest level it sets `magnitude`; on the others it reads it. */
+   -1; on the finest level those with nothing but a diagonal, and on the others those below `faint` times it; and the
+   void rows. Those do not count a coarse row with no magnitude, to which nothing restricts. */
 typedef struct {
   Csr a;
   double *diagonal, *root, *magnitude;
+  double noise, faint;
   bool finest;
 } InspectRowsArgs;
 
@@ -28,12 +28,13 @@ INLINE void InspectRows(const InspectRowsArgs *k, int i, Group g, double sum[SUM
   diagonal = GroupSum(g, diagonal), infinite = GroupCount(g, infinite), nonzero = GroupCount(g, nonzero);
   if (g.lane) return;
   if (k->finest) k->magnitude[i] = fabs(diagonal);
-  const bool is_void = !(fabs(diagonal) > NOISE_LEVEL * k->magnitude[i]), broken = k->finest && is_void && nonzero;
+  const bool is_void = !(fabs(diagonal) > k->noise * k->magnitude[i]), broken = k->finest && is_void && nonzero;
   k->diagonal[i] = is_void ? 0 : diagonal;
   k->root[i] = broken ? -1 : is_void ? 0 : 1 / sqrt(fabs(diagonal));
   sum[0] += infinite > 0;
   sum[1] += broken;
-  sum[2] += !is_void && nonzero == 1;
+  sum[2] += !is_void && (k->finest ? nonzero == 1 : fabs(diagonal) < k->faint * k->magnitude[i]);
+  sum[3] += is_void && (k->finest || k->magnitude[i] > 0);
 }
 
 /* The size that a coarse diagonal would have if its terms did not cancel. */
@@ -54,14 +55,16 @@ INLINE void CoarseMagnitude(const CoarseMagnitudeArgs *k, int i, Group g)
 
 /* The square root of the l1-Jacobi weight, with the diagonal's sign. Scaled by it on both sides, a definite matrix
    has its spectrum in (0, 1] and its entries in float's range, and its smoother needs no diagonal. The l1 norm is
-   taken of the matrix scaled to a unit diagonal, so that the units of the unknowns do not matter.
+   taken of the matrix scaled to a unit diagonal, so that the units of the unknowns do not matter. A void row is scaled
+   by its magnitude, so that the cycle is definite on the null space.
 
    Sums: how far rows add up to less than nothing, which diffusion's do not; the rows with an entry that is modest in
    its row, but that no definite matrix could have; and the positive and the negative diagonals. */
 typedef struct {
   Csr a;
-  const double *diagonal, *root;
+  const double *diagonal, *root, *magnitude;
   double *scale;
+  double sign; /* of the finest level's diagonal */
 } SmootherScaleArgs;
 
 INLINE void SmootherScale(const SmootherScaleArgs *k, int i, Group g, double sum[SUMS])
@@ -77,7 +80,8 @@ INLINE void SmootherScale(const SmootherScaleArgs *k, int i, Group g, double sum
   l1 = GroupSum(g, l1), total = GroupSum(g, total), lopsided = GroupCount(g, lopsided);
   if (g.lane) return;
   const double deficit = (diagonal > 0 ? -total : total) * root * root;
-  k->scale[i] = root > 0 ? copysign(root / sqrt(l1 * root), diagonal) : 0;
+  if (root > 0) k->scale[i] = copysign(root / sqrt(l1 * root), diagonal);
+  else k->scale[i] = k->magnitude[i] > 0 ? k->sign / sqrt(k->magnitude[i]) : 0;
   sum[0] += deficit > 0.25 ? deficit : 0;
   sum[1] += lopsided > 0;
   sum[2] += diagonal > 0;

@@ -35,8 +35,9 @@ INLINE bool InvertBlock(double *m, int n)
 }
 
 /* The inverse of a node's diagonal block, whose diagonal first grows by shares of the l1 norms of its rows' other
-   entries: those in owned columns, and those in ghosts (Baker, Falgout, Kolev and Yang, 2011). A row of zeros gets no
-   weight. Sums the nodes with a NaN or an infinity, and those with a singular block. */
+   entries: those in owned columns, and those in ghosts (Baker, Falgout, Kolev and Yang, 2011). A row of zeros gets the
+   weight 1, so that a preconditioned norm sees its residual. Sums the nodes with a NaN or an infinity, and those with a
+   singular block. */
 typedef struct {
   Csr a;
   double *weight;
@@ -66,8 +67,6 @@ INLINE void NodeWeights(const NodeWeightsArgs *k, int i, double sum[SUMS])
   }
   sum[0] += !finite;
   sum[1] += finite && (!InvertBlock(m, n) || (!has_entries && empty + 1 != 1U << n));
-  for (int r = 0; r < n; r++)
-    for (int c = 0; c < n && (empty >> r & 1); c++) m[c * n + r] = 0;
 }
 
 /* A round of Jones and Plassmann's colouring of the part's own nodes, where -1 is no colour yet. A node whose priority

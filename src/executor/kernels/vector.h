@@ -28,7 +28,7 @@ typedef struct {
 
 INLINE void Randomize(const RandomizeArgs *k, int i)
 {
-  const double y = Scramble(k->first + i) / 2147483648.0 - 1;
+  const double y = Noise(k->first + i);
   Store(k->y, i, k->precision, k->size ? y * k->size[i] : y);
 }
 

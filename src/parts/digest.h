@@ -1,0 +1,19 @@
+/* A hash of some arrays on the host. It can be taken a little at a time, while the host would only wait for a GPU. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_DIGEST_ARRAYS = 8 };
+
+/* Starts zeroed. The arrays must stay as they are until it is finished. */
+typedef struct Digest {
+  const void *array[MAX_DIGEST_ARRAYS];
+  size_t bytes[MAX_DIGEST_ARRAYS];
+  uint64_t hash[MAX_DIGEST_ARRAYS]; /* of each array; the same whatever the threads and the pauses */
+  int64_t next;                     /* the first piece that no thread has taken */
+} Digest;
+
+/* Hashes on so many threads until it is finished or `stop` returns true. Only the calling thread calls that, between
+   pieces of some microseconds. It may be NULL. */
+void DigestAdvance(Digest *digest, int threads, bool (*stop)(void *context), void *context);
