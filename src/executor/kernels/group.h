@@ -16,15 +16,22 @@ INLINE Group OneLane(void)
   return g;
 }
 
+/* e + step, but at most INT_MAX, which is past the end of every row. A lane that steps off one of the last rows of the
+   largest matrix would overflow otherwise. */
+INLINE int EntryAfter(int e, int step) { return (e < INT_MAX - step ? e : INT_MAX - step) + step; }
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): e is being declared */
 
 /* The lane's share of a row's entries. */
 #define FOR_ENTRIES(e, m, i, g)                                                                                        \
-  for (int e = (m).start[i] + (g).lane, e##_end = (m).start[(i) + 1]; (e) < e##_end; (e) += (g).lanes)
+  for (int e = EntryAfter((m).start[i], (g).lane), e##_end = (m).start[(i) + 1]; (e) < e##_end;                        \
+       (e) = EntryAfter(e, (g).lanes))
 
 /* The same, but all lanes take each step, so that they can call GroupPlace(). For some, e is then past the row's end.
  */
-#define FOR_STEPS(e, start, end, g) for (int e = (start) + (g).lane; (e) - (g).lane < (end); (e) += (g).lanes)
+#define FOR_STEPS(e, start, end, g)                                                                                    \
+  for (int e##_first = (start), e = EntryAfter(e##_first, (g).lane); e##_first < (end);                                \
+       e##_first = EntryAfter(e##_first, (g).lanes), (e) = EntryAfter(e, (g).lanes))
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
