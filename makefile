@@ -7,17 +7,17 @@ VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O3 -g1
 NVCC ?= $(shell command -v nvcc)
-CUDA_ARCHS ?= 75 80 90
 WARNINGS ?= -Wall -Wextra
 
 .PHONY: all bench clean demo test
 all: $(BUILD)/libyoke.so $(BUILD)/yoke-plan
 
 include config/petsc.mk
+include config/cuda.mk
 
 YOKE_CFLAGS = -std=c11 -fopenmp -fno-math-errno -fno-trapping-math -ffp-contract=off $(WARNINGS) -Iinclude -Isrc $(PETSC_CFLAGS)
 # LAPACK is the one that PETSc itself is linked to.
-LIBS = -fopenmp -Wl,--as-needed,--copy-dt-needed-entries $(PETSC_LIBS) -lmetis -lpng16 -ljansson -lz -pthread -lm
+LIBS = -fopenmp -Wl,--as-needed,--copy-dt-needed-entries $(PETSC_LIBS) -lmetis -lpng16 -ljansson -lz -pthread -lrt -lm
 
 # Against a PETSc whose scalars are not real doubles the library holds only the entry that says so.
 ifeq ($(PETSC_REAL_DOUBLE),no)
@@ -28,18 +28,13 @@ else
     OBJECTS += $(BUILD)/cuda/absent.o
   else
     OBJECTS += $(patsubst %.cu,$(BUILD)/%.o,$(wildcard cuda/*.cu))
-    CUDA_ROOT := $(dir $(realpath $(NVCC)))..
-    CUDA_LIBS := -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -lstdc++ -ldl -lrt
     LIBS += $(CUDA_LIBS)
   endif
 endif
 
-# Machine code for each architecture, and PTX of the last for newer ones. With no fused multiply-add, kernels that
-# add in the CPU's order give its bits.
+# With no fused multiply-add, kernels that add in the CPU's order give its bits.
 NVCCFLAGS = -std=c++17 -O3 -lineinfo -fmad=false -Isrc -Xcompiler "-fPIC -fopenmp -fvisibility=hidden $(WARNINGS)" \
-  $(if $(filter -Werror,$(WARNINGS)),-Werror all-warnings) \
-  $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
-  -gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
+  $(if $(filter -Werror,$(WARNINGS)),-Werror all-warnings) $(CUDA_CODES)
 
 # PetscFinalize() closes the library while OpenMP's threads and the CUDA runtime still need its code: hence nodelete.
 $(BUILD)/libyoke.so: $(OBJECTS)
