@@ -25,8 +25,11 @@ $(PLUGIN_TESTS) $(BENCH_TESTS): %: %.o $(TEST_SUPPORT) | $(BUILD)/libyoke.so
 
 $(BENCH_TESTS): $(filter-out %/main.o,$(BENCH_OBJECTS))
 
+# See tests/internal/mock.h.
+mocks_of = $(shell sed -nE 's/^MOCK[(](.*)[)];$$/-Wl,--wrap=\1/p' $(1:$(BUILD)/%=%.c))
+
 $(INTERNAL_TESTS): %: %.o $(TEST_SUPPORT) $(OBJECTS)
-	$(MPICC) $(LDFLAGS) $^ $(LIBS) -o $@
+	$(MPICC) $(LDFLAGS) $(call mocks_of,$@) $^ $(LIBS) -o $@
 
 # Programs that know nothing of Yoke, compiled unchanged from where they lie. Tests of absent ones are skipped.
 EXTERNAL := $(BUILD)/tests/external

@@ -1,5 +1,6 @@
 #include "contest.h"
 #include "inherit.h"
+#include "metis_calls.h"
 #include "refine.h"
 #include <math.h>
 #include <stdlib.h>
@@ -121,7 +122,9 @@ static bool EnterFresh(Race *r, Method method, int seed, int piece[])
 static int MetisSeeds(const Race *r)
 {
   const int64_t vertices = r->goal.graph->vertices, entries = r->goal.graph->first[vertices], parts = r->goal.parts;
-  return parts < 2 || vertices < 2 * parts || !entries ? 0 : vertices + entries < SMALL_GRAPH ? SEEDS : 1;
+  return parts < 2 || vertices < 2 * parts || !entries || !MetisFits() ? 0
+         : vertices + entries < SMALL_GRAPH                            ? SEEDS
+                                                                       : 1;
 }
 
 static bool EnterAll(Race *r, int piece[])

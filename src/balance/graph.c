@@ -1,4 +1,5 @@
 #include "graph.h"
+#include "metis_calls.h"
 #include "ranking.h"
 #include <math.h>
 
@@ -73,19 +74,15 @@ static idx_t *WholeWeights(idx_t count, const double weight[])
 
 bool CutByMetis(const Graph *g, int parts, const double target[], bool recursive, int seed, int piece[])
 {
-  idx_t size = g->vertices, count = parts, constraints = 1, cut, options[METIS_NOPTIONS];
+  const idx_t size = g->vertices;
   idx_t *weight = g->weight ? WholeWeights(size, g->weight) : NULL, *part = calloc(size, sizeof *part);
   idx_t *edge = g->edge ? WholeWeights(g->first[size], g->edge) : NULL;
   real_t *share = malloc(parts * sizeof *share);
-  bool done =
-      part && share && (weight || !g->weight) && (edge || !g->edge) && METIS_SetDefaultOptions(options) == METIS_OK;
+  bool done = part && share && (weight || !g->weight) && (edge || !g->edge);
   if (done) {
     const double total = Total(parts, target);
     for (int p = 0; p < parts; p++) share[p] = (real_t)(target[p] / total);
-    options[METIS_OPTION_SEED] = seed;
-    done = (recursive ? METIS_PartGraphRecursive : METIS_PartGraphKway)(&size, &constraints, g->first, g->adjacent,
-                                                                        weight, NULL, edge, &count, share, NULL,
-                                                                        options, &cut, part) == METIS_OK;
+    done = MetisPartition(g, weight, edge, parts, share, recursive, seed, part);
   }
   for (int v = 0; done && v < g->vertices; v++) piece[v] = (int)part[v];
   free(weight), free(edge), free(part), free(share);

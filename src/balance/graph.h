@@ -20,7 +20,7 @@ bool GraphCreate(int vertices, const int start[], const int neighbour[], const d
 void GraphDestroy(Graph *graph);
 
 /* The targets are positive, and in proportion to the weight that each piece should have. METIS needs two pieces or
-   more, and a seed of -1 is its default. */
+   more, and a seed of -1 is its default. It must fit; see MetisFits(). */
 bool CutByMetis(const Graph *graph, int parts, const double target[], bool recursive, int seed, int piece[]);
 
 /* Recursive bisection across the longest side. With no dimensions, it gives ranges of vertices. */

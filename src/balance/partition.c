@@ -1,5 +1,5 @@
 #include "partition.h"
-#include "graph.h"
+#include "metis_calls.h"
 #include "model.h"
 #include <math.h>
 #include <stdlib.h>
@@ -35,7 +35,7 @@ bool PartitionGraph(int vertices, const int start[], const int neighbour[], int 
   Graph graph;
   for (int k = 0; k < count; k++)
     if (share[k] > 0) target[parts] = share[k], label[parts++] = (uint8_t)k;
-  if (parts < 2 || vertices < parts || 2 * (int64_t)start[vertices] > IDX_MAX) return false;
+  if (parts < 2 || vertices < parts || 2 * (int64_t)start[vertices] > IDX_MAX || !MetisFits()) return false;
   if (!GraphCreate(vertices, start, neighbour, NULL, &graph)) return false;
 
   int *part = calloc(vertices, sizeof *part);

@@ -11,7 +11,8 @@ void Apportion(int64_t items, int count, const double share[], int64_t amount[])
 bool PartitionPays(double rows, double entries, double ghosts, bool multigrid);
 
 /* Cuts a graph by METIS into pieces with the given shares. The graph may be unsymmetric, and list a neighbour twice or
-   a vertex as its own. Returns false if there is not enough memory, or it is too large for METIS's indices. */
+   a vertex as its own. Returns false if there is not enough memory, if it is too large for METIS's indices, or if
+   the process has a METIS of other types. */
 bool PartitionGraph(int vertices, const int start[], const int neighbour[], int count, const double share[],
                     uint8_t piece[]);
 

@@ -84,6 +84,15 @@ static const Member calibration[] = {
     LIST_OF("phases", phase, SavedPhase, phase, phase_count, 1, MOST_PHASES),
     {NULL}};
 
+/* json-c, which an MPI may load first, has functions of its own by these names. */
+#pragma GCC poison json_object_get json_object_iter_next
+
+/* NULL if there is none. */
+static json_t *ValueOf(json_t *object, const char key[])
+{
+  return json_object_iter_value(json_object_iter_at(object, key));
+}
+
 static uLong Mix(uLong sum, const void *bytes, size_t size) { return crc32_z(sum, bytes, size); }
 
 /* Of the values, so that it survives a change of layout, of the keys' order or of a number's spelling. */
@@ -92,7 +101,6 @@ static uLong Checksum(json_t *value)
   const double number = json_number_value(value) + json_is_true(value);
   uint64_t bits;
   unsigned char bytes[sizeof bits];
-  const char *key;
   json_t *item;
   size_t index;
 
@@ -101,7 +109,13 @@ static uLong Checksum(json_t *value)
   if (json_is_string(value)) return Mix(0, json_string_value(value), json_string_length(value));
   uLong sum = Mix(0, bytes, sizeof bytes);
   json_array_foreach(value, index, item) sum = Mix(sum ^ Checksum(item), "[", 1);
-  json_object_foreach(value, key, item) sum ^= Mix(Checksum(item), key, strlen(key));
+  json_t *left = json_is_object(value) ? json_copy(value) : NULL;
+  for (void *member = json_object_iter(left); member; member = json_object_iter(left)) {
+    const char *key = json_object_iter_key(member);
+    sum ^= Mix(Checksum(json_object_iter_value(member)), key, strlen(key));
+    if (json_object_del(left, key)) break;
+  }
+  json_decref(left);
   return sum;
 }
 
@@ -216,7 +230,7 @@ static bool ReadMember(Reader *r, const Member *m, json_t *value, char *to)
 static bool ReadMembers(Reader *r, json_t *object, const Member table[], char *to)
 {
   for (const Member *m = table; m->key; m++) {
-    json_t *value = json_object_get(object, m->key);
+    json_t *value = ValueOf(object, m->key);
     if (value && ReadMember(r, m, value, to)) continue;
     if (!*r->fault)
       (void)snprintf(r->fault, sizeof r->fault, "is damaged: \"%s\" %s", m->key,
@@ -244,9 +258,9 @@ static const char *Contradiction(const SavedCalibration *s)
 
 static bool ReadRoot(Reader *r, json_t *root, SavedCalibration *saved)
 {
-  const char *format = json_string_value(json_object_get(root, "format")), *contradiction;
-  const double version = json_number_value(json_object_get(root, "version"));
-  const double checksum = json_number_value(json_object_get(root, "checksum"));
+  const char *format = json_string_value(ValueOf(root, "format")), *contradiction;
+  const double version = json_number_value(ValueOf(root, "version"));
+  const double checksum = json_number_value(ValueOf(root, "checksum"));
   (void)json_object_del(root, "checksum");
   if (!format || strcmp(format, FORMAT) != 0)
     (void)snprintf(r->fault, sizeof r->fault, "is damaged, or is none of Yoke's: its \"format\" is not " FORMAT);
