@@ -1,4 +1,5 @@
 #include "conveyor.h"
+#include <stdatomic.h>
 #include <string.h>
 
 PetscErrorCode ShipmentStow(const Team *team, Shipment *shipment, int64_t total[])
@@ -81,7 +82,65 @@ static bool CopySlots(const Transport *t)
   return any;
 }
 
-/* In each turn the copies of the last one end before the barrier, so after it their slots are free, or full. */
+/* The rank in the node that holds the part. */
+static int HolderOf(const Team *team, int part)
+{
+  int rank = 0;
+  while (team->node_member[rank] != team->rank_of[part]) rank++;
+  return rank;
+}
+
+/* Where the ring is not shared: gives every rank this turn's heads, and sends the slots that have just been filled to
+   the ranks that will read them. On the way from the parts those are the last turn's. */
+static PetscErrorCode RelaySlots(const Transport *t, const Chunk *own)
+{
+  const Team *team = t->team;
+  const Ring *ring = &team->ring;
+  const bool to_parts = t->direction == TO_PARTS;
+  MPI_Comm node = team->devices.node;
+  MPI_Request *requests;
+  Chunk *heads;
+  int posted = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(team->node_ranks, &heads, team->node_ranks, &requests));
+  COLLECT(MPI_Iallgather, own, sizeof *own, MPI_BYTE, heads, sizeof *own, MPI_BYTE, node);
+  for (int rank = 0; rank < team->node_ranks; rank++) {
+    char *slot = RingSlot(ring, rank, to_parts ? ring->turn : !ring->turn);
+    Chunk chunk;
+    memcpy(RingSlot(ring, rank, ring->turn), &heads[rank], sizeof *heads);
+    memcpy(&chunk, slot, sizeof chunk);
+    const int holder = chunk.count ? HolderOf(team, chunk.part) : rank, bytes = (int)(chunk.count * t->item_bytes);
+    const int from = to_parts ? rank : holder, to = to_parts ? holder : rank;
+    if (from == to) continue;
+    if (team->node_rank == from)
+      PetscCallMPI(MPI_Isend(slot + HEAD_BYTES, bytes, MPI_BYTE, to, 0, node, &requests[posted]));
+    if (team->node_rank == to)
+      PetscCallMPI(MPI_Irecv(slot + HEAD_BYTES, bytes, MPI_BYTE, from, 0, node, &requests[posted]));
+    if (team->node_rank == from || team->node_rank == to) posted++;
+  }
+  PetscCall(Await(posted, requests));
+  PetscCall(PetscFree2(heads, requests));
+  PetscFunctionReturn(0);
+}
+
+/* Afterwards each rank sees what the others have put in the slots that concern it. */
+static PetscErrorCode Meet(const Transport *t, const Chunk *own)
+{
+  const Team *team = t->team;
+
+  PetscFunctionBegin;
+  if (team->ring.is_shared) {
+    atomic_thread_fence(memory_order_seq_cst);
+    COLLECT(MPI_Ibarrier, team->devices.node);
+    atomic_thread_fence(memory_order_seq_cst);
+  } else if (team->node_ranks > 1) {
+    PetscCall(RelaySlots(t, own));
+  }
+  PetscFunctionReturn(0);
+}
+
+/* In each turn the copies of the last one end before the ranks meet, so after that their slots are free, or full. */
 static PetscErrorCode PassThroughRing(const Transport *t, const Shipment *shipment)
 {
   Team *team = t->team;
@@ -96,9 +155,7 @@ static PetscErrorCode PassThroughRing(const Transport *t, const Shipment *shipme
     memcpy(slot, &chunk, sizeof chunk);
     if (t->direction == TO_PARTS) Handle(t, &chunk, slot + HEAD_BYTES);
     TeamWait(team);
-    PetscCallMPI(MPI_Win_sync(ring->window));
-    COLLECT(MPI_Ibarrier, team->devices.node);
-    PetscCallMPI(MPI_Win_sync(ring->window));
+    PetscCall(Meet(t, &chunk));
     any = CopySlots(t);
     if (t->direction == FROM_PARTS) Handle(t, &last, RingSlot(ring, team->node_rank, !ring->turn) + HEAD_BYTES);
     last = chunk;

@@ -1,11 +1,13 @@
-/* Memory that a node's ranks share and its GPUs have pinned. Each rank has two slots in it, which it uses in turn. */
+/* Memory through which a node's ranks reach its GPUs, which have pinned it. Each rank has two slots in it, which it
+   uses in turn. The ranks share the memory if they can. Otherwise each has a ring of its own, and messages carry the
+   slots between them. */
 #pragma once
 #include "devices.h"
 
 typedef struct {
-  MPI_Win window;
-  char *memory; /* NULL until it is opened */
-  size_t slot_bytes;
+  char *memory; /* NULL until it is opened, and then zeros */
+  size_t bytes, slot_bytes;
+  bool is_shared;
   int turn;
 } Ring;
 
