@@ -1,12 +1,15 @@
 /* Takes the CUDA executor's place in a build without nvcc. */
 #include "executor/side_stream.h"
 #include "gpu.h"
+#include <unistd.h>
 
 int GpuCount(char *why, size_t size)
 {
   (void)snprintf(why, size, "Yoke was built without nvcc");
-  return 0;
+  return access("/dev/nvidiactl", F_OK) == 0 ? UNUSABLE_GPUS : 0;
 }
+
+int GpuOfProgram(void) { return NO_GPU; }
 
 bool GpuIdentify(int device, GpuIdentity *identity)
 {
@@ -26,6 +29,12 @@ void *GpuStream(Executor *executor, int *device)
   (void)executor;
   *device = -1;
   return NULL;
+}
+
+bool GpuExposeToMpi(Executor *executor)
+{
+  (void)executor;
+  return false;
 }
 
 SideStream *GpuSideStreamOpen(Executor *executor)

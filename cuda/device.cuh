@@ -1,5 +1,6 @@
 // What the files of the CUDA executor share.
 #pragma once
+#include "context.cuh"
 #include "gpu.h"
 #include <cuda_runtime.h>
 
@@ -18,6 +19,8 @@ constexpr int MOST_FEEDERS = 16, SLOTS = 4;
 
 struct Gpu : Executor {
   int device, sms;
+  CUcontext context; // the device's primary one
+  bool made_context; // whether nobody had that before this executor
   cudaStream_t stream;
   void *green_context; // that of the stream, if it has only some multiprocessors
   cudaEvent_t mark;
@@ -33,14 +36,6 @@ struct Gpu : Executor {
 bool Check(Gpu *gpu, cudaError_t status, const char *what);
 #define CUDA(gpu, call) Check(gpu, call, #call)
 #define LAUNCHED(gpu, name) Check(gpu, cudaGetLastError(), name)
-
-// The executor as a Gpu, made current on this thread.
-inline Gpu *Enter(Executor *executor)
-{
-  Gpu *gpu = static_cast<Gpu *>(executor);
-  CUDA(gpu, cudaSetDevice(gpu->device));
-  return gpu;
-}
 
 // Memory from the pool for the length of a C++ scope.
 template <typename T> class Temporary

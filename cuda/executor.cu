@@ -20,7 +20,7 @@ namespace
 
 void *Allocate(Executor *executor, size_t bytes)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   void *memory = nullptr;
   if (gpu->failure) return nullptr;
   return Check(gpu, cudaMallocFromPoolAsync(&memory, bytes, gpu->pool, gpu->stream), "allocating on the GPU") ? memory
@@ -29,25 +29,25 @@ void *Allocate(Executor *executor, size_t bytes)
 
 void Release(Executor *executor, void *memory)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   if (memory) CUDA(gpu, cudaFreeAsync(memory, gpu->stream));
 }
 
 void Zero(Executor *executor, void *memory, size_t bytes)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   if (!gpu->failure) CUDA(gpu, cudaMemsetAsync(memory, 0, bytes, gpu->stream));
 }
 
 void Wait(Executor *executor)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   CUDA(gpu, cudaStreamSynchronize(gpu->stream));
 }
 
 bool IsIdle(Executor *executor)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   const cudaError_t status = cudaStreamQuery(gpu->stream);
   if (status == cudaErrorNotReady) return false;
   (void)Check(gpu, status, "cudaStreamQuery");
@@ -56,38 +56,38 @@ bool IsIdle(Executor *executor)
 
 void Mark(Executor *executor)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   CUDA(gpu, cudaEventRecord(gpu->mark, gpu->stream));
 }
 
 void WaitForMark(Executor *executor)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   CUDA(gpu, cudaEventSynchronize(gpu->mark));
 }
 
 void Copy(Executor *executor, void *to, const void *from, size_t bytes)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   if (!gpu->failure) CUDA(gpu, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu->stream));
 }
 
 // Memory that cannot be pinned is only slower to copy, so a refusal is no failure.
 void Pin(Executor *executor, void *memory, size_t bytes)
 {
-  Enter(executor);
+  const CurrentGpu gpu(executor);
   if (cudaHostRegister(memory, bytes, cudaHostRegisterPortable) != cudaSuccess) (void)cudaGetLastError();
 }
 
 void Unpin(Executor *executor, void *memory)
 {
-  Enter(executor);
+  const CurrentGpu gpu(executor);
   if (cudaHostUnregister(memory) != cudaSuccess) (void)cudaGetLastError();
 }
 
 int64_t Available(Executor *executor)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   size_t unclaimed = 0, total = 0;
   uint64_t reserved = 0;
   CUDA(gpu, cudaMemGetInfo(&unclaimed, &total));
@@ -98,7 +98,7 @@ int64_t Available(Executor *executor)
 // With unified addressing, kernels reach pinned memory through the host's pointer.
 void *AllocateShared(Executor *executor, size_t bytes)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   void *memory = nullptr;
   if (gpu->failure) return nullptr;
   return Check(gpu, cudaMallocHost(&memory, bytes), "allocating pinned memory") ? memory : nullptr;
@@ -106,7 +106,7 @@ void *AllocateShared(Executor *executor, size_t bytes)
 
 void ReleaseShared(Executor *executor, void *memory)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   if (!memory) return;
   Wait(gpu);
   CUDA(gpu, cudaFreeHost(memory));
@@ -115,7 +115,7 @@ void ReleaseShared(Executor *executor, void *memory)
 // MPI passes memory to other processes by CUDA's IPC handles, which a pool's memory does not have.
 void *AllocateExposed(Executor *executor, size_t bytes)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   void *memory = nullptr;
   if (gpu->failure) return nullptr;
   return Check(gpu, cudaMalloc(&memory, bytes), "allocating on the GPU") ? memory : nullptr;
@@ -123,15 +123,15 @@ void *AllocateExposed(Executor *executor, size_t bytes)
 
 void ReleaseExposed(Executor *executor, void *memory)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   if (!memory) return;
   Wait(gpu);
   CUDA(gpu, cudaFree(memory));
 }
 
-void Close(Executor *executor)
+void Dismantle(Executor *executor)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   if (gpu->stream) {
     Release(gpu, gpu->partial_sums);
     ReleaseShared(gpu, gpu->sums);
@@ -141,14 +141,19 @@ void Close(Executor *executor)
   }
   CloseGreenContext(gpu);
   if (gpu->pool) CUDA(gpu, cudaMemPoolDestroy(gpu->pool));
-  delete gpu;
 }
 
-bool Open(Gpu *gpu, int sms)
+void Close(Executor *executor)
 {
+  Dismantle(executor);
+  delete static_cast<Gpu *>(executor);
+}
+
+bool Open(Executor *executor, int sms)
+{
+  const CurrentGpu gpu(executor);
   cudaDeviceProp properties{};
-  if (!CUDA(gpu, cudaSetDevice(gpu->device)) || !CUDA(gpu, cudaGetDeviceProperties(&properties, gpu->device)))
-    return false;
+  if (!CUDA(gpu, cudaGetDeviceProperties(&properties, gpu->device))) return false;
   const int used = snprintf(gpu->name, sizeof gpu->name, "GPU %d, %.100s", gpu->device, properties.name);
   const int all = properties.multiProcessorCount;
   gpu->sms = sms && sms < all ? OpenNarrowStream(gpu, sms) : all;
@@ -188,14 +193,20 @@ int GpuCount(char *why, size_t size)
   if (status == cudaSuccess && count > 0) return count;
   const bool no_driver = cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0;
   (void)snprintf(why, size, "%s", no_driver ? "no CUDA driver is installed" : cudaGetErrorString(status));
-  return 0;
+  const bool no_card = no_driver || status == cudaErrorNoDevice || status == cudaErrorStubLibrary;
+  return no_card ? 0 : UNUSABLE_GPUS;
 }
 
 bool GpuIdentify(int device, GpuIdentity *identity)
 {
   cudaDeviceProp properties{};
-  if (cudaGetDeviceProperties(&properties, device) != cudaSuccess) return false;
-  std::copy_n(properties.uuid.bytes, sizeof identity->uuid, identity->uuid);
+  CUuuid uuid{};
+  if (cudaGetDeviceProperties(&properties, device) != cudaSuccess) {
+    (void)cudaGetLastError();
+    return false;
+  }
+  if (!GetUuid(device, &uuid)) return false;
+  std::copy_n(uuid.bytes, sizeof identity->uuid, identity->uuid);
   (void)snprintf(identity->address, sizeof identity->address, "%04x:%02x:%02x.0", properties.pciDomainID,
                  properties.pciBusID, properties.pciDeviceID);
   return true;
@@ -221,9 +232,11 @@ Executor *GpuExecutorOpen(const GpuRequest *request, char *why, size_t size)
   FillGuardedKernels(gpu);
 #define TABLE_ENTRY(name) gpu->kernel[KERNEL_##name] = Gpu##name;
   TUNED_KERNELS(TABLE_ENTRY)
-  if (Open(gpu, request->sms)) return gpu;
+  if (OpenContext(gpu) && Open(gpu, request->sms)) return gpu;
   (void)snprintf(why, size, "%s", gpu->message);
-  Close(gpu);
+  if (gpu->context) Dismantle(gpu);
+  AbandonContext(gpu);
+  delete gpu;
   return nullptr;
 }
 

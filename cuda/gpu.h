@@ -1,4 +1,5 @@
-/* The C face of the CUDA executor. */
+/* The C face of the CUDA executor. Its calls, and those of its executors, leave the thread's current context as they
+   found it. GpuExposeToMpi() is the one exception. */
 #pragma once
 #include "executor/executor.h"
 
@@ -6,8 +7,15 @@
 extern "C" {
 #endif
 
-/* The number of GPUs that the driver shows. If there are none, `why` says why. */
+/* The number of GPUs that the driver shows, or UNUSABLE_GPUS if the machine has some that this build or this driver
+   cannot reach. Unless it is positive, `why` says why. */
+enum { UNUSABLE_GPUS = -1 };
 int GpuCount(char *why, size_t size);
+
+/* The GPU of the thread's current context. If it has none, the one GPU on which the program has a context. If there is
+   no such GPU, NO_GPU. It opens nothing. */
+enum { NO_GPU = -1 };
+int GpuOfProgram(void);
 
 /* Tells whether the GPUs of two processes are the same card, which their numbers do not. It opens nothing. */
 typedef struct {
@@ -28,6 +36,10 @@ Executor *GpuExecutorOpen(const GpuRequest *request, char *why, size_t size);
 
 /* Lends the executor's cudaStream_t to the program's own kernels. */
 void *GpuStream(Executor *executor, int *device);
+
+/* Whether a GPU-aware MPI may be given the executor's memory. MPI works in the thread's current context, in any call
+   that makes progress. So a thread that has none is given the executor's, and keeps it. */
+bool GpuExposeToMpi(Executor *executor);
 
 #ifdef __cplusplus
 }

@@ -79,7 +79,7 @@ int Lanes(const SlicedProductArgs &k, int n)
 
 template <typename Item, KernelId ID> void Launch(Executor *executor, int n, const void *arguments, const Guard *guard)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   const auto &k = *static_cast<const typename Item::Args *>(arguments);
   const bool gives_sums = GivesSums(ID, arguments);
   int lanes = 1;

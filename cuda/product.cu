@@ -84,7 +84,7 @@ __device__ void AddRowByRow(const ProductRowsArgs &k, const Selection &mine, Tab
     const int source = waiting ? __ffs(static_cast<int>(waiting)) - 1 : Lane();
     const int first = __shfl_sync(ALL_LANES, mine.first, source), count = __shfl_sync(ALL_LANES, mine.count, source);
     if (FILL) scale = __shfl_sync(ALL_LANES, mine.factor, source);
-    t.at = first + lane * run, t.end = waiting ? first + abs(count) : 0, t.below = count < 0;
+    t.at = EntryAfter(first, lane * run), t.end = waiting ? first + abs(count) : 0, t.below = count < 0;
     waiting &= waiting - 1;
     LoadTerm<FILL>(k.f, t);
   };
@@ -157,7 +157,7 @@ __device__ void BuildRow(const ProductRowsArgs &k, int row, Table<LANES, SHARED>
   int e = row < 0 ? 0 : k.f.a.start[row], end = row < 0 ? 0 : k.f.a.start[row + 1];
   if (end - e > k.longest) end = e;
   table.Clear();
-  for (; __any_sync(ALL_LANES, e < end && table.HasRoom()); e += LANES) {
+  for (; __any_sync(ALL_LANES, e < end && table.HasRoom()); e = EntryAfter(e, LANES)) {
     const Selection mine = Select<FILL>(k, e, end, Lane() % LANES);
     if constexpr (END_TO_END) AddEndToEnd<LANES, FILL>(k.f, mine, table);
     else AddRowByRow<LANES, FILL>(k, mine, table);
@@ -276,7 +276,7 @@ int UsualLength(Gpu *gpu, ProductRowsArgs k, int n)
 
 template <Mode MODE> void Product(Executor *executor, int n, const void *arguments)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   const ProductRowsArgs &k = *static_cast<const ProductRowsArgs *>(arguments);
   const Temporary<int> even(gpu, n + size_t(1)), odd(gpu, n + size_t(1));
   Pass pass{n, 1, nullptr, even.get(), 4, nullptr};

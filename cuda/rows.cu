@@ -17,7 +17,7 @@ int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
   }                                                                                                                    \
   void Gpu##name(Executor *executor, int n, const void *arguments)                                                     \
   {                                                                                                                    \
-    Gpu *gpu = Enter(executor);                                                                                        \
+    const CurrentGpu gpu(executor);                                                                                    \
     name##Kernel<<<Blocks(n, BlockFor(n)), BlockFor(n), 0, gpu->stream>>>(*static_cast<const name##Args *>(arguments), \
                                                                           n);                                          \
     LAUNCHED(gpu, #name);                                                                                              \
@@ -33,7 +33,7 @@ int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
   }                                                                                                                    \
   void Gpu##name(Executor *executor, int n, const void *arguments)                                                     \
   {                                                                                                                    \
-    Gpu *gpu = Enter(executor);                                                                                        \
+    const CurrentGpu gpu(executor);                                                                                    \
     const int blocks = std::min(Blocks(n, BlockFor(n)), MOST_SUMMING_BLOCKS / 4);                                      \
     name##Kernel<<<blocks, BlockFor(n), 0, gpu->stream>>>(*static_cast<const name##Args *>(arguments), n,              \
                                                           gpu->partial_sums);                                          \
@@ -48,7 +48,7 @@ int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
   }                                                                                                                    \
   void Gpu##name(Executor *executor, int n, const void *arguments)                                                     \
   {                                                                                                                    \
-    Gpu *gpu = Enter(executor);                                                                                        \
+    const CurrentGpu gpu(executor);                                                                                    \
     const int lanes = LanesFor(*static_cast<const Csr *>(arguments), n);                                               \
     name##Kernel<<<Blocks(int64_t(n) * lanes, BLOCK), BLOCK, 0, gpu->stream>>>(                                        \
         *static_cast<const name##Args *>(arguments), n, lanes);                                                        \
@@ -66,7 +66,7 @@ int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
   }                                                                                                                    \
   void Gpu##name(Executor *executor, int n, const void *arguments)                                                     \
   {                                                                                                                    \
-    Gpu *gpu = Enter(executor);                                                                                        \
+    const CurrentGpu gpu(executor);                                                                                    \
     const int lanes = LanesFor(*static_cast<const Csr *>(arguments), n);                                               \
     const int blocks = std::min(Blocks(int64_t(n) * lanes, BLOCK), MOST_SUMMING_BLOCKS / 2);                           \
     name##Kernel<<<blocks, BLOCK, 0, gpu->stream>>>(*static_cast<const name##Args *>(arguments), n, lanes,             \

@@ -14,21 +14,21 @@ struct GpuSideStream : SideStream {
 void Send(SideStream *base, void *to, const void *from, size_t bytes)
 {
   const auto *side = static_cast<GpuSideStream *>(base);
-  Gpu *gpu = Enter(side->executor);
+  const CurrentGpu gpu(side->executor);
   if (CUDA(gpu, cudaEventRecord(side->ready, gpu->stream)) && CUDA(gpu, cudaStreamWaitEvent(side->stream, side->ready)))
     CUDA(gpu, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, side->stream));
 }
 
 void Wait(SideStream *base)
 {
-  Gpu *gpu = Enter(base->executor);
+  const CurrentGpu gpu(base->executor);
   CUDA(gpu, cudaStreamSynchronize(static_cast<GpuSideStream *>(base)->stream));
 }
 
 void Close(SideStream *base)
 {
   auto *side = static_cast<GpuSideStream *>(base);
-  Gpu *gpu = Enter(side->executor);
+  const CurrentGpu gpu(side->executor);
   if (side->stream) {
     Wait(side);
     CUDA(gpu, cudaStreamDestroy(side->stream));
@@ -41,7 +41,7 @@ void Close(SideStream *base)
 
 SideStream *GpuSideStreamOpen(Executor *executor)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   auto *side = new (std::nothrow) GpuSideStream{{executor, Send, Wait, Close}, nullptr, nullptr};
   if (!side) {
     ExecutorFail(gpu, FAILURE_MEMORY, "opening a stream", "the host is out of memory");

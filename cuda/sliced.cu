@@ -124,7 +124,7 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
 
 void GpuSliceShape(Executor *executor, int n, const void *arguments)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   const SliceShapeArgs &k = *static_cast<const SliceShapeArgs *>(arguments);
   const auto kernel = k.a.columns > k.a.owned ? ShapeKernel<true> : ShapeKernel<false>;
   kernel<<<Blocks(n, BLOCK / WARP), BLOCK, 0, gpu->stream>>>(k);
@@ -133,7 +133,7 @@ void GpuSliceShape(Executor *executor, int n, const void *arguments)
 
 void GpuSliceFill(Executor *executor, int n, const void *arguments)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   const SliceFillArgs &k = *static_cast<const SliceFillArgs *>(arguments);
   const auto kernel = k.a.columns > k.a.owned ? FillKernel<true> : FillKernel<false>;
   // A few slices of long rows, as a coarse level's restriction has, would leave most of the GPU idle.

@@ -223,7 +223,8 @@ template <typename Value, typename Real> void LaunchProduct(Gpu *gpu, const Slic
 void GpuSlicedProduct(Executor *executor, int /* n */, const void *arguments)
 {
   const SlicedProductArgs &k = *static_cast<const SlicedProductArgs *>(arguments);
-  if (k.precision == SINGLE) LaunchProduct<float, float>(Enter(executor), k);
-  else if (k.m.precision == SINGLE) LaunchProduct<float, double>(Enter(executor), k);
-  else LaunchProduct<double, double>(Enter(executor), k);
+  const CurrentGpu gpu(executor);
+  if (k.precision == SINGLE) LaunchProduct<float, float>(gpu, k);
+  else if (k.m.precision == SINGLE) LaunchProduct<float, double>(gpu, k);
+  else LaunchProduct<double, double>(gpu, k);
 }

@@ -20,7 +20,7 @@ __global__ void LabelEntries(const Csr a, uint64_t *label)
   constexpr int LANES = 4;
   const int64_t i = ThreadIndex() / LANES;
   if (i >= a.rows) return;
-  for (int64_t e = a.start[i] + Lane() % LANES; e < a.start[i + 1]; e += LANES)
+  for (int64_t e = int64_t(a.start[i]) + Lane() % LANES; e < a.start[i + 1]; e += LANES)
     label[e] = static_cast<uint64_t>(i << 32 | e);
 }
 
@@ -49,7 +49,7 @@ __global__ void FindRowStarts(const Csr t, const int *sorted_column, int entries
 
 void GpuScan(Executor *executor, int n, const void *arguments)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   int *count = static_cast<const ScanArgs *>(arguments)->count;
   size_t bytes = 0;
   gpu->memory->zero(gpu, count + n - 1, sizeof(int));
@@ -62,7 +62,7 @@ void GpuScan(Executor *executor, int n, const void *arguments)
 
 void GpuTranspose(Executor *executor, int n, const void *arguments)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   const auto &[a, t] = *static_cast<const TransposeArgs *>(arguments);
   const Temporary<int> column(gpu, n);
   const Temporary<uint64_t> label(gpu, n), other_label(gpu, n);

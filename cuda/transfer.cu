@@ -38,9 +38,9 @@ void Await(Gpu *gpu, const Slot &slot) { CUDA(gpu, cudaEventSynchronize(slot.don
 // The others fill the next slot while the first thread queues this one and waits for the one after the next.
 void GpuUpload(Executor *executor, void *to, const void *from, size_t bytes)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   const size_t size = gpu->slot_bytes, turns = (bytes + size - 1) / size, first = gpu->turn;
-  const auto slot = [=](size_t turn) -> const Slot & { return gpu->slot[(first + turn) % SLOTS]; };
+  const auto slot = [&](size_t turn) -> const Slot & { return gpu->slot[(first + turn) % SLOTS]; };
   if (gpu->failure) return;
   for (size_t turn = 0; turn < std::min(turns, size_t(2)); turn++) Await(gpu, slot(turn));
 #pragma omp parallel num_threads(ThreadsFor(gpu, bytes))
@@ -59,10 +59,10 @@ void GpuUpload(Executor *executor, void *to, const void *from, size_t bytes)
 // that still reads its slot.
 void GpuDownload(Executor *executor, void *to, const void *from, size_t bytes)
 {
-  Gpu *gpu = Enter(executor);
+  const CurrentGpu gpu(executor);
   const size_t size = gpu->slot_bytes, turns = gpu->failure ? 0 : (bytes + size - 1) / size;
-  const auto slot = [=](size_t turn) -> const Slot & { return gpu->slot[turn % SLOTS]; };
-  const auto request = [=](size_t turn) {
+  const auto slot = [&](size_t turn) -> const Slot & { return gpu->slot[turn % SLOTS]; };
+  const auto request = [&](size_t turn) {
     if (turn < turns)
       Queue(gpu, slot(turn), slot(turn).memory, static_cast<const char *>(from) + turn * size,
             std::min(size, bytes - turn * size));

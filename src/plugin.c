@@ -17,12 +17,31 @@ PetscErrorCode YokeInitializePackage(void)
 #include "ksp/yokeir.h"
 #include "mat/partitioning.h"
 #include "mat/yokeaij.h"
+#include "parts/cards.h"
 #include "parts/log.h"
-#include "parts/sockets.h"
 #include "pc/yokemg.h"
 #include "pc/yokesmoother.h"
 
 static bool initialized;
+
+/* Each of these packages adds members to PETSc's objects, or memory that Yoke has to wait for. */
+static PetscErrorCode CheckPackages(void)
+{
+  static const char *const packages[] = {"cuda", "hip", "sycl", "kokkos", "viennacl", "saws"};
+
+  PetscFunctionBegin;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(packages); k++) {
+    char listed[16];
+    PetscBool has;
+    PetscCall(PetscSNPrintf(listed, sizeof listed, ":%s:", packages[k]));
+    PetscCall(PetscHasExternalPackage(packages[k], &has));
+    const bool built_with = strstr(PETSC_HAVE_PACKAGES, listed) != NULL;
+    PetscCheck((bool)has == built_with, PETSC_COMM_WORLD, PETSC_ERR_SUP_SYS,
+               "Yoke was built for a PETSc %s %s, and this one is %s it", built_with ? "with" : "without", packages[k],
+               has ? "with" : "without");
+  }
+  PetscFunctionReturn(0);
+}
 
 /* The loader checks nothing, and PETSc's private structs change with its release and its configuration. These calls
    reach the program's PETSc, which need not be the one that Yoke was built for. */
@@ -44,6 +63,7 @@ static PetscErrorCode CheckPetsc(void)
   PetscCheck(major == PETSC_VERSION_MAJOR && minor == PETSC_VERSION_MINOR, PETSC_COMM_WORLD, PETSC_ERR_SUP_SYS,
              "Yoke was built for PETSc %d.%d, and this is PETSc %d.%d", PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR,
              (int)major, (int)minor);
+  PetscCall(CheckPackages());
   PetscFunctionReturn(0);
 }
 
@@ -52,7 +72,7 @@ static PetscErrorCode Finalize(void)
   PetscFunctionBegin;
   PetscCall(TeamsFinalize());
   DevicesFinalize();
-  PetscCall(SocketsFinalize());
+  PetscCall(CardsFinalize());
   initialized = false;
   PetscFunctionReturn(0);
 }

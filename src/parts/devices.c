@@ -1,7 +1,6 @@
 #include "devices.h"
-#include "gpu.h"
+#include "cards.h"
 #include "log.h"
-#include "sockets.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +13,7 @@ typedef struct OpenGpu {
 } OpenGpu;
 
 static OpenGpu *open_gpus;
+static bool has_told;
 
 /* Open MPI and MPICH have this extension. Any other MPI is taken at the user's word. */
 int MPIX_Query_cuda_support(void) __attribute__((weak));
@@ -22,10 +22,18 @@ bool MpiLacksCuda(void) { return MPIX_Query_cuda_support && !MPIX_Query_cuda_sup
 
 /* What a rank would use, and after the opening what came of it. */
 typedef struct {
-  int count, device[MOST_PARTS], instance[MOST_PARTS], on_card[MOST_PARTS];
-  GpuIdentity first;
-  char text[256]; /* the first one's name, or why there is none */
+  int count;
+  Card card[MOST_PARTS];
+  enum { WANTED, OPEN, FAILED } state;
+  char text[REASON_SIZE]; /* the first one's name, or why there is none */
 } Claim;
+
+/* What a rank keeps to itself while it looks for a card. */
+typedef struct {
+  Offer offer;
+  bool has_failed[MOST_CARDS];
+  char trouble[2 * REASON_SIZE]; /* the first reason that it does not have what it should, or "" */
+} Search;
 
 static Executor *FindGpu(GpuRequest request, int instance, char *why, size_t size)
 {
@@ -44,51 +52,16 @@ static Executor *FindGpu(GpuRequest request, int instance, char *why, size_t siz
   return executor;
 }
 
-/* Listed GPUs go to the runs of ranks in their order, and only then may a rank take several. */
-static Claim ClaimGpus(const Settings *s)
+static Executor *OpenAccelerator(const Settings *s, const Card *card, char why[REASON_SIZE])
 {
-  Claim claim = {.count = 0};
-  const int present = s->stand_ins                   ? s->stand_ins
-                      : s->device == YOKE_DEVICE_CPU ? 0
-                                                     : GpuCount(claim.text, sizeof claim.text);
-  const bool listed = s->gpu_count && !s->stand_ins;
-  const int all = listed ? s->gpu_count : present, first = RunOfRank(s->node_rank, s->node_ranks, all);
-  const int end =
-      listed || s->stand_ins ? PetscMax(first + 1, RunOfRank(s->node_rank + 1, s->node_ranks, all)) : first + 1;
-  if (!present) return claim;
-  for (int g = 0; listed && g < all; g++) {
-    if (s->gpus[g] < present) continue;
-    (void)snprintf(claim.text, sizeof claim.text, "-yoke_gpus names GPU %d, but the last one here is %d", s->gpus[g],
-                   present - 1);
-    return claim;
-  }
-  if (end - first >= MOST_PARTS) {
-    (void)snprintf(claim.text, sizeof claim.text, "one rank drives at most %d GPUs", MOST_PARTS - 1);
-    return claim;
-  }
-  for (int g = first; g < end; g++, claim.count++) {
-    claim.device[claim.count] = listed ? s->gpus[g] : s->stand_ins ? g : NearCard(s->node_rank, s->node_ranks, present);
-    claim.on_card[claim.count] = !listed;
-    for (int other = 0; listed && other < all; other++) {
-      claim.instance[claim.count] += other < g && s->gpus[other] == s->gpus[g];
-      claim.on_card[claim.count] += s->gpus[other] == s->gpus[g];
-    }
-  }
-  if (s->stand_ins || !GpuIdentify(claim.device[0], &claim.first)) memcpy(claim.first.uuid, claim.device, sizeof(int));
-  return claim;
-}
-
-static Executor *OpenAccelerator(const Settings *s, Claim *claim, int p)
-{
-  const int64_t memory = s->gpu_memory ? PetscMax(1, s->gpu_memory / claim->on_card[p]) : 0;
-  (void)snprintf(claim->text, sizeof claim->text, "the host is out of memory");
+  const int64_t memory = s->gpu_memory ? PetscMax(1, s->gpu_memory / card->instances) : 0;
+  (void)snprintf(why, REASON_SIZE, "the host is out of memory");
   if (!s->stand_ins)
-    return FindGpu((GpuRequest){claim->device[p], s->threads, s->gpu_sms, memory}, claim->instance[p], claim->text,
-                   sizeof claim->text);
+    return FindGpu((GpuRequest){card->device, s->threads, s->gpu_sms, memory}, card->instance, why, REASON_SIZE);
   Executor *executor = CpuExecutorOpen(s->threads);
   if (!executor) return NULL;
   executor->limit = memory;
-  (void)snprintf(executor->name, sizeof executor->name, "CPU in place of GPU %d", claim->device[p]);
+  (void)snprintf(executor->name, sizeof executor->name, "CPU in place of GPU %d", card->device);
   return executor;
 }
 
@@ -101,19 +74,102 @@ static void CloseCpus(Devices *d)
   d->accelerators = 0;
 }
 
-static void OpenAccelerators(const Settings *s, Claim *claim, Devices *d)
+static void NoteFailure(Search *search, const Card *card, const char why[REASON_SIZE])
 {
-  for (int p = 0; p < claim->count; p++) {
-    d->on_card[p] = claim->on_card[p];
-    d->executor[p] = OpenAccelerator(s, claim, p);
-    if (!d->executor[p]) claim->count = 0, CloseCpus(d);
-  }
-  d->accelerators = claim->count;
-  if (claim->count) (void)snprintf(claim->text, sizeof claim->text, "%s", d->executor[0]->name);
+  if (*search->trouble) return;
+  (void)snprintf(search->trouble, sizeof search->trouble, "GPU %d cannot be used: %s", card->device, why);
 }
 
-/* Leaves in `claim` what came of the leader's. */
-static PetscErrorCode ShareOut(const Settings *s, Claim *claim, Devices *d)
+/* Keeps in the claim those that open, if any does. */
+static void OpenAccelerators(const Settings *s, Search *search, Claim *claim, Devices *d)
+{
+  for (int k = 0; k < claim->count; k++) {
+    const Card card = claim->card[k];
+    Executor *executor = OpenAccelerator(s, &card, claim->text);
+    if (!executor) {
+      NoteFailure(search, &card, claim->text);
+      continue;
+    }
+    const int p = d->accelerators++;
+    d->executor[p] = executor;
+    d->on_card[p] = card.instances;
+    claim->card[p] = card;
+  }
+  claim->state = d->accelerators ? OPEN : FAILED;
+  if (claim->state == FAILED) return;
+  claim->count = d->accelerators;
+  (void)snprintf(claim->text, sizeof claim->text, "%s", d->executor[0]->name);
+}
+
+static bool Claims(const Claim *claim, const Card *card)
+{
+  for (int k = 0; k < claim->count; k++)
+    if (IsSameCard(&claim->card[k], card)) return true;
+  return false;
+}
+
+/* Of the ranks that claim one and the same card, the one that has opened it, or else the first. */
+static int LeaderOf(int rank, int ranks, const Claim all[])
+{
+  int leader = rank;
+  if (all[rank].count != 1 || all[rank].state != WANTED) return rank;
+  for (int r = 0; r < ranks; r++) {
+    if (all[r].count != 1 || !Claims(&all[r], &all[rank].card[0])) continue;
+    if (all[r].state == OPEN) return r;
+    leader = PetscMin(leader, r);
+  }
+  return leader;
+}
+
+/* How many of the ranks before `end` are left without a card by the last attempt. */
+static int CountDisplaced(int end, int ranks, const Claim all[])
+{
+  int count = 0;
+  for (int r = 0; r < end; r++)
+    if (all[LeaderOf(r, ranks, all)].state == FAILED) count++;
+  return count;
+}
+
+static void MarkFailures(int ranks, const Claim all[], Search *search)
+{
+  for (int g = 0; g < search->offer.count; g++)
+    for (int r = 0; r < ranks; r++)
+      if (all[r].state == FAILED && Claims(&all[r], &search->offer.card[g])) search->has_failed[g] = true;
+}
+
+/* The displaced ranks take in turn the card with the fewest ranks, and of several such the next after their own.
+   Returns NULL if all have failed. */
+static const Card *NextCard(int rank, int ranks, const Claim all[], const Search *search)
+{
+  const Offer *offer = &search->offer;
+  int load[MOST_CARDS] = {0}, best = -1;
+  for (int g = 0; g < offer->count; g++)
+    for (int r = 0; r < ranks; r++)
+      if (Claims(&all[r], &offer->card[g])) load[g]++;
+  for (int turns = CountDisplaced(rank + 1, ranks, all); turns > 0; turns--) {
+    best = -1;
+    for (int step = 0; step < offer->count; step++) {
+      const int g = (offer->end + step) % offer->count;
+      if (!search->has_failed[g] && (best < 0 || load[g] < load[best])) best = g;
+    }
+    if (best >= 0) load[best]++;
+  }
+  return best < 0 ? NULL : &offer->card[best];
+}
+
+static void ClaimAnother(int rank, int ranks, const Claim all[], Search *search, Claim *claim)
+{
+  const Claim *failed = &all[LeaderOf(rank, ranks, all)];
+  const Card *next = NextCard(rank, ranks, all, search);
+  NoteFailure(search, &claim->card[0], failed->text);
+  *claim = (Claim){.count = 0};
+  if (next) claim->card[claim->count++] = *next;
+  memcpy(claim->text, failed->text, sizeof claim->text);
+}
+
+/* Each round opens the claimed cards, and sends the ranks of those that fail to others. Sets the leader, and leaves its
+   text in the claim. */
+static PetscErrorCode OpenClaims(const Settings *s, Search *search, Claim *claim, Devices *d)
 {
   PetscMPIInt rank, ranks;
   Claim *all;
@@ -122,17 +178,34 @@ static PetscErrorCode ShareOut(const Settings *s, Claim *claim, Devices *d)
   PetscCallMPI(MPI_Comm_rank(d->node, &rank));
   PetscCallMPI(MPI_Comm_size(d->node, &ranks));
   PetscCall(PetscMalloc1(ranks, &all));
-  PetscCallMPI(MPI_Allgather(claim, sizeof *claim, MPI_BYTE, all, sizeof *claim, MPI_BYTE, d->node));
-  d->leader = rank;
-  for (int r = rank - 1; r >= 0 && claim->count == 1; r--)
-    if (all[r].count == 1 && all[r].instance[0] == claim->instance[0] &&
-        !memcmp(&all[r].first, &claim->first, sizeof claim->first))
-      d->leader = r;
-  if (d->leader == rank) OpenAccelerators(s, claim, d);
-  PetscCallMPI(MPI_Allgather(claim, sizeof *claim, MPI_BYTE, all, sizeof *claim, MPI_BYTE, d->node));
-  *claim = all[d->leader];
+  do {
+    PetscCallMPI(MPI_Allgather(claim, sizeof *claim, MPI_BYTE, all, sizeof *claim, MPI_BYTE, d->node));
+    if (claim->count && claim->state == WANTED && LeaderOf(rank, ranks, all) == rank)
+      OpenAccelerators(s, search, claim, d);
+    PetscCallMPI(MPI_Allgather(claim, sizeof *claim, MPI_BYTE, all, sizeof *claim, MPI_BYTE, d->node));
+    MarkFailures(ranks, all, search);
+    d->leader = LeaderOf(rank, ranks, all);
+    if (all[d->leader].state == FAILED) ClaimAnother(rank, ranks, all, search, claim);
+  } while (CountDisplaced(ranks, ranks, all));
+  memcpy(claim->text, all[d->leader].text, sizeof claim->text);
   PetscCall(PetscFree(all));
+  PetscFunctionReturn(0);
+}
 
+static PetscErrorCode ShareOut(const Settings *s, Search *search, Claim *claim, Devices *d)
+{
+  const Offer *offer = &search->offer;
+  PetscMPIInt rank;
+
+  PetscFunctionBegin;
+  *claim = (Claim){.count = offer->count ? offer->end - offer->first : 0};
+  memcpy(claim->card, offer->card + offer->first, claim->count * sizeof *claim->card);
+  memcpy(claim->text, offer->why, sizeof claim->text);
+  if (offer->is_amiss) (void)snprintf(search->trouble, sizeof search->trouble, "no GPU can be used: %s", offer->why);
+  PetscCall(OpenClaims(s, search, claim, d));
+  d->card = claim->count ? claim->card[0].device : NO_GPU;
+
+  PetscCallMPI(MPI_Comm_rank(d->node, &rank));
   int shared = claim->count && d->leader != rank;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &shared, 1, MPI_INT, MPI_LOR, d->node));
   if (!shared) {
@@ -149,14 +222,39 @@ static void Append(Devices *d, const char before[], const char text[], const cha
   (void)snprintf(d->description + used, DESCRIPTION_SIZE - used, "%s%s%s", before, text, after);
 }
 
-PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
+/* One rank speaks for all, and once: the first that falls back on the CPU, or else the first that has lost a card. */
+static PetscErrorCode TellOfTrouble(MPI_Comm comm, const Settings *s, const char trouble[], const Claim *claim)
 {
-  Claim claim = ClaimGpus(settings);
+  enum { ON_CPU, ON_ANOTHER_GPU, UNTROUBLED };
+  const bool is_an_error = !claim->count && s->device == YOKE_DEVICE_GPU;
+  struct {
+    int state, rank;
+  } worst = {claim->count ? ON_ANOTHER_GPU : ON_CPU, 0};
+  PetscMPIInt rank;
 
   PetscFunctionBegin;
-  *d = (Devices){.accelerators = 0};
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  worst.rank = rank;
+  if (!*trouble || is_an_error) worst.state = UNTROUBLED;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_2INT, MPI_MINLOC, comm));
+  if (worst.state == UNTROUBLED || worst.rank != rank || has_told) PetscFunctionReturn(0);
+  has_told = true;
+  PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR, "Yoke: rank %d runs on %s, because %s\n", PetscGlobalRank,
+                         claim->count ? claim->text : "the CPU", trouble));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
+{
+  Search search = {.trouble = ""};
+  Claim claim;
+
+  PetscFunctionBegin;
+  *d = (Devices){.wish = CardOfProgram(settings)};
+  CardsOffer(settings, d->wish, &search.offer);
   PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &d->node));
-  PetscCall(ShareOut(settings, &claim, d));
+  PetscCall(ShareOut(settings, &search, &claim, d));
+  PetscCall(TellOfTrouble(comm, settings, search.trouble, &claim));
   d->uses_gpu = claim.count && !settings->stand_ins;
   if (!claim.count && settings->device == YOKE_DEVICE_GPU) {
     Append(d, "-yoke_device gpu finds no usable GPU: ", claim.text, "");
@@ -183,6 +281,12 @@ PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
   PetscFunctionReturn(0);
 }
 
+bool DevicesSuitProgram(const Devices *d, const Settings *settings)
+{
+  const int wish = CardOfProgram(settings);
+  return wish == NO_GPU || wish == d->wish || wish == d->card;
+}
+
 PetscErrorCode DevicesClose(Devices *d)
 {
   PetscFunctionBegin;
@@ -193,6 +297,7 @@ PetscErrorCode DevicesClose(Devices *d)
 
 void DevicesFinalize(void)
 {
+  has_told = false;
   while (open_gpus) {
     OpenGpu *gpu = open_gpus;
     open_gpus = gpu->next;

@@ -1,4 +1,5 @@
 #include "halo.h"
+#include "gpu.h"
 #include "log.h"
 #include "recording.h"
 
@@ -16,14 +17,17 @@ PetscErrorCode RoutesToOwners(Scope *scope, const Layout *layout, const Indices 
   PetscFunctionReturn(0);
 }
 
-/* Parts of one rank exchange by the host's own copies, which cannot reach a device. */
+/* Parts of one rank exchange by the host's own copies, which cannot reach a device. MPI reaches only the
+   GPU that is current. */
 static Mailboxes *ChooseMailboxes(const Halo *halo, int p)
 {
   Team *team = halo->team;
   const int *out = halo->out.offset[p] + team->first, *in = halo->in.offset[p] + team->first;
   const bool all_by_mpi = out[team->count] == out[0] && in[team->count] == in[0];
   const bool direct = team->settings.gpu_aware_mpi && p < team->devices.accelerators && all_by_mpi;
-  return direct ? &team->on_device[p] : &team->pinned[p];
+  if (!direct) return &team->pinned[p];
+  const bool reachable = !team->executor[p]->is_gpu || GpuExposeToMpi(team->executor[p]);
+  return reachable ? &team->on_device[p] : &team->pinned[p];
 }
 
 PetscErrorCode HaloCreate(Scope *scope, const Layout *layout, const Indices *ghosts, Halo **created)

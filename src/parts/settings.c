@@ -1,38 +1,32 @@
-#define _GNU_SOURCE
 #include "settings.h"
+#include "cards.h"
 #include "protection.h"
-#include "sockets.h"
 #include <ctype.h>
 #include <omp.h>
-#include <sched.h>
 
 enum { MOST_THREADS = 1024 };
 
 static Settings called;
 static int default_threads;
 
-/* Ranks may each be bound to a core, or all be free to use the whole node. Either way they share out what they have. */
 PetscErrorCode SettingsInitialize(void)
 {
   MPI_Comm node;
-  cpu_set_t cores;
   Protection protection;
+  Cores cores;
+  Seat seat;
 
   PetscFunctionBegin;
   ProtectionInitialize();
   PetscCall(ProtectionGet(PETSC_COMM_WORLD, &protection)); /* for -help, and to refuse bad values early */
-  called = (Settings){.device = YOKE_DEVICE_AUTO};
-  CPU_ZERO(&cores);
-  PetscCheck(!sched_getaffinity(0, sizeof cores, &cores), PETSC_COMM_SELF, PETSC_ERR_SYS, "sched_getaffinity failed");
+  PetscCall(CoresOfRank(&cores));
   PetscCallMPI(MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-  PetscCallMPI(MPI_Comm_rank(node, &called.node_rank));
-  PetscCallMPI(MPI_Comm_size(node, &called.node_ranks));
-  PetscCall(SocketsInitialize(node, &cores));
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, node));
+  PetscCall(SeatFind(node, &seat));
+  PetscCall(CardsInitialize(node, &seat, &cores));
+  PetscCall(CoresShare(node, &seat, &cores, SYSTEM_CGROUPS, &default_threads));
   PetscCallMPI(MPI_Comm_free(&node));
-  /* With OMP_PROC_BIND the calling thread's mask is one core, and only OpenMP still knows the others. */
-  const int available = PetscMax(CPU_COUNT(&cores), omp_get_num_procs());
-  default_threads = PetscMax(1, PetscMin(omp_get_max_threads(), available / called.node_ranks));
+  default_threads = PetscMin(default_threads, PetscMin(omp_get_max_threads(), MOST_THREADS));
+  called = (Settings){.device = YOKE_DEVICE_AUTO, .node_rank = seat.rank, .node_ranks = seat.ranks};
   PetscFunctionReturn(0);
 }
 

@@ -1,9 +1,4 @@
-#define _GNU_SOURCE
 #include "sockets.h"
-#include "balance/partition.h"
-#include "gpu.h"
-
-static int *rank_socket;
 
 static int FirstNumber(const char path[])
 {
@@ -22,11 +17,11 @@ static int SocketOfCore(const char root[], int core)
   return FirstNumber(path);
 }
 
-int SocketOfCores(const char root[], const cpu_set_t *cores)
+int SocketOfCores(const char root[], const Cores *cores)
 {
   int socket = -1;
-  for (int core = 0; core < CPU_SETSIZE; core++) {
-    if (!CPU_ISSET(core, cores)) continue;
+  for (int core = 0; core < MOST_CORES; core++) {
+    if (!cores->has[core]) continue;
     const int own = SocketOfCore(root, core);
     if (own < 0 || (socket >= 0 && own != socket)) return -1;
     socket = own;
@@ -40,30 +35,4 @@ int SocketOfCard(const char root[], const char address[])
   char path[PETSC_MAX_PATH_LEN];
   (void)snprintf(path, sizeof path, "%s/bus/pci/devices/%s/local_cpulist", root, address);
   return SocketOfCore(root, FirstNumber(path));
-}
-
-PetscErrorCode SocketsInitialize(MPI_Comm node, const cpu_set_t *cores)
-{
-  const int socket = SocketOfCores("/sys", cores);
-  PetscMPIInt ranks;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_size(node, &ranks));
-  PetscCall(PetscMalloc1(ranks, &rank_socket));
-  PetscCallMPI(MPI_Allgather(&socket, 1, MPI_INT, rank_socket, 1, MPI_INT, node));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode SocketsFinalize(void) { return PetscFree(rank_socket); }
-
-int NearCard(int rank, int ranks, int cards)
-{
-  int card_socket[MOST_CARDS], dealt[MOST_CARDS];
-  cards = PetscMin(cards, MOST_CARDS);
-  for (int g = 0; g < cards; g++) {
-    GpuIdentity card;
-    card_socket[g] = GpuIdentify(g, &card) ? SocketOfCard("/sys", card.address) : -1;
-  }
-  DealCards(ranks, rank_socket, cards, card_socket, dealt);
-  return dealt[RunOfRank(rank, ranks, cards)];
 }

@@ -76,15 +76,20 @@ PetscErrorCode TeamAcquire(MPI_Comm comm, const Settings *settings, Team **team)
 {
   Team *found = teams;
   MPI_Comm inner;
+  bool exists = false, suits = false;
 
   PetscFunctionBegin;
   PetscCall(PetscCommDuplicate(comm, &inner, NULL));
-  while (found && (found->comm != inner || memcmp(&found->settings, settings, sizeof *settings) != 0))
-    found = found->next;
+  for (;; found = found->next) {
+    while (found && (found->comm != inner || memcmp(&found->settings, settings, sizeof *settings) != 0))
+      found = found->next;
+    PetscCall(Everywhere(comm, found != NULL, &exists));
+    if (!found || !exists) break;
+    PetscCall(Everywhere(comm, DevicesSuitProgram(&found->devices, settings), &suits));
+    if (suits) break;
+  }
   PetscCall(PetscCommDestroy(&inner));
-  int everywhere = found != NULL;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_LAND, comm));
-  if (!found || !everywhere) PetscCall(Create(comm, settings, &found));
+  if (!suits) PetscCall(Create(comm, settings, &found));
   if (found) found->references++;
   *team = found;
   PetscFunctionReturn(0);

@@ -1,32 +1,17 @@
 /* Ranks get the cards of their own socket. */
-#define _GNU_SOURCE
 #include "parts/sockets.h"
 #include "balance/partition.h"
+#include "files.h"
 #include "gpu.h"
 #include "harness.h"
 #include "matrices.h"
 #include <sys/stat.h>
 
-static PetscErrorCode MakeFile(const char name[], const char text[])
-{
-  char path[PETSC_MAX_PATH_LEN];
-
-  PetscFunctionBeginUser;
-  for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/')) {
-    (void)snprintf(path, sizeof path, "%.*s", (int)(slash - name), name);
-    (void)mkdir(path, 0777);
-  }
-  FILE *file = fopen(name, "w");
-  PetscCheck(file && fputs(text, file) >= 0 && !fclose(file), PETSC_COMM_SELF, PETSC_ERR_FILE_WRITE, "%s", name);
-  PetscFunctionReturn(0);
-}
-
 static int SocketOfTwo(int a, int b)
 {
-  cpu_set_t cores;
-  CPU_ZERO(&cores);
-  CPU_SET(a, &cores);
-  CPU_SET(b, &cores);
+  Cores cores = {{false}};
+  cores.has[a] = true;
+  cores.has[b] = true;
   return SocketOfCores("sys", &cores);
 }
 
