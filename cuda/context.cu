@@ -67,6 +67,8 @@ bool HasPrimaryContext(int device)
 bool IsCurrent(int device)
 {
   CUdevice handle = 0, current = 0;
+  CUcontext context = nullptr;
+  if (Driver().get_current(&context) != CUDA_SUCCESS || !context) return false;
   return Driver().get_current_device(&current) == CUDA_SUCCESS &&
          Driver().get_device(&handle, device) == CUDA_SUCCESS && handle == current;
 }

@@ -49,9 +49,9 @@ bool IsIdle(Executor *executor)
 {
   const CurrentGpu gpu(executor);
   const cudaError_t status = cudaStreamQuery(gpu->stream);
-  if (status == cudaErrorNotReady) return false;
-  (void)Check(gpu, status, "cudaStreamQuery");
-  return true;
+  if (status == cudaErrorNotReady) (void)cudaGetLastError(); // or the next launch could be blamed for it
+  else (void)Check(gpu, status, "cudaStreamQuery");
+  return status != cudaErrorNotReady;
 }
 
 void Mark(Executor *executor)

@@ -54,7 +54,7 @@ static bool IndicesFit(void)
 static bool RealsFit(void)
 {
   idx_t first[] = {0, 1, 2}, adjacent[] = {1, 0}, part[2];
-  real_t halves[4] = {0.5, 0.5};
+  real_t halves[4] = {0.5F, 0.5F};
   const Graph pair = {.vertices = 2, .first = first, .adjacent = adjacent};
   return MetisPartition(&pair, NULL, NULL, 2, halves, true, -1, part);
 }
