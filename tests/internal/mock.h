@@ -2,4 +2,6 @@
    That may call Real_Name(). tests.mk finds these lines, and has the linker do it. */
 #pragma once
 
-#define MOCK(name) __typeof__(name) Mock_##name __asm__("__wrap_" #name), Real_##name __asm__("__real_" #name)
+#define MOCK(name)                                                                                                     \
+  __attribute__((visibility("default"))) __typeof__(name) Mock_##name __asm__("__wrap_" #name),                        \
+      Real_##name __asm__("__real_" #name)

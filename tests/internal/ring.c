@@ -3,7 +3,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "accelerators.h"
 #include "mock.h"
-#include "parts/team.h"
+#include "parts/conveyor.h"
 #include "solves.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -30,7 +30,6 @@ int Mock_posix_fallocate(int file, off_t offset, off_t bytes)
   return condition == FULL ? ENOSPC : Real_posix_fallocate(file, offset, bytes);
 }
 
-/* Each rank's part of the matrix takes it several turns. */
 static PetscErrorCode SolveOnNewRing(TestSystem *system, int accelerators)
 {
   TestOutcome outcome;
@@ -59,7 +58,7 @@ static PetscErrorCode GivesTheSameBitsHoweverMemoryIsShared(void)
 
   PetscFunctionBeginUser;
   PetscCall(YokeSetThreads(1));
-  PetscCall(TestSystemOnGrid((TestGrid){.points = {50, 50, 48}}, &system));
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {20, 20, 18}}, &system));
   PetscCall(VecDuplicate(system.x, &reference));
   for (int accelerators = 1; accelerators <= 2; accelerators++)
     for (condition = SOUND; condition < (accelerators == 1 ? CONDITIONS : FULL); condition++) {
@@ -73,9 +72,61 @@ static PetscErrorCode GivesTheSameBitsHoweverMemoryIsShared(void)
   PetscFunctionReturn(0);
 }
 
+typedef struct {
+  double *item;
+} Array;
+
+static void FillSlot(const void *array, int cargo, int64_t first, int64_t count, void *items)
+{
+  (void)cargo;
+  memcpy(items, ((const Array *)array)->item + first, count * sizeof(double));
+}
+
+static void EmptySlot(const void *array, int cargo, int64_t first, int64_t count, void *items)
+{
+  (void)cargo;
+  memcpy(((const Array *)array)->item + first, items, count * sizeof(double));
+}
+
+/* The ranks' arrays fill several slots each, and end in different turns. The first rank holds the accelerator. */
+static PetscErrorCode CarriesLongArraysThereAndBack(void)
+{
+  const int count = 300000 * (1 + (PetscGlobalRank + 1) % 3);
+  int64_t total[MOST_PARTS] = {0};
+  Field field = {{NULL}};
+  Array sent, received;
+  Team *team = NULL;
+  Scope *scope;
+
+  PetscFunctionBeginUser;
+  condition = ABSENT;
+  PetscCall(TeamsFinalize());
+  PetscCall(TeamsInitialize());
+  PetscCall(YokeSetThreads(1));
+  PetscCall(UseAccelerators(1));
+  PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
+  PetscCall(ScopeCreate(team, &scope));
+  PetscCall(HOST_ARRAY(scope, count, &sent.item));
+  PetscCall(HOST_ARRAY(scope, count, &received.item));
+  Shipment shipment = {2, {{.part = 0, .count = count}, {.part = team->first + team->count - 1}}};
+  PetscCall(ShipmentStow(team, &shipment, total));
+  FOR_PARTS (team, p) field.at[p] = PartArray(scope, p, total[p], sizeof(double));
+  for (int i = 0; i < count; i++) sent.item[i] = (double)(shipment.cargo[0].offset + i);
+  PetscCall(Convey(team, TO_PARTS, &shipment, sizeof(double), FillSlot, &sent, field));
+  PetscCall(Convey(team, FROM_PARTS, &shipment, sizeof(double), EmptySlot, &received, field));
+  int wrong = 0;
+  for (int i = 0; i < count; i++)
+    if (received.item[i] != sent.item[i]) wrong++;
+  EXPECT(!wrong, "%d of %d items came back changed", wrong, count);
+  EXPECT(count * sizeof(double) > 2 * team->ring.slot_bytes, "two slots hold them all");
+  PetscCall(ScopeClose(&scope));
+  PetscCall(TeamRelease(&team));
+  PetscFunctionReturn(0);
+}
+
 int main(int argc, char **argv)
 {
-  static const TestCase cases[] = {CASE(GivesTheSameBitsHoweverMemoryIsShared)};
+  static const TestCase cases[] = {CASE(GivesTheSameBitsHoweverMemoryIsShared), CASE(CarriesLongArraysThereAndBack)};
   if (setenv("OMPI_MCA_osc", "^sm", 1)) return 1;
   return TestMain(argc, argv, cases, PETSC_STATIC_ARRAY_LENGTH(cases));
 }
