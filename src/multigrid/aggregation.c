@@ -99,16 +99,13 @@ static bool FindsSigns(const Stage *fine)
    aggregate, as along the lines of an anisotropic problem, each level would be denser than the last. */
 static PetscErrorCode DecideOnFilter(const Stage *fine, const Graph *graph, int64_t aggregates, Aggregates *g)
 {
-  const double most_growth = getenv("G") ? atof(getenv("G")) : 1;
+  const double most_growth = 1.5;
   int64_t entries;
 
   PetscFunctionBegin;
   PetscCall(MatrixEntries(&fine->a, &entries));
   const double neighbours = (double)entries / (double)fine->a.rows->size / fine->a.rows->block;
   g->filters = neighbours * (double)aggregates > most_growth * (double)graph->nodes->size;
-  if (getenv("V"))
-    printf("  nodes %ld neighbours %.1f size %.1f\n", graph->nodes->size, neighbours,
-           (double)graph->nodes->size / aggregates);
   FOR_PARTS (g->scope->team, p) g->neighbour.at[p] = graph->part[p].column;
   if (!g->filters) FieldRelease(g->scope, &g->neighbour);
   PetscFunctionReturn(0);

@@ -69,21 +69,51 @@ static PetscErrorCode BlockClose(AijBlock *block, bool on_gpu)
   PetscFunctionReturn(0);
 }
 
+/* Block by block, since some releases convert the whole by taking it apart, and lose its stored values. */
+static PetscErrorCode ConvertParallelBaij(Mat mat, Aij *aij)
+{
+  const PetscInt *node;
+  PetscInt size;
+  Mat block[2];
+
+  PetscFunctionBegin;
+  PetscCall(MatMPIBAIJGetSeqBAIJ(mat, &block[0], &block[1], &node));
+  for (int b = 0; b < 2; b++) PetscCall(MatConvert(block[b], MATSEQAIJ, MAT_INITIAL_MATRIX, &aij->converted[b]));
+  aij->own.mat = aij->converted[0];
+  aij->other.mat = aij->converted[1];
+  PetscCall(MatGetBlockSize(mat, &size));
+  PetscCall(MatGetSize(aij->other.mat, NULL, &aij->foreign_count));
+  PetscCall(PetscMalloc1(aij->foreign_count, &aij->converted_foreign));
+  for (PetscInt j = 0; j < aij->foreign_count; j++) aij->converted_foreign[j] = node[j / size] * size + j % size;
+  aij->foreign = aij->converted_foreign;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode FindBlocks(Mat mat, Aij *aij)
+{
+  PetscBool is_aij, parallel;
+
+  PetscFunctionBegin;
+  PetscCall(MatIsAij(mat, &is_aij));
+  if (!is_aij) PetscCall(MatConvert(mat, MATAIJ, MAT_INITIAL_MATRIX, &aij->converted[0]));
+  aij->own.mat = is_aij ? mat : aij->converted[0];
+  PetscCall(PetscObjectBaseTypeCompare((PetscObject)aij->own.mat, MATMPIAIJ, &parallel));
+  if (parallel) PetscCall(MatMPIAIJGetSeqAIJ(aij->own.mat, &aij->own.mat, &aij->other.mat, &aij->foreign));
+  if (parallel) PetscCall(MatGetSize(aij->other.mat, NULL, &aij->foreign_count));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode AijOpenRectangular(Mat mat, Aij *aij)
 {
-  PetscBool assembled, is_aij, parallel;
+  PetscBool assembled, is_parallel_baij;
 
   PetscFunctionBegin;
   *aij = (Aij){.own.mat = mat};
   PetscCall(MatAssembled(mat, &assembled));
   PetscCheck(assembled, PetscObjectComm((PetscObject)mat), PETSC_ERR_ARG_WRONGSTATE, "The matrix is not assembled");
   PetscCall(MatGetOwnershipRangeColumn(mat, &aij->first, NULL));
-  PetscCall(MatIsAij(mat, &is_aij));
-  if (!is_aij) PetscCall(MatConvert(mat, MATAIJ, MAT_INITIAL_MATRIX, &aij->converted));
-  if (!is_aij) mat = aij->own.mat = aij->converted;
-  PetscCall(PetscObjectBaseTypeCompare((PetscObject)mat, MATMPIAIJ, &parallel));
-  if (parallel) PetscCall(MatMPIAIJGetSeqAIJ(mat, &aij->own.mat, &aij->other.mat, &aij->foreign));
-  if (parallel) PetscCall(MatGetSize(aij->other.mat, NULL, &aij->foreign_count));
+  PetscCall(PetscObjectBaseTypeCompare((PetscObject)mat, MATMPIBAIJ, &is_parallel_baij));
+  PetscCall(is_parallel_baij ? ConvertParallelBaij(mat, aij) : FindBlocks(mat, aij));
   PetscCall(BlockOpen(&aij->own));
   PetscCall(BlockOpen(&aij->other));
   aij->entries = (int64_t)AijStart(&aij->own, aij->own.rows) + AijStart(&aij->other, aij->own.rows);
@@ -121,6 +151,7 @@ PetscErrorCode AijClose(Aij *aij)
   PetscFunctionBegin;
   PetscCall(BlockClose(&aij->other, aij->values_on_gpu));
   PetscCall(BlockClose(&aij->own, aij->values_on_gpu));
-  PetscCall(MatDestroy(&aij->converted));
+  for (int b = 0; b < 2; b++) PetscCall(MatDestroy(&aij->converted[b]));
+  PetscCall(PetscFree(aij->converted_foreign));
   PetscFunctionReturn(0);
 }

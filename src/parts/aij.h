@@ -25,7 +25,8 @@ typedef struct {
 
 /* The entries in the rank's own columns, and those in the others, which are numbered by their place in `foreign`. */
 typedef struct {
-  Mat converted;
+  Mat converted[2]; /* what AijClose() frees, with the next */
+  PetscInt *converted_foreign;
   AijBlock own, other;
   PetscInt first, foreign_count; /* `first` is the rank's first column */
   const PetscInt *foreign;       /* rising */

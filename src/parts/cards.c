@@ -12,18 +12,18 @@ static struct {
   int *socket;
 } peers;
 
-static uLong Mix(uLong hash, const char text[]) { return crc32_z(hash, (const Bytef *)text, strlen(text) + 1); }
+static uLong HashText(uLong hash, const char text[]) { return crc32_z(hash, (const Bytef *)text, strlen(text) + 1); }
 
 /* A launcher hides cards from a rank by its environment, or by a control group that denies it their files. */
 static int HashOfVisibleCards(void)
 {
   enum { MOST_MINOR_NUMBERS = 255 };
   const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-  uLong hash = visible ? Mix(0, visible) : 0;
+  uLong hash = visible ? HashText(0, visible) : 0;
   for (int minor = 0; minor < MOST_MINOR_NUMBERS; minor++) {
     char path[32];
     (void)snprintf(path, sizeof path, "/dev/nvidia%d", minor);
-    if (access(path, R_OK | W_OK) == 0) hash = Mix(hash, path);
+    if (access(path, R_OK | W_OK) == 0) hash = HashText(hash, path);
   }
   return (int)(hash & INT_MAX);
 }

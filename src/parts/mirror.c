@@ -261,7 +261,7 @@ static PetscErrorCode UploadMat(Mirror *mirror, Mat mat, uint64_t *pattern)
   PetscCall(AijOpen(mat, &aij));
   PetscCall(AijReadValues(&aij, PlacementIsOnOwnGPUs(mirror->placement)));
   PetscCall(PetscLogEventBegin(events.upload, 0, 0, 0, 0));
-  *pattern = mirror->current || aij.converted ? PatternHash(mirror->placement->team, &aij) : 0;
+  *pattern = mirror->current || aij.converted[0] ? PatternHash(mirror->placement->team, &aij) : 0;
   const PetscErrorCode error = Refresh(mirror, &aij, *pattern);
   PetscCall(PetscLogEventEnd(events.upload, 0, 0, 0, 0));
   PetscCall(AijClose(&aij));

@@ -227,7 +227,7 @@ static PetscErrorCode ViewWarnings(const PC_YokeMG *mg, PetscViewer viewer)
   if (mg->hierarchy.method.precision == DOUBLE && mg->options.precision == PC_YOKEMG_PRECISION_SINGLE)
     PetscCall(
         PetscViewerASCIIPrintf(viewer, "  precision raised to double, as single is too coarse for this matrix\n"));
-  if (norm == KSP_NORM_UNPRECONDITIONED || norm == KSP_NORM_NATURAL)
+  if (!mg->serves_yokes_ksp && (norm == KSP_NORM_UNPRECONDITIONED || norm == KSP_NORM_NATURAL))
     PetscCall(HierarchySpanOfRows(&mg->hierarchy, &span));
   if (span > 1e6)
     PetscCall(

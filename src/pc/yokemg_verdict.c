@@ -19,8 +19,7 @@ static PetscErrorCode HasUndeclaredNullModes(PC pc, bool *has)
   PetscFunctionReturn(0);
 }
 
-/* An iteration that tests nothing claims nothing. The residual of one that has diverged says little of the null space.
- */
+/* An iteration that tests nothing claims nothing. */
 static PetscErrorCode WhatToCheck(PC pc, KSP ksp, bool *empty_rows, bool *null_modes)
 {
   const Hierarchy *h = &((const PC_YokeMG *)pc->data)->hierarchy;
@@ -29,7 +28,7 @@ static PetscErrorCode WhatToCheck(PC pc, KSP ksp, bool *empty_rows, bool *null_m
   *empty_rows = *null_modes = false;
   if (!h->ready || ksp->reason == KSP_CONVERGED_ITS || ksp->reason == KSP_DIVERGED_PC_FAILED) PetscFunctionReturn(0);
   *empty_rows = h->finest.void_rows > 0;
-  if (ksp->reason > 0) PetscCall(HasUndeclaredNullModes(pc, null_modes));
+  if (ksp->reason > 0 || (pc->mat == pc->pmat && !h->is_unsymmetric)) PetscCall(HasUndeclaredNullModes(pc, null_modes));
   PetscFunctionReturn(0);
 }
 
@@ -37,6 +36,7 @@ PetscErrorCode PCYokeMGJudgeSolve(PC pc, KSP ksp, const Field *r, const Field *b
 {
   PC_YokeMG *mg = pc->data;
   const Residual residual = {r, b, ksp->rtol, ksp->abstol, ksp->transpose_solve};
+  Residual load = residual;
   char *text = mg->solve.objection;
   bool empty_rows, null_modes, is_loaded = false;
   int64_t row = -1;
@@ -44,7 +44,8 @@ PetscErrorCode PCYokeMGJudgeSolve(PC pc, KSP ksp, const Field *r, const Field *b
   PetscFunctionBegin;
   PetscCall(WhatToCheck(pc, ksp, &empty_rows, &null_modes));
   if (empty_rows) PetscCall(FindLoadedEmptyRow(&mg->hierarchy, &residual, &row));
-  if (null_modes && row < 0) PetscCall(NullSpaceIsLoaded(&mg->hierarchy, &residual, &is_loaded));
+  if (ksp->reason < 0) load.r = b; /* that r may be huge, and no x changes the null space's part of it */
+  if (null_modes && row < 0) PetscCall(NullSpaceIsLoaded(&mg->hierarchy, &load, &is_loaded));
   if (row >= 0) {
     PetscCall(PetscSNPrintf(
         text, sizeof mg->solve.objection,
@@ -57,7 +58,7 @@ PetscErrorCode PCYokeMGJudgeSolve(PC pc, KSP ksp, const Field *r, const Field *b
                            "floating part of the "
                            "model, or balance its load",
                            sizeof mg->solve.objection));
-    ksp->reason = KSP_DIVERGED_BREAKDOWN;
+    if (ksp->reason > 0) ksp->reason = KSP_DIVERGED_BREAKDOWN;
   }
   if (row >= 0 || is_loaded) *objection = text;
   PetscFunctionReturn(0);

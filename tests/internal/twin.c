@@ -258,6 +258,54 @@ static PetscErrorCode AwkwardMatrix(Mat *A)
   PetscFunctionReturn(0);
 }
 
+/* One solve that need not end well, for the kernels that it runs. */
+static PetscErrorCode RunSolver(Mat A, const char options[])
+{
+  TestSystem system;
+  TestOutcome outcome;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(TestSolveOnce(&system, &outcome, "-pc_type yokemg -ksp_type yokeir -ksp_yokeir_cpu_share 0.3 %s", options));
+  EXPECT(outcome.iterations > 0, "%s", outcome.text);
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode SolveHardSystems(void)
+{
+  Vec units;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestDiffusion((TestGrid){.points = {9, 8, 7}, .anisotropy = 1e4}, &A));
+  PetscCall(TestCoupleTwoFields(&A));
+  PetscCall(SolveTwice(A, "-pc_yokemg_lag_tolerance 0"));
+  PetscCall(TestDiffusion((TestGrid){.points = {20, 19}}, &A));
+  PetscCall(TestDropSigns(A));
+  PetscCall(SolveTwice(A, ""));
+  PetscCall(TestDiffusion((TestGrid){.points = {20, 19}, .neumann = true}, &A));
+  PetscCall(RunSolver(A, "-pc_yokemg_coarsening aggregation"));
+  PetscCall(TestDiffusion((TestGrid){.points = {40, 39}, .contrast = 1e17, .islands = 5}, &A));
+  PetscCall(MatZeroRowsColumns(A, 1, (PetscInt[]){3}, 0, NULL, NULL));
+  PetscCall(RunSolver(A, "-ksp_max_it 2"));
+  PetscCall(TestDiffusion((TestGrid){.points = {9, 8}}, &A));
+  PetscCall(RunSolver(A, "-ksp_rtol 1e-25"));
+  PetscCall(TestElasticity(2, 6, &A, &units));
+  PetscCall(TestGiveModes(A, units));
+  PetscCall(VecStrideSet(units, 0, 1));
+  PetscCall(VecStrideSet(units, 1, 1000));
+  PetscCall(MatDiagonalScale(A, NULL, units));
+  PetscCall(VecDestroy(&units));
+  PetscCall(RunSolver(A, "-ksp_max_it 1"));
+  PetscCall(TestDiffusion((TestGrid){.points = {12, 11}, .wind = 5}, &A));
+  PetscCall(TestRandomUnits(A, 0, 3, &units));
+  PetscCall(MatDiagonalScale(A, NULL, units));
+  PetscCall(VecDestroy(&units));
+  PetscCall(RunSolver(A, "-pc_yokemg_coarsening aggregation -ksp_max_it 1"));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Solve(int parts)
 {
   Vec coordinates;
@@ -281,6 +329,7 @@ static PetscErrorCode Solve(int parts)
     PetscCall(TestShuffle(&A, NULL));
     PetscCall(SolveTwice(A, ""));
   }
+  PetscCall(SolveHardSystems());
   PetscCall(AwkwardMatrix(&A));
   PetscCall(SolveTwice(A, ""));
   PetscCall(TestRandomMatrix(5, &A));

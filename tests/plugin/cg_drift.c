@@ -65,7 +65,8 @@ static PetscErrorCode IsNotFooled(PetscScalar penalty, int norm_count, Fault fau
       PetscCall(SolveWithFault(&system, fault, KSPCG, pcs[k], norms[n], &plain));
       EXPECT(plain.reason > 0 && plain.error > 1e-6, "the fault is meant to fool KSPCG, but %s", plain.text);
       PetscCall(SolveWithFault(&system, fault, KSPYOKECG, pcs[k], norms[n], &outcome));
-      EXPECT(outcome.reason < 0 || outcome.error <= 1e-7, "%s", outcome.text);
+      if (fault.last_spoiled == INT_MAX) EXPECT_REASON(outcome, KSP_DIVERGED_BREAKDOWN);
+      else EXPECT_SOLVED(outcome, 3 * plain.iterations);
     }
   }
   PetscCall(TestSystemDestroy(&system));

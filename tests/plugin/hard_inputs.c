@@ -139,6 +139,7 @@ static PetscErrorCode SolvesWithPenalties(void)
   PetscFunctionReturn(0);
 }
 
+/* Yoke's own methods look past the norm. */
 static PetscErrorCode WarnsOfANormThatPenaltiesBlind(void)
 {
   TestSystem system;
@@ -153,7 +154,7 @@ static PetscErrorCode WarnsOfANormThatPenaltiesBlind(void)
       PetscCall(TestSolver(system.A, system.A, &ksp, "-ksp_type %s -pc_type yokemg %s", test_methods[k / 2],
                            k % 2 ? "-ksp_norm_type unpreconditioned" : ""));
       PetscCall(TestSolve(ksp, &system, &outcome));
-      EXPECT_VIEW(ksp, "warning", penalized && k % 2);
+      EXPECT_VIEW(ksp, "warning", penalized && k % 2 && k / 2 == TEST_PETSC_CG);
       PetscCall(KSPDestroy(&ksp));
     }
   }

@@ -50,7 +50,7 @@ static PetscErrorCode OneCycleRemovesMostOfTheError(void)
   PetscCall(VecAXPY(system.x, -1, system.solution));
   PetscCall(MatMult(system.A, system.x, system.b));
   PetscCall(VecDot(system.x, system.b, &after));
-  EXPECT(after <= 0.5 * before, "%s; the error's energy went from %g to %g", outcome.text, before, after);
+  EXPECT(after <= 0.09 * before, "%s; the error's energy went from %g to %g", outcome.text, before, after);
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);
 }

@@ -1,6 +1,6 @@
 /* Cycles that falter in single precision rise to double, and say so; others stay as they are.
    ranks: 1 3 */
-#include "solves.h"
+#include "reference.h"
 
 /* A chain whose links conduct 1 or `contrast`, at random, under a uniform load. */
 static PetscErrorCode Chain(PetscInt rows, double contrast, TestSystem *system)
@@ -22,20 +22,22 @@ static PetscErrorCode Chain(PetscInt rows, double contrast, TestSystem *system)
   PetscFunctionReturn(0);
 }
 
-/* The answer must be that of the same method with all in double. */
-static PetscErrorCode Solve(TestSystem *system, int method, const char options[], const char view[], bool rises)
+/* It may cost little more than the same method with all in double, but for what a solve spends until it falters. */
+static PetscErrorCode Solve(TestSystem *system, int method, const char options[], double error, const char view[],
+                            bool rises)
 {
   TestOutcome wide, outcome;
   KSP ksp;
 
   PetscFunctionBeginUser;
-  PetscCall(TestSolveOnce(system, &wide, "-ksp_type cg -pc_type yokemg -pc_yokemg_precision double"));
-  PetscCall(VecCopy(system->x, system->solution));
+  PetscCall(TestSolveExactly(system));
+  PetscCall(TestSolveOnce(system, &wide, "-ksp_type %s -pc_type yokemg -pc_yokemg_precision double %s",
+                          test_methods[method], options));
   PetscCall(TestSolver(system->A, system->A, &ksp, "-ksp_type %s -pc_type yokemg %s", test_methods[method], options));
   PetscCall(TestSolve(ksp, system, &outcome));
-  EXPECT(wide.reason > 0 && outcome.reason > 0 && outcome.error < 1e-2, "%s; %s", outcome.text, wide.text);
-  EXPECT(method == TEST_YOKEIR || outcome.iterations <= 5 * wide.iterations / 4 + 15, "%s; %s", outcome.text,
-         wide.text);
+  EXPECT(outcome.reason > 0 && outcome.error < error, "%s", outcome.text);
+  EXPECT(wide.reason > 0 && outcome.cycles <= 5 * wide.cycles / 4 + (strstr(view, "after") ? 80 : 5),
+         "%s; %d cycles, and %d in double", outcome.text, (int)outcome.cycles, (int)wide.cycles);
   EXPECT_VIEW(ksp, view, rises);
   PetscCall(KSPDestroy(&ksp));
   PetscFunctionReturn(0);
@@ -47,21 +49,36 @@ static PetscErrorCode StaysInSingleWhereThatServes(void)
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemOnGrid((TestGrid){.points = {40, 40}, .decades = 4}, &system));
-  for (int k = 0; k < TEST_METHODS; k++) PetscCall(Solve(&system, k, "", "precision raised", false));
+  for (int k = 0; k < TEST_METHODS; k++) PetscCall(Solve(&system, k, "", 1e-8, "precision raised", false));
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);
 }
 
+/* Without their last ones, the levels do not show how faint the smooth errors are. */
 static PetscErrorCode WidensItsVectorsAtAnExtremeContrast(void)
 {
   TestSystem system;
 
   PetscFunctionBeginUser;
   PetscCall(Chain(10000, 1e8, &system));
-  PetscCall(Solve(&system, TEST_YOKECG, "", "precision raised after iteration", true));
+  PetscCall(Solve(&system, TEST_YOKECG, "-pc_yokemg_coarse_pc_type redundant", 1e-2, "precision raised after iteration",
+                  true));
   PetscCall(TestSystemDestroy(&system));
   PetscCall(Chain(10000, 1e5, &system));
-  PetscCall(Solve(&system, TEST_YOKEIR, "-ksp_rtol 1e-4", "precision raised after refinement", true));
+  PetscCall(Solve(&system, TEST_YOKEIR, "-pc_yokemg_coarse_pc_type redundant -ksp_rtol 1e-4", 1e-3,
+                  "precision raised after refinement", true));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode BuildsItsLevelsInDoubleForFaintModes(void)
+{
+  TestSystem system;
+
+  PetscFunctionBeginUser;
+  PetscCall(Chain(10000, 1e5, &system));
+  for (int k = 0; k < TEST_METHODS; k++)
+    PetscCall(Solve(&system, k, "", k == TEST_YOKEIR ? 1e-7 : 1e-4, "precision raised to double", true));
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);
 }
@@ -90,4 +107,4 @@ static PetscErrorCode StoresItsLevelsInDoubleAfterAStall(void)
 }
 
 TEST_MAIN(CASE(StaysInSingleWhereThatServes), CASE(WidensItsVectorsAtAnExtremeContrast),
-          CASE(StoresItsLevelsInDoubleAfterAStall))
+          CASE(BuildsItsLevelsInDoubleForFaintModes), CASE(StoresItsLevelsInDoubleAfterAStall))

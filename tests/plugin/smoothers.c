@@ -125,9 +125,10 @@ static PetscErrorCode TakesAllSweepsInOneCall(void)
   PetscFunctionBeginUser;
   PetscCall(Elasticity(&system));
   for (int k = 0; k < 6; k++) {
-    PetscCall(TestSolver(system.A, system.A, &ksp,
-                         "-ksp_type richardson -ksp_max_it 4 -ksp_initial_guess_nonzero %d " SMOOTHER, k % 2,
-                         types[k / 2]));
+    PetscCall(
+        TestSolver(system.A, system.A, &ksp,
+                   "-ksp_type richardson -ksp_norm_type none -ksp_max_it 4 -ksp_initial_guess_nonzero %d " SMOOTHER,
+                   k % 2, types[k / 2]));
     for (int monitored = 0; monitored < 2; monitored++) {
       PetscCall(TestFillWithNoise(4, system.x));
       if (monitored) PetscCall(KSPMonitorSet(ksp, Ignore, NULL, NULL));
@@ -169,6 +170,36 @@ static PetscErrorCode ALongIterationTellsTheTruth(void)
   PetscFunctionReturn(0);
 }
 
+/* With no test, 200 sweeps are as good as a solve. */
+static PetscErrorCode RichardsonSolvesAmatsSystem(void)
+{
+  static const char *const tests[] = {"", "-ksp_norm_type none -ksp_max_it 200"};
+  TestSystem system;
+  TestOutcome outcome;
+  KSP ksp;
+  Mat P;
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 4; k++) {
+    const bool reuses = k % 2;
+    PetscCall(TestSystemOnGrid((TestGrid){.points = {16, 16}}, &system));
+    PetscCall(MatShift(system.A, 1));
+    PetscCall(MatDuplicate(system.A, MAT_COPY_VALUES, &P));
+    PetscCall(TestSolver(system.A, reuses ? system.A : P, &ksp,
+                         "-ksp_type richardson -pc_type yokesmoother -ksp_reuse_preconditioner %d %s", reuses,
+                         tests[k / 2]));
+    PetscCall(TestSolve(ksp, &system, &outcome));
+    PetscCall(MatShift(system.A, 0.5));
+    PetscCall(TestSystemRefresh(&system));
+    PetscCall(TestSolve(ksp, &system, &outcome));
+    EXPECT_SOLVED(outcome, 200);
+    PetscCall(KSPDestroy(&ksp));
+    PetscCall(MatDestroy(&P));
+    PetscCall(TestSystemDestroy(&system));
+  }
+  PetscFunctionReturn(0);
+}
+
 /* Gauss-Seidel and Chebyshev must each beat Jacobi. */
 static PetscErrorCode SmoothsTheLevelsOfGAMG(void)
 {
@@ -198,4 +229,5 @@ static PetscErrorCode SmoothsTheLevelsOfGAMG(void)
 }
 
 TEST_MAIN(CASE(JacobiDividesByTheRowsNorms), CASE(BlocksAreInverted), CASE(IsSymmetricOrTransposes),
-          CASE(TakesAllSweepsInOneCall), CASE(ALongIterationTellsTheTruth), CASE(SmoothsTheLevelsOfGAMG))
+          CASE(TakesAllSweepsInOneCall), CASE(ALongIterationTellsTheTruth), CASE(RichardsonSolvesAmatsSystem),
+          CASE(SmoothsTheLevelsOfGAMG))

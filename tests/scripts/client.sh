@@ -6,7 +6,8 @@
 . "$ROOT/tests/support/harness.sh"
 
 declare -A edge=([poisson]=37 [jump]=37 [tets]=37 [elasticity]=26 [pressure]=37 [anisotropy]=224 [helmholtz]=34)
-declare -A limit=([poisson]=30 [jump]=40 [tets]=40 [elasticity]=40 [pressure]=40 [anisotropy]=70 [helmholtz]=50)
+# A tenth above the counts that they take.
+declare -A limit=([poisson]=16 [jump]=12 [tets]=17 [elasticity]=26 [pressure]=15 [anisotropy]=24 [helmholtz]=16)
 client=$BUILD/tests/external/client
 
 # solve PROBLEM EDGE: sets $iterations. The client checks the true residual, also after it has changed the values.

@@ -1,8 +1,6 @@
 #include "matrices.h"
 #include <stdint.h>
 
-enum { MAX_CORNERS = 8, MAX_ELEMENT = 3 * MAX_CORNERS };
-
 /* The finaliser of SplitMix64. */
 static uint64_t Mix(uint64_t key)
 {
@@ -104,6 +102,95 @@ PetscErrorCode TestShuffle(Mat *A, Vec v)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode TestAddLongRow(Mat A, PetscInt length)
+{
+  PetscInt first, end;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetOwnershipRange(A, &first, &end));
+  for (PetscInt row = PetscMax(first, 1); row < PetscMin(end, length + 1); row++)
+    PetscCall(MatSetValues(A, 2, (PetscInt[]){0, row}, 2, (PetscInt[]){0, row}, (double[]){1, -1, -1, 1}, ADD_VALUES));
+  PetscCall(TestAssemble(A));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TestDropSigns(Mat A)
+{
+  Vec diagonal;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(A, &diagonal, NULL));
+  PetscCall(MatGetDiagonal(A, diagonal));
+  PetscCall(MatScale(A, -1));
+  PetscCall(MatDiagonalSet(A, diagonal, INSERT_VALUES));
+  PetscCall(VecDestroy(&diagonal));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TestRandomUnits(Mat A, unsigned seed, double decades, Vec *units)
+{
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(A, units, NULL));
+  PetscCall(TestFillWithNoise(seed, *units));
+  PetscCall(VecScale(*units, decades * log(10)));
+  PetscCall(VecExp(*units));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TestCoupleTwoFields(Mat *A)
+{
+  static const double identity[] = {1, 0, 0, 1}, exchange[] = {0.1, -0.1, -0.1, 0.1};
+  PetscInt first, end, size;
+  Mat coupled;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetOwnershipRange(*A, &first, &end));
+  PetscCall(MatGetSize(*A, &size, NULL));
+  PetscCall(TestEmptyMatrix(2 * (end - first), 2 * size, 14, &coupled));
+  PetscCall(MatSetBlockSize(coupled, 2));
+  for (PetscInt node = first; node < end; node++) {
+    const PetscInt *column;
+    const PetscScalar *value;
+    PetscInt length;
+    PetscCall(MatGetRow(*A, node, &length, &column, &value));
+    for (PetscInt e = 0; e < length; e++) {
+      double block[4];
+      for (int k = 0; k < 4; k++) block[k] = value[e] * identity[k] + (column[e] == node ? exchange[k] : 0);
+      PetscCall(MatSetValuesBlocked(coupled, 1, &node, 1, &column[e], block, INSERT_VALUES));
+    }
+    PetscCall(MatRestoreRow(*A, node, &length, &column, &value));
+  }
+  PetscCall(TestAssemble(coupled));
+  PetscCall(MatDestroy(A));
+  *A = coupled;
+  PetscFunctionReturn(0);
+}
+
+/* Island 0 is the middle half of each axis. */
+static bool IsOnIsland(const TestGrid *grid, PetscInt point)
+{
+  for (int island = 0; island <= grid->islands; island++) {
+    PetscInt rest = point;
+    bool is_inside = true;
+    for (int axis = 0; axis < 3 && grid->points[axis]; rest /= grid->points[axis++]) {
+      const double at = ((double)(rest % grid->points[axis]) + 0.5) / (double)grid->points[axis];
+      const double middle = island ? 0.2 + 0.6 * TestNoise(grid->seed, -island, axis) : 0.5;
+      const double radius = island ? 0.1 * TestNoise(grid->seed, -island, 3 + axis) : 0.25 / (1 + grid->islands);
+      is_inside &= fabs(at - middle) < radius;
+    }
+    if (is_inside) return true;
+  }
+  return false;
+}
+
+static double Conductance(const TestGrid *grid, int axis, PetscInt row, PetscInt column)
+{
+  double conductance = pow(10, grid->decades * TestNoise(grid->seed, PetscMin(row, column), PetscMax(row, column)));
+  if (axis == 0) conductance *= 1 + grid->anisotropy;
+  if (grid->contrast > 0 && IsOnIsland(grid, row) && IsOnIsland(grid, column)) conductance *= 1 + grid->contrast;
+  return conductance;
+}
+
 static PetscErrorCode SetDiffusionRow(const TestGrid *grid, PetscInt row, Mat A)
 {
   PetscScalar diagonal = 0;
@@ -114,8 +201,7 @@ static PetscErrorCode SetDiffusionRow(const TestGrid *grid, PetscInt row, Mat A)
     for (int step = -1; step <= 1; step += 2) {
       const PetscInt there = row / stride % grid->points[axis] + step, column = row + step * stride;
       const bool inside = 0 <= there && there < grid->points[axis];
-      const double noise = TestNoise(grid->seed, PetscMin(row, column), PetscMax(row, column));
-      const double conductance = pow(10, grid->decades * noise) + (axis == 0 && step < 0 ? grid->wind : 0);
+      const double conductance = Conductance(grid, axis, row, column) + (axis == 0 && step < 0 ? grid->wind : 0);
 
       if (inside) PetscCall(MatSetValue(A, row, column, -conductance, INSERT_VALUES));
       if (inside || !grid->neumann) diagonal += conductance;
@@ -138,79 +224,6 @@ PetscErrorCode TestDiffusion(TestGrid grid, Mat *A)
   PetscCall(TestEmptyMatrix(rows, all_rows, 7, A));
   PetscCall(MatGetOwnershipRange(*A, &first, &end));
   for (PetscInt row = first; row < end; row++) PetscCall(SetDiffusionRow(&grid, row, *A));
-  PetscCall(TestAssemble(*A));
-  PetscFunctionReturn(0);
-}
-
-/* The integral over the unit cube of (shape a's derivative along i) (shape b's derivative along j). Bit d of a corner's
-   number is its coordinate d. */
-static double ShapeIntegral(PetscInt dimension, int a, int i, int b, int j)
-{
-  double product = 1;
-
-  for (int d = 0; d < dimension; d++) {
-    const int slope_a = a >> d & 1 ? 1 : -1, slope_b = b >> d & 1 ? 1 : -1;
-
-    if (d == i && d == j) product *= slope_a * slope_b;
-    else if (d == i) product *= slope_a / 2.0;
-    else if (d == j) product *= slope_b / 2.0;
-    else product *= slope_a == slope_b ? 1 / 3.0 : 1 / 6.0;
-  }
-  return product;
-}
-
-/* Poisson's ratio is 0.3. */
-static void ElementStiffness(PetscInt dimension, PetscScalar stiffness[])
-{
-  const double lambda = 1.5, mu = 1;
-  const int n = (int)dimension, size = n << n;
-
-  for (int row = 0; row < size; row++) {
-    for (int column = 0; column < size; column++) {
-      const int a = row / n, i = row % n, b = column / n, j = column % n;
-      double sum = lambda * ShapeIntegral(n, a, i, b, j) + mu * ShapeIntegral(n, a, j, b, i);
-
-      for (int d = 0; d < n && i == j; d++) sum += mu * ShapeIntegral(n, a, d, b, d);
-      stiffness[row * size + column] = sum;
-    }
-  }
-}
-
-/* The bar is `width` nodes across and four times as long, along the last axis. Each node owns the element that ends at
-   it. The clamped nodes come before node 0, so their numbers are negative and PETSc leaves them out. */
-PetscErrorCode TestElasticity(PetscInt dimension, PetscInt width, Mat *A, Vec *coordinates)
-{
-  const PetscInt stride[3] = {1, width, width * width};
-  PetscInt all_nodes = 4 * width * (dimension == 2 ? width : width * width), nodes = PETSC_DECIDE, first, end;
-  PetscScalar stiffness[MAX_ELEMENT * MAX_ELEMENT], *position;
-
-  PetscFunctionBeginUser;
-  PetscCheck(dimension == 2 || dimension == 3, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE, "A bar is 2D or 3D");
-  ElementStiffness(dimension, stiffness);
-  PetscCall(PetscSplitOwnership(PETSC_COMM_WORLD, &nodes, &all_nodes));
-  PetscCall(TestEmptyMatrix(dimension * nodes, dimension * all_nodes, 81, A));
-  PetscCall(MatSetBlockSize(*A, dimension));
-  PetscCall(MatGetOwnershipRange(*A, &first, &end));
-  PetscCall(MatCreateVecs(*A, coordinates, NULL));
-  PetscCall(VecGetArrayWrite(*coordinates, &position));
-  for (PetscInt node = first / dimension; node < end / dimension; node++) {
-    PetscInt corners[MAX_CORNERS];
-    bool has_element = true;
-
-    for (int d = 0; d < dimension; d++) {
-      const PetscInt at = d == dimension - 1 ? node / stride[d] + 1 : node / stride[d] % width;
-
-      position[dimension * node + d - first] = at;
-      has_element &= at > 0;
-    }
-    if (!has_element) continue;
-    for (int a = 0; a < 1 << dimension; a++) {
-      corners[a] = node;
-      for (int d = 0; d < dimension; d++) corners[a] -= a >> d & 1 ? 0 : stride[d];
-    }
-    PetscCall(MatSetValuesBlocked(*A, 1 << dimension, corners, 1 << dimension, corners, stiffness, ADD_VALUES));
-  }
-  PetscCall(VecRestoreArrayWrite(*coordinates, &position));
   PetscCall(TestAssemble(*A));
   PetscFunctionReturn(0);
 }

@@ -7,9 +7,13 @@
 typedef struct {
   PetscInt points[3]; /* along each axis; an axis with 0 is absent */
   double decades;     /* each edge has a random conductance between 1 and 10^decades */
-  double wind;        /* upwind convection along x, which makes the matrix unsymmetric */
-  bool neumann;       /* singular, with the constants as a null space that is not attached */
-  bool idle_rank;     /* of several ranks, one owns no rows */
+  double anisotropy;  /* edges along the first axis conduct 1 + anisotropy times as well as the others */
+  double
+      contrast; /* islands conduct 1 + contrast times as well: the middle of the grid, and `islands` more at random */
+  int islands;
+  double wind;    /* upwind convection along x, which makes the matrix unsymmetric */
+  bool neumann;   /* singular, with the constants as a null space that is not attached */
+  bool idle_rank; /* of several ranks, one owns no rows */
   unsigned seed;
 } TestGrid;
 
@@ -18,8 +22,21 @@ typedef struct {
 
 PetscErrorCode TestDiffusion(TestGrid grid, Mat *A);
 
+/* Replaces A by the matrix of two fields that each obey it and are coupled to each other. It has a block size of 2. */
+PetscErrorCode TestCoupleTwoFields(Mat *A);
+
 /* Multilinear elements on a bar in 2D or 3D, clamped at one end. A has a block size but no near-null space. */
 PetscErrorCode TestElasticity(PetscInt dimension, PetscInt width, Mat *A, Vec *coordinates);
+
+/* The same with more choices, for which 0 gives the above. */
+typedef struct {
+  PetscInt dimension, width;
+  double poisson; /* the ratio; 0 is 0.3 */
+  double stretch; /* elements are 1 + stretch times as long along the bar as across it */
+  bool is_free;   /* not clamped, and so singular */
+} TestBar;
+
+PetscErrorCode TestSolid(TestBar bar, Mat *A, Vec *coordinates);
 
 /* Makes the rigid-body modes of these coordinates A's near-null space. */
 PetscErrorCode TestGiveModes(Mat A, Vec coordinates);
@@ -44,6 +61,15 @@ PetscErrorCode TestSetEntry(Mat A, PetscInt row, PetscInt column, PetscScalar va
 
 /* Puts `penalty` on the diagonal of the first rows. */
 PetscErrorCode TestPenalize(Mat A, PetscInt rows, PetscScalar penalty);
+
+/* Ties the first row to so many others, each by a conductance of 1. */
+PetscErrorCode TestAddLongRow(Mat A, PetscInt length);
+
+/* Makes all entries positive, so that the smooth error of a grid's Laplacian alternates in sign. */
+PetscErrorCode TestDropSigns(Mat A);
+
+/* A vector of A's size with entries 10^(decades * noise). */
+PetscErrorCode TestRandomUnits(Mat A, unsigned seed, double decades, Vec *units);
 
 /* A number in [0, 1) that depends on its arguments alone, and a vector of them by global index. */
 double TestNoise(unsigned seed, PetscInt i, PetscInt j);

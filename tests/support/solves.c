@@ -266,3 +266,10 @@ PetscErrorCode TestGetLevels(KSP ksp, TestLevels *levels)
   for (PetscInt k = 0; k < count; k++) PetscCall(PCYokeMGGetLevelSize(pc, k, &levels->rows[k], &levels->nonzeros[k]));
   PetscFunctionReturn(0);
 }
+
+double TestComplexity(const TestLevels *levels)
+{
+  double all = 0;
+  for (int k = 0; k < levels->count; k++) all += (double)levels->nonzeros[k];
+  return all / (double)levels->nonzeros[0];
+}

@@ -95,3 +95,6 @@ typedef struct {
 } TestLevels;
 
 PetscErrorCode TestGetLevels(KSP ksp, TestLevels *levels);
+
+/* The nonzeros of all levels over the finest's. */
+double TestComplexity(const TestLevels *levels);

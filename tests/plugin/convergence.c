@@ -1,0 +1,101 @@
+/* Iterations and operator complexity under the default options, each held to 10% both ways. A change that improves a
+   row writes the new figures here; -print_table gives them. Iterations are cycles, to 1e-8, for a random solution.
+   ranks: 1 3 */
+#include "solves.h"
+
+typedef enum { GRID, TWO_FIELDS, POSITIVE, LONG_ROW, TETRAHEDRA, SOLID, SOLID_WITHOUT_MODES } Kind;
+
+typedef struct {
+  const char *name;
+  int iterations;
+  double complexity;
+  Kind kind;
+  TestGrid grid; /* for tetrahedra: the cells along an edge, their degree, and the decades */
+  TestBar bar;
+} Row;
+
+/* clang-format off */
+static const Row table[] = {
+  {"Poisson, 2D",                      13, 1.64, GRID,                .grid = {.points = {60, 60}}},
+  {"Poisson, 2D, 9 times the rows",    13, 1.69, GRID,                .grid = {.points = {180, 180}}},
+  {"Poisson, 3D",                      12, 1.72, GRID,                .grid = {.points = {16, 16, 16}}},
+  {"Poisson, 3D, 8 times the rows",    12, 1.80, GRID,                .grid = {.points = {32, 32, 32}}},
+  {"Neumann",                          13, 1.73, GRID,                .grid = {.points = {20, 20, 20}, .neumann = true}},
+  {"random conductances",              11, 2.44, GRID,                .grid = {.points = {20, 20, 20}, .decades = 4}},
+  {"islands",                          15, 1.67, GRID,                .grid = {.points = {90, 90}, .contrast = 1e6, .islands = 8}},
+  {"anisotropy",                       17, 1.85, GRID,                .grid = {.points = {90, 90}, .anisotropy = 1e3}},
+  {"advection",                        16, 2.61, GRID,                .grid = {.points = {90, 90}, .wind = 10}},
+  {"a long row",                       17, 1.53, LONG_ROW,            .grid = {.points = {60, 60}}},
+  {"positive couplings",               12, 1.33, POSITIVE,            .grid = {.points = {90, 90}}},
+  {"two fields",                        8, 1.37, TWO_FIELDS,          .grid = {.points = {16, 16, 16}}},
+  {"two fields, anisotropy",            9, 1.73, TWO_FIELDS,          .grid = {.points = {16, 16, 16}, .anisotropy = 1e4}},
+  {"two fields, advection",            15, 2.01, TWO_FIELDS,          .grid = {.points = {60, 60}, .wind = 10}},
+  {"linear tetrahedra",                13, 1.49, TETRAHEDRA,          .grid = {.points = {18, 1}, .decades = 1}},
+  {"quadratic tetrahedra",             13, 1.49, TETRAHEDRA,          .grid = {.points = {9, 2}}},
+  {"solid, 2D",                        14, 1.23, SOLID,               .bar = {.dimension = 2, .width = 24}},
+  {"solid, 3D",                        19, 1.09, SOLID,               .bar = {.dimension = 3, .width = 5}},
+  {"solid, 3D, 8 times the rows",      19, 1.11, SOLID,               .bar = {.dimension = 3, .width = 10}},
+  {"solid, Poisson's ratio 0.49",      53, 1.11, SOLID,               .bar = {.dimension = 3, .width = 7, .poisson = 0.49}},
+  {"solid, stretched cells",          161, 1.07, SOLID,               .bar = {.dimension = 3, .width = 6, .stretch = 4}},
+  {"solid without modes",              52, 1.03, SOLID_WITHOUT_MODES, .bar = {.dimension = 3, .width = 7}},
+};
+/* clang-format on */
+
+static PetscErrorCode MakeMatrix(const Row *row, Mat *A)
+{
+  Vec coordinates;
+
+  PetscFunctionBeginUser;
+  if (row->kind == TETRAHEDRA) {
+    PetscCall(TestTetrahedra(row->grid.points[0], row->grid.points[1], row->grid.decades, A));
+  } else if (row->kind == SOLID || row->kind == SOLID_WITHOUT_MODES) {
+    PetscCall(TestSolid(row->bar, A, &coordinates));
+    if (row->kind == SOLID) PetscCall(TestGiveModes(*A, coordinates));
+    PetscCall(VecDestroy(&coordinates));
+  } else {
+    PetscCall(TestDiffusion(row->grid, A));
+  }
+  if (row->kind == TWO_FIELDS) PetscCall(TestCoupleTwoFields(A));
+  if (row->kind == POSITIVE) PetscCall(TestDropSigns(*A));
+  if (row->kind == LONG_ROW) PetscCall(TestAddLongRow(*A, 1500));
+  PetscFunctionReturn(0);
+}
+
+static bool IsNear(double found, double due, double slack) { return fabs(found - due) <= fmax(0.1 * due, slack); }
+
+static PetscErrorCode Hold(const Row *row)
+{
+  PetscBool prints = PETSC_FALSE;
+  TestSystem system;
+  TestOutcome outcome;
+  TestLevels levels;
+  KSP ksp;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(MakeMatrix(row, &A));
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(
+      TestSolver(A, A, &ksp, "-ksp_type %s -pc_type yokemg -ksp_rtol 1e-8", row->grid.wind > 0 ? "yokeir" : "yokecg"));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  PetscCall(TestGetLevels(ksp, &levels));
+  const double complexity = TestComplexity(&levels);
+  EXPECT(outcome.reason > 0 && (outcome.error < 1e-5 || row->grid.neumann), "%s: %s", row->name, outcome.text);
+  EXPECT(IsNear((double)outcome.cycles, row->iterations, 1) && IsNear(complexity, row->complexity, 0),
+         "%s: %d iterations at a complexity of %.2f, not %d at %.2f", row->name, (int)outcome.cycles, complexity,
+         row->iterations, row->complexity);
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-print_table", &prints, NULL));
+  if (prints) PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s: %d, %.2f\n", row->name, (int)outcome.cycles, complexity));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode HoldsTheTable(void)
+{
+  PetscFunctionBeginUser;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(table); k++) PetscCall(Hold(&table[k]));
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(HoldsTheTable))
