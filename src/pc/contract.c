@@ -19,6 +19,8 @@ PetscErrorCode PCReportSetUp(PC pc, PCFailedReason failure, const char message[]
   const char *type = ((PetscObject)pc)->type_name;
 
   PetscFunctionBegin;
+  /* PETSc's conversion of some formats raises the state, which would call for another set-up. */
+  PetscCall(PetscObjectStateGet((PetscObject)pc->pmat, &pc->matstate));
   PetscCall(PCSetFailedReason(pc, failure));
   if (!failure) PetscFunctionReturn(0);
   PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, "%s failed: %s", type, message);
