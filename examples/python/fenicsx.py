@@ -4,7 +4,8 @@ yoke-run python3 examples/python/fenicsx.py -problem elasticity -n 30 -ksp_type 
 """
 
 import sys
-from typing import Callable, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import petsc4py
 

@@ -36,7 +36,7 @@
   X(MoveBorderEntries) X(ScaleBorder) X(InvertDiagonal) X(MarkNullRows) X(CompensatedResidual) \
   X(CoarseNumber) X(RootsToCoarse) X(CountCoarse) \
   X(NodeStarts) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes) \
-  X(ComponentFactors) X(InverseDiagonal) X(DivideModes) X(FilteredLength) X(FilterRows) X(SpreadSign)
+  X(ComponentFactors) X(InverseDiagonal) X(DivideModes) X(InvertGramMatrix) X(SpreadSign)
 
 /* Row kernels whose item is a lane of a slice. The CPU's loops around them have short cuts. */
 #define LANE_KERNELS(X) X(MoveEntries) X(ScaleSlices)
@@ -50,7 +50,7 @@
   GUARDED_GROUP_KERNELS(X) X(PickRows) X(ScaledDifference) X(CoarseMagnitude) \
   X(InvertLoneRows) X(ConditionEntries) X(SmoothGuess) \
   X(RowThreshold) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
-  X(MarkStrongNodes) X(ListStrongNodes) X(Orthonormalize) X(SmoothTentative)
+  X(MarkStrongNodes) X(ListStrongNodes) X(Orthonormalize) X(SmoothTentative) X(FilteredLength) X(FilterRows)
 
 #define SUMMING_GROUP_KERNELS(X) \
   GUARDED_SUMMING_GROUP_KERNELS(X) X(InspectRows) X(SmootherScale) X(CountLoneColumns) \

@@ -120,7 +120,7 @@ static PetscErrorCode GiveUp(const State *k)
   else if (tests_nothing) k->ksp->reason = KSP_CONVERGED_ITS;
   else
     SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN,
-                  "the residual stagnates, also in double. The tolerance is finer than rounding allows");
+                  "the residual stagnates: the tolerance is finer than rounding allows");
   PetscFunctionReturn(0);
 }
 
@@ -167,7 +167,8 @@ static PetscErrorCode Judge(State *k, const InnerSolve *solve, double before)
 PetscErrorCode RunRefinement(void *context)
 {
   KSP_YokeIR *ir = context;
-  KSP ksp = ir->solver.system.ksp;
+  const System *s = &ir->solver.system;
+  KSP ksp = s->ksp;
   State k = {.ir = ir, .ksp = ksp};
 
   PetscFunctionBegin;
@@ -175,6 +176,7 @@ PetscErrorCode RunRefinement(void *context)
   PetscCall(SolverFirstResidual(&ir->solver));
   PetscCall(Report(&k));
   k.best = ksp->rnorm;
+  k.compensates = SystemHasCycle(s) && !SystemMultipliesInPetsc(s) && HierarchyHasFaintModes(s->hierarchy);
   while (!ksp->reason && ksp->its < ksp->max_it) {
     const double before = ksp->rnorm;
     if (!k.inner.scope) PetscCall(ChooseSolver(&k));

@@ -210,6 +210,7 @@ static PetscErrorCode Filter(Scope *scope, const Stage *fine, Aggregates *g, Mat
   Team *team = scope->team;
   const Matrix *a = &fine->a;
   const Field modes = FieldCreate(scope, a->halo->width, fine->mode_count * sizeof(double));
+  const Field inverse_gram = FieldCreate(scope, a->rows->count, a->rows->block * sizeof(double));
   FilterRowsArgs k[MOST_PARTS];
 
   PetscFunctionBegin;
@@ -224,10 +225,13 @@ static PetscErrorCode Filter(Scope *scope, const Stage *fine, Aggregates *g, Mat
   }
   MatrixBegin(a->rows, a->columns, &g->filtered, filtered);
   FOR_PARTS (team, p) {
+    RUN(team, p, InvertGramMatrix, a->part[p].rows / a->rows->block, .modes = modes.at[p],
+        .inverse = inverse_gram.at[p], .block = a->rows->block, .count = fine->mode_count, .width = a->halo->width[p]);
     k[p] = (FilterRowsArgs){.a = a->part[p],
                             .graph = {.start = g->graph_start.at[p], .column = g->neighbour.at[p]},
                             .filtered = filtered->part[p],
                             .modes = modes.at[p],
+                            .inverse_gram = inverse_gram.at[p],
                             .block = a->rows->block,
                             .count = fine->mode_count,
                             .width = a->halo->width[p],
@@ -238,7 +242,7 @@ static PetscErrorCode Filter(Scope *scope, const Stage *fine, Aggregates *g, Mat
   FOR_PARTS (team, p) {
     filtered->part[p].columns = a->part[p].columns;
     k[p].filtered = filtered->part[p];
-    TeamRun(team, p, KERNEL_FilterRows, a->part[p].rows / a->rows->block, &k[p]);
+    TeamRun(team, p, KERNEL_FilterRows, a->part[p].rows, &k[p]);
   }
   filtered->ghosts = a->ghosts;
   filtered->halo = a->halo;

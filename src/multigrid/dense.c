@@ -73,12 +73,13 @@ static PetscErrorCode Invert(Scope *work, int n, const Method *method, Dense *de
   }
   for (int i = 0; i < n; i++) s->unit[i] = dense->scale[i] != 0 ? s->unit[i] / fabs(dense->scale[i]) : 0;
   for (int j = 0; j < n; j++)
-    for (int i = 0; i < n; i++)
-      for (int k = 0; k < n; k++) {
-        const double term = s->unit[i] * s->vt[i][k] * s->u[k][j] * s->unit[j];
-        result->inverse[j][i] += term;
-        if (s->sigma[k] <= noise) result->null_projector[j][i] += term;
-      }
+    for (int i = 0; i < n; i++) {
+      double null_part = 0, range_part = 0; /* the singular values fall, so the null modes come last */
+      for (int k = 0; k < n - result->null_modes; k++) range_part += s->vt[i][k] * s->u[k][j];
+      for (int k = n - result->null_modes; k < n; k++) null_part += s->vt[i][k] * s->u[k][j];
+      result->inverse[j][i] = s->unit[i] * (range_part + null_part) * s->unit[j];
+      result->null_projector[j][i] = s->unit[i] * null_part * s->unit[j];
+    }
   PetscFunctionReturn(0);
 }
 

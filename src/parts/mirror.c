@@ -248,11 +248,39 @@ PetscErrorCode MirrorCheck(Mirror *const *held, Mat mat, PetscErrorCode (*meanwh
   PetscCall(MatIsAij(mat, &is_aij));
   PetscCall(TakeFingerprint(team, mat, is_aij ? 0 : before.pattern, meanwhile, context, &now));
   PetscCall(Everywhere(team->comm, !memcmp(&now, &before, sizeof now), &same));
-  if (!same) (*held)->is_outdated = (*held)->changes_silently = true;
+  if (same) PetscFunctionReturn(0);
+  (*held)->is_outdated = (*held)->changes_silently = true;
   PetscFunctionReturn(0);
 }
 
-/* The pattern's hash is left for later if there is none to compare it with, and the Mat has the arrays itself. */
+static PetscErrorCode ReadStamp(const Aij *aij, PatternStamp *stamp)
+{
+  const Mat block[] = {aij->own.mat, aij->other.mat};
+
+  PetscFunctionBegin;
+  *stamp = (PatternStamp){.entries = aij->entries};
+  for (int b = 0; b < 2 && block[b]; b++) {
+    PetscCall(PetscObjectGetId((PetscObject)block[b], &stamp->id[b]));
+    PetscCall(MatGetNonzeroState(block[b], &stamp->nonzero_state[b]));
+  }
+  PetscFunctionReturn(0);
+}
+
+/* The hash of the pattern, or 0 if that can be left for later. The stamp saves reading it where each solve's check
+   would catch a mistake. */
+static PetscErrorCode FindPattern(Mirror *mirror, const Aij *aij, uint64_t *pattern)
+{
+  const PatternStamp before = mirror->stamp;
+
+  PetscFunctionBegin;
+  PetscCall(ReadStamp(aij, &mirror->stamp));
+  const bool trusts_stamp = !mirror->is_resident && !mirror->changes_silently;
+  if (!mirror->current && !aij->converted[0]) *pattern = 0;
+  else if (trusts_stamp && !memcmp(&before, &mirror->stamp, sizeof before)) *pattern = mirror->fingerprint.pattern;
+  else *pattern = PatternHash(mirror->placement->team, aij);
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode UploadMat(Mirror *mirror, Mat mat, uint64_t *pattern)
 {
   Aij aij;
@@ -260,8 +288,8 @@ static PetscErrorCode UploadMat(Mirror *mirror, Mat mat, uint64_t *pattern)
   PetscFunctionBegin;
   PetscCall(AijOpen(mat, &aij));
   PetscCall(AijReadValues(&aij, PlacementIsOnOwnGPUs(mirror->placement)));
+  PetscCall(FindPattern(mirror, &aij, pattern));
   PetscCall(PetscLogEventBegin(events.upload, 0, 0, 0, 0));
-  *pattern = mirror->current || aij.converted[0] ? PatternHash(mirror->placement->team, &aij) : 0;
   const PetscErrorCode error = Refresh(mirror, &aij, *pattern);
   PetscCall(PetscLogEventEnd(events.upload, 0, 0, 0, 0));
   PetscCall(AijClose(&aij));

@@ -11,6 +11,14 @@ typedef struct {
   PetscObjectState of[3];
 } MatStates;
 
+/* What PETSc tells of the pattern of an AIJ matrix's two blocks. The whole Mat's nonzero state would not do: that is
+   the sum of theirs, and new blocks can give an old sum. */
+typedef struct {
+  PetscObjectId id[2];
+  PetscObjectState nonzero_state[2];
+  int64_t entries;
+} PatternStamp;
+
 typedef struct Mirror {
   Placement *placement;
   Scope *scope, *csr, *slices;
@@ -29,6 +37,7 @@ typedef struct Mirror {
   bool is_resident; /* whether the Mat itself multiplies with it */
   PetscObjectId id;
   MatStates states;
+  PatternStamp stamp;
   Fingerprint fingerprint;
   bool is_outdated;      /* as its fingerprint has shown */
   bool changes_silently; /* whether that has ever happened */

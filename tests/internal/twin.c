@@ -97,6 +97,11 @@ static double ProductRounding(const SlicedProductArgs *k)
   return 8 * (k->precision == SINGLE ? FLT_EPSILON : DBL_EPSILON) * (fabs(k->alpha) * product + terms);
 }
 
+static double LargestTerm(const DenseSolveArgs *k)
+{
+  return Largest(k->inverse.value, k->inverse.entries, DOUBLE) * Largest(k->b, k->inverse.columns, k->precision);
+}
+
 /* Copies over the numbers that differ only by rounding. Indices and flags, read as such numbers, are tiny or NaN. */
 static void Forgive(Block ours, char *theirs, Precision precision, double before)
 {
@@ -148,6 +153,7 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
   const Precision precision = OutputPrecision(id, arguments);
   for (int c = 0; c < copies.count && has_groups[id]; c++)
     copies.largest[c] = Largest(copies.block[c].memory, (int64_t)(copies.block[c].bytes / precision), precision);
+  for (int c = 0; c < copies.count && id == KERNEL_DenseSolve; c++) copies.largest[c] = LargestTerm(arguments);
   twin.other->kernel[id](twin.other, n, word);
   twin.other->memory->wait(twin.other);
   /* A draft is known by its product's address, which the copy of another part's may take next. */

@@ -1,13 +1,42 @@
 /* The matrix with which smoothed aggregation smooths P on an anisotropic level: a without its weak couplings between
-   nodes (Vaněk, Mandel and Brezina, 1996). Each node's own block takes over what those did to the near-null modes. */
+   nodes (Vaněk, Mandel and Brezina, 1996). Each node's own block takes over what those did to the near-null modes.
+   Mode m of column j is modes[m * width + j]. */
 #pragma once
 #include "smoother.h"
 
-/* A row gets its node's whole block, and then its entries in the nodes that the graph lists. Overlong rows get nothing.
-   Mode m of column j is modes[m * width + j]. FilteredLength's item is a row, and FilterRows' a node. */
+/* Item: a node. The inverse of B B', for its rows B of the modes. A small shift covers rows that depend on the others.
+ */
+typedef struct {
+  const double *modes;
+  double *inverse;
+  int block, count, width;
+} InvertGramMatrixArgs;
+
+INLINE void InvertGramMatrix(const InvertGramMatrixArgs *k, int i)
+{
+  const double shift = 1e-12;
+  const int n = k->block;
+  double *gram = k->inverse + (int64_t)i * n * n;
+  for (int r = 0; r < n; r++) {
+    for (int c = 0; c < n; c++) {
+      double sum = 0;
+      for (int m = 0; m < k->count; m++) {
+        const double *mode = k->modes + (int64_t)m * k->width + (int64_t)i * n;
+        sum += mode[r] * mode[c];
+      }
+      gram[r * n + c] = sum;
+    }
+    gram[r * n + r] = gram[r * n + r] > 0 ? (1 + shift) * gram[r * n + r] : 1;
+  }
+  if (InvertBlock(gram, n)) return;
+  for (int e = 0; e < n * n; e++) gram[e] = 0;
+}
+
+/* Item: a row. It gets its node's whole block, and then its entries in the nodes that the graph lists. An overlong row
+   gets nothing. */
 typedef struct {
   Csr a, graph, filtered;
-  const double *modes;
+  const double *modes, *inverse_gram;
   int block, count, width, longest;
 } FilterRowsArgs;
 typedef FilterRowsArgs FilteredLengthArgs;
@@ -19,62 +48,52 @@ INLINE bool IsNeighbour(const Csr *graph, int node, int other)
   return false;
 }
 
-INLINE void FilteredLength(const FilteredLengthArgs *k, int i)
+INLINE void FilteredLength(const FilteredLengthArgs *k, int i, Group g)
 {
-  const int start = k->a.start[i], end = k->a.start[i + 1];
-  int length = end - start > k->longest ? 0 : k->block;
-  for (int e = start; length && e < end; e++)
-    if (IsNeighbour(&k->graph, i / k->block, k->a.column[e] / k->block)) length++;
-  k->filtered.start[i] = length;
-}
-
-INLINE double ModeAt(const FilterRowsArgs *k, int m, int column) { return k->modes[(int64_t)m * k->width + column]; }
-
-/* The inverse of B B', for the node's rows B of the modes. A small shift covers rows that depend on the others. */
-INLINE bool InvertGramMatrix(const FilterRowsArgs *k, int first, double *gram)
-{
-  const double shift = 1e-12;
-  const int n = k->block;
-  for (int r = 0; r < n; r++) {
-    for (int c = 0; c < n; c++) {
-      gram[r * n + c] = 0;
-      for (int m = 0; m < k->count; m++) gram[r * n + c] += ModeAt(k, m, first + r) * ModeAt(k, m, first + c);
-    }
-    gram[r * n + r] = gram[r * n + r] > 0 ? (1 + shift) * gram[r * n + r] : 1;
-  }
-  return InvertBlock(gram, n);
+  const bool is_overlong = k->a.start[i + 1] - k->a.start[i] > k->longest;
+  int kept = 0;
+  FOR_ENTRIES (e, k->a, i, g)
+    if (!is_overlong && IsNeighbour(&k->graph, i / k->block, k->a.column[e] / k->block)) kept++;
+  kept = GroupCount(g, kept);
+  if (!g.lane) k->filtered.start[i] = is_overlong ? 0 : k->block + kept;
 }
 
 /* With d the weak entries times the modes, the row's own block gains the x that best gives x B = d. */
-INLINE void FilterRows(const FilterRowsArgs *k, int i)
+INLINE void LumpWeakEntries(const FilterRowsArgs *k, int first, const double dropped[], double own[])
 {
-  const int n = k->block, first = i * n;
-  double gram[MOST_MODES * MOST_MODES], dropped[MOST_MODES];
-  const bool can_lump = InvertGramMatrix(k, first, gram);
-  for (int row = first; row < first + n; row++) {
-    int *column = k->filtered.column + k->filtered.start[row], length = n;
-    double *value = k->filtered.value + k->filtered.start[row];
-    if (k->filtered.start[row + 1] == k->filtered.start[row]) continue;
-    for (int m = 0; m < k->count; m++) dropped[m] = 0;
-    for (int c = 0; c < n; c++) {
-      column[c] = first + c;
-      value[c] = 0;
+  for (int r = 0; r < k->block; r++) {
+    double dot = 0;
+    for (int m = 0; m < k->count; m++) dot += dropped[m] * k->modes[(int64_t)m * k->width + first + r];
+    for (int c = 0; c < k->block; c++) own[c] += dot * k->inverse_gram[(int64_t)(first + r) * k->block + c];
+  }
+}
+
+INLINE void FilterRows(const FilterRowsArgs *k, int i, Group g)
+{
+  const int node = i / k->block, first = node * k->block, end = k->a.start[i + 1], at = k->filtered.start[i];
+  double own[MOST_MODES] = {0}, dropped[MOST_MODES] = {0};
+  int next = at + k->block;
+  if (k->filtered.start[i + 1] == at) return;
+  FOR_STEPS (e, k->a.start[i], end, g) {
+    const int j = e < end ? k->a.column[e] : i;
+    const double value = e < end ? k->a.value[e] : 0;
+    const bool is_own = j / k->block == node, is_kept = !is_own && IsNeighbour(&k->graph, node, j / k->block);
+    const int place = GroupPlace(g, is_kept, &next);
+    if (is_own) {
+      own[j - first] += value;
+    } else if (is_kept) {
+      k->filtered.column[place] = j;
+      k->filtered.value[place] = value;
+    } else {
+      for (int m = 0; m < k->count; m++) dropped[m] += value * k->modes[(int64_t)m * k->width + j];
     }
-    for (int e = k->a.start[row]; e < k->a.start[row + 1]; e++) {
-      const int j = k->a.column[e];
-      if (j / n == i) {
-        value[j - first] = k->a.value[e];
-      } else if (IsNeighbour(&k->graph, i, j / n)) {
-        column[length] = j;
-        value[length++] = k->a.value[e];
-      } else {
-        for (int m = 0; m < k->count; m++) dropped[m] += k->a.value[e] * ModeAt(k, m, j);
-      }
-    }
-    for (int r = 0; can_lump && r < n; r++) {
-      double dot = 0;
-      for (int m = 0; m < k->count; m++) dot += dropped[m] * ModeAt(k, m, first + r);
-      for (int c = 0; c < n; c++) value[c] += dot * gram[r * n + c];
-    }
+  }
+  for (int c = 0; c < k->block; c++) own[c] = GroupSum(g, own[c]);
+  for (int m = 0; m < k->count; m++) dropped[m] = GroupSum(g, dropped[m]);
+  if (g.lane) return;
+  LumpWeakEntries(k, first, dropped, own);
+  for (int c = 0; c < k->block; c++) {
+    k->filtered.column[at + c] = first + c;
+    k->filtered.value[at + c] = own[c];
   }
 }
