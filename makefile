@@ -23,7 +23,7 @@ LIBS = -fopenmp -Wl,--as-needed,--copy-dt-needed-entries $(PETSC_LIBS) -lmetis -
 ifeq ($(PETSC_REAL_DOUBLE),no)
   OBJECTS := $(BUILD)/src/plugin.o
 else
-  OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/plan/%,$(wildcard src/*.c src/*/*.c)))
+  OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/plan/%,$(wildcard src/*.c src/*/*.c src/*/*/*.c src/*/*/*/*.c)))
   ifeq ($(NVCC),)
     OBJECTS += $(BUILD)/cuda/absent.o
   else
@@ -42,7 +42,7 @@ $(BUILD)/libyoke.so: $(OBJECTS)
 	$(if $(NVCC),,@echo "No nvcc was found: $@ has the CPU executor alone.")
 
 PLAN_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/plan/*.c) \
-  $(addprefix src/,balance/forecast.c balance/model.c files/calibration_file.c files/replace.c))
+  $(addprefix src/,model/forecast.c model/model.c model/calibration_file.c model/replace.c))
 
 $(BUILD)/yoke-plan: $(PLAN_OBJECTS)
 	$(MPICC) -Wl,--as-needed $(LDFLAGS) $^ -ljansson -lz -lm -o $@
@@ -57,7 +57,7 @@ $(BUILD)/yoke.pc: config/yoke.pc.in have-petsc
 
 $(BUILD)/%.o: %.c $(BUILD)/yoke.pc
 	@mkdir -p $(@D)
-	$(MPICC) $(YOKE_CFLAGS) -Icuda -fPIC -fvisibility=hidden $(CFLAGS) -MMD -MP -c $< -o $@
+	$(MPICC) $(YOKE_CFLAGS) -fPIC -fvisibility=hidden $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/%.o: %.cu
 	@mkdir -p $(@D)

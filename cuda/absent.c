@@ -1,6 +1,6 @@
 /* Takes the CUDA executor's place in a build without nvcc. */
-#include "executor/side_stream.h"
-#include "gpu.h"
+#include "backend/side_stream.h"
+#include "backend/gpu.h"
 #include <unistd.h>
 
 int GpuCount(char *why, size_t size)

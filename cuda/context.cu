@@ -33,9 +33,10 @@ const DriverCalls &Driver()
 // The newest of the calls came with CUDA 11.4.
 bool HasDriver() { return Driver().get_uuid != nullptr; }
 
-// The cards whose primary context Yoke has made. That outlives the executors, and says nothing of the program's wish.
-constexpr int MOST_TRACKED = 1024;
-std::bitset<MOST_TRACKED> made_by_yoke;
+// The cards whose primary context Yoke has made. That outlives the executors, and says nothing of the program's
+// options.
+constexpr int MAX_TRACKED = 1024;
+std::bitset<MAX_TRACKED> made_by_yoke;
 
 // The runtime gives the driver's errors the same numbers.
 bool CheckDriver(Gpu *gpu, CUresult status, const char *what)
@@ -98,7 +99,7 @@ bool OpenContext(Gpu *gpu)
   // Before CUDA 12 only the second call makes the context.
   if (Check(gpu, cudaSetDevice(gpu->device), "making a context") && Check(gpu, cudaFree(nullptr), "making a context"))
     GetCurrent(gpu, &gpu->context);
-  if (gpu->context && gpu->made_context && gpu->device < MOST_TRACKED) made_by_yoke[gpu->device] = true;
+  if (gpu->context && gpu->made_context && gpu->device < MAX_TRACKED) made_by_yoke[gpu->device] = true;
   return SetCurrent(gpu, programs) && !gpu->failure;
 }
 
@@ -107,7 +108,7 @@ void AbandonContext(Gpu *gpu)
   if (!gpu->context || !gpu->made_context) return;
   const CurrentGpu current(gpu);
   CUDA(gpu, cudaDeviceReset());
-  if (gpu->device < MOST_TRACKED) made_by_yoke[gpu->device] = false;
+  if (gpu->device < MAX_TRACKED) made_by_yoke[gpu->device] = false;
 }
 
 bool GetUuid(int device, CUuuid *uuid)
@@ -122,7 +123,7 @@ int GpuOfProgram(void)
 {
   int count = 0, with_context = 0, last = NO_GPU;
   if (!HasDriver() || Driver().count_devices(&count) != CUDA_SUCCESS) return NO_GPU;
-  for (int device = 0; device < count && device < MOST_TRACKED; device++) {
+  for (int device = 0; device < count && device < MAX_TRACKED; device++) {
     if (IsCurrent(device)) return device;
     if (made_by_yoke[device] || !HasPrimaryContext(device)) continue;
     with_context++;

@@ -5,7 +5,7 @@
 struct Gpu;
 struct Executor;
 
-// The executor as a Gpu, whose context is current for the length of a C++ scope. Afterwards the thread has the context
+// The executor as a Gpu, whose context is current for the length of a C++ arena. Afterwards the thread has the context
 // that it had before, or none if it had none.
 class CurrentGpu
 {

@@ -1,21 +1,21 @@
 // What the files of the CUDA executor share.
 #pragma once
 #include "context.cuh"
-#include "gpu.h"
+#include "backend/gpu.h"
 #include <cuda_runtime.h>
 
 constexpr int WARP = 32, BLOCK = 256;
 constexpr unsigned ALL_LANES = 0xFFFFFFFFU;
 
 // A summing kernel runs at most this many blocks, each of which leaves SUMS partial sums.
-constexpr int MOST_SUMMING_BLOCKS = 1 << 14;
+constexpr int MAX_SUMMING_BLOCKS = 1 << 14;
 
 // One of the pinned buffers through which transfers pass, and the event after which it is free.
 struct Slot {
   char *memory;
   cudaEvent_t done;
 };
-constexpr int MOST_FEEDERS = 16, SLOTS = 4;
+constexpr int MAX_FEEDERS = 16, SLOTS = 4;
 
 struct Gpu : Executor {
   int device, sms;
@@ -37,7 +37,7 @@ bool Check(Gpu *gpu, cudaError_t status, const char *what);
 #define CUDA(gpu, call) Check(gpu, call, #call)
 #define LAUNCHED(gpu, name) Check(gpu, cudaGetLastError(), name)
 
-// Memory from the pool for the length of a C++ scope.
+// Memory from the pool for the length of a C++ arena.
 template <typename T> class Temporary
 {
 public:
@@ -64,7 +64,7 @@ __device__ inline int Lane() { return static_cast<int>(threadIdx.x % WARP); }
 // Some eight entries to a lane, or fewer where the rows alone would leave most of the GPU idle.
 inline int LanesFor(const Csr &m, int n)
 {
-  const int length = m.entries / (m.rows ? m.rows : 1);
+  const int length = m.nnz / (m.rows ? m.rows : 1);
   int lanes = 1;
   while (lanes < WARP && (8 * lanes < length || (lanes < length && n < 256 * BLOCK / lanes))) lanes *= 2;
   return lanes;

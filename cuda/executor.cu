@@ -175,10 +175,10 @@ bool Open(Executor *executor, int sms)
   if (!CUDA(gpu, cudaMemPoolCreate(&gpu->pool, &pool))) return false;
   if (!CUDA(gpu, cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keep))) return false;
 
-  gpu->partial_sums = static_cast<double *>(Allocate(gpu, sizeof(double) * SUMS * MOST_SUMMING_BLOCKS));
+  gpu->partial_sums = static_cast<double *>(Allocate(gpu, sizeof(double) * SUMS * MAX_SUMMING_BLOCKS));
   gpu->sums = static_cast<double *>(AllocateShared(gpu, sizeof(double) * SUMS + sizeof(int)));
   if (gpu->failure || !OpenRing(gpu)) return false;
-  gpu->alarm = new (gpu->sums + SUMS) int(0);
+  gpu->fault_flag = new (gpu->sums + SUMS) int(0);
   FinishSums(gpu, 0); // a first launch shows whether the library holds code for this GPU
   Wait(gpu);
   return !gpu->failure;
@@ -227,7 +227,7 @@ Executor *GpuExecutorOpen(const GpuRequest *request, char *why, size_t size)
   gpu->is_gpu = true;
   gpu->device = request->device;
   gpu->limit = request->memory;
-  gpu->threads = std::min(request->threads, MOST_FEEDERS);
+  gpu->threads = std::min(request->threads, MAX_FEEDERS);
   FillRowKernels(gpu);
   FillGuardedKernels(gpu);
 #define TABLE_ENTRY(name) gpu->kernel[KERNEL_##name] = Gpu##name;

@@ -1,5 +1,5 @@
 // A stream for copies alone. They take the copy engine and no multiprocessor, so it needs no green context.
-#include "executor/side_stream.h"
+#include "backend/side_stream.h"
 #include "device.cuh"
 #include <new>
 

@@ -20,16 +20,16 @@ __global__ void LabelEntries(const Csr a, uint64_t *label)
   constexpr int LANES = 4;
   const int64_t i = ThreadIndex() / LANES;
   if (i >= a.rows) return;
-  for (int64_t e = int64_t(a.start[i]) + Lane() % LANES; e < a.start[i + 1]; e += LANES)
+  for (int64_t e = int64_t(a.rowptr[i]) + Lane() % LANES; e < a.rowptr[i + 1]; e += LANES)
     label[e] = static_cast<uint64_t>(i << 32 | e);
 }
 
 __global__ void GatherTranspose(const Csr a, const Csr t, const uint64_t *label)
 {
   const int64_t e = ThreadIndex();
-  if (e >= a.entries) return;
-  t.column[e] = static_cast<int>(label[e] >> 32);
-  t.value[e] = a.value[label[e] & 0xFFFFFFFFU];
+  if (e >= a.nnz) return;
+  t.colidx[e] = static_cast<int>(label[e] >> 32);
+  t.values[e] = a.values[label[e] & 0xFFFFFFFFU];
 }
 
 __global__ void FindRowStarts(const Csr t, const int *sorted_column, int entries)
@@ -42,7 +42,7 @@ __global__ void FindRowStarts(const Csr t, const int *sorted_column, int entries
     if (sorted_column[middle] < j) low = middle + 1;
     else high = middle;
   }
-  t.start[j] = low;
+  t.rowptr[j] = low;
 }
 
 } // namespace
@@ -71,12 +71,12 @@ void GpuTranspose(Executor *executor, int n, const void *arguments)
   while (bits < 31 && (t.rows - 1) >> bits) bits++;
 
   // t.column serves as the second buffer of keys until the rows' starts are known.
-  cub::DoubleBuffer<int> keys(column.get(), t.column);
+  cub::DoubleBuffer<int> keys(column.get(), t.colidx);
   cub::DoubleBuffer<uint64_t> labels(label.get(), other_label.get());
   size_t bytes = 0;
   if (!CUDA(gpu, cub::DeviceRadixSort::SortPairs(nullptr, bytes, keys, labels, n, 0, bits, gpu->stream))) return;
   const Temporary<char> work(gpu, bytes);
-  if (!CUDA(gpu, cudaMemcpyAsync(column.get(), a.column, n * sizeof(int), cudaMemcpyDeviceToDevice, gpu->stream)))
+  if (!CUDA(gpu, cudaMemcpyAsync(column.get(), a.colidx, n * sizeof(int), cudaMemcpyDeviceToDevice, gpu->stream)))
     return;
   LabelEntries<<<Blocks(4 * int64_t(a.rows), BLOCK), BLOCK, 0, gpu->stream>>>(a, label.get());
   if (!LAUNCHED(gpu, "LabelEntries")) return;

@@ -3,8 +3,8 @@ static const char help[] =
     "  -n N   points along an edge (default 256)\n"
     "Run it with two GPUs, or with -yoke_gpus 0,0. It uses Yoke's inner layers.\n\n";
 
-#include "parts/mirror.h"
-#include "parts/split.h"
+#include "mat/import/device_mat.h"
+#include "mat/import/split.h"
 
 enum { TRIES = 5 };
 
@@ -87,8 +87,9 @@ typedef enum { BY_KERNEL, BY_RUNS, BY_SPAN, WAYS } Way;
 static void Fetch(Team *team, Way way, const Halo *halo, const int sent[], const double *x, double *pinned)
 {
   Executor *executor = team->executor[0];
-  const int count = RouteTotal(team, &halo->out, 0);
-  if (way == BY_KERNEL) RUN(team, 0, Pack, count, .buffer = pinned, .x = x, .index = halo->sent.at[0], .bytes = DOUBLE);
+  const int count = CommPatternTotal(team, &halo->out, 0);
+  if (way == BY_KERNEL)
+    RUN(team, 0, Pack, count, .buffer = pinned, .x = x, .index = halo->sent.at[0], .bytes = sizeof(double));
   if (way == BY_SPAN)
     executor->memory->copy(executor, pinned, x + sent[0], (sent[count - 1] - sent[0] + (size_t)1) * sizeof *x);
   for (int first = 0, end = 1; way == BY_RUNS && first < count; first = end++) {
@@ -100,23 +101,23 @@ static void Fetch(Team *team, Way way, const Halo *halo, const int sent[], const
 
 static PetscErrorCode PrintFetches(Mat A)
 {
-  Placement *placement = NULL;
-  Mirror *mirror = NULL;
+  RowDistribution *distribution = NULL;
+  DeviceMat *device_mat = NULL;
   Team *team = NULL;
   int *sent;
 
   PetscFunctionBeginUser;
   PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
   PetscCheck(team->total == 3, PETSC_COMM_WORLD, PETSC_ERR_ARG_WRONG, "This needs one rank and two GPUs; see -help");
-  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = 0}, &placement));
-  PetscCall(MirrorUpdate(placement, A, &mirror));
-  const Halo *halo = mirror->matrix.halo;
+  PetscCall(DistributionChoose(team, A, &(SplitOptions){.cpu_share = 0}, &distribution));
+  PetscCall(DeviceMatUpdate(distribution, A, &device_mat));
+  const Halo *halo = device_mat->matrix.halo;
   Executor *executor = team->executor[0];
-  double *x = PartArray(mirror->scope, 0, halo->owned[0], sizeof *x),
+  double *x = ArenaAllocate(device_mat->arena, 0, halo->owned[0], sizeof *x),
          *pinned = executor->memory->allocate_shared(executor, halo->owned[0] * sizeof *x);
-  PetscCall(HOST_ARRAY(mirror->scope, RouteTotal(team, &halo->out, 0), &sent));
-  Download(team, 0, sent, halo->sent.at[0], RouteTotal(team, &halo->out, 0) * sizeof *sent);
-  RUN(team, 0, Randomize, halo->owned[0], .precision = DOUBLE, .y = x);
+  PetscCall(HOST_ARRAY(device_mat->arena, CommPatternTotal(team, &halo->out, 0), &sent));
+  Download(team, 0, sent, halo->sent.at[0], CommPatternTotal(team, &halo->out, 0) * sizeof *sent);
+  RUN(team, 0, Randomize, halo->owned[0], .precision = FP64, .y = x);
   PetscCall(TeamCheck(team));
   for (Way way = BY_KERNEL; way < WAYS; way++) {
     double least = INFINITY;
@@ -129,8 +130,8 @@ static PetscErrorCode PrintFetches(Mat A)
   }
   executor->memory->release_shared(executor, pinned);
   PetscCall(TeamCheck(team));
-  PetscCall(MirrorRelease(&mirror));
-  PetscCall(PlacementHold(NULL, &placement));
+  PetscCall(DeviceMatRelease(&device_mat));
+  PetscCall(DistributionHold(NULL, &distribution));
   PetscCall(TeamRelease(&team));
   PetscFunctionReturn(0);
 }

@@ -13,14 +13,14 @@ PetscErrorCode YokeInitializePackage(void)
 
 #else
 
-#include "ksp/yokecg.h"
-#include "ksp/yokeir.h"
-#include "mat/partitioning.h"
+#include "ksp/cg/yokecg.h"
+#include "ksp/ir/yokeir.h"
+#include "mat/partitioning/partitioning.h"
 #include "mat/yokeaij.h"
-#include "parts/cards.h"
-#include "parts/log.h"
-#include "pc/yokemg.h"
-#include "pc/yokesmoother.h"
+#include "sys/devices/cards.h"
+#include "sys/log.h"
+#include "pc/mg/yokemg.h"
+#include "pc/smoother/yokesmoother.h"
 
 static bool initialized;
 

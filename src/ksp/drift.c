@@ -1,9 +1,9 @@
 #include "drift.h"
-#include "parts/watch.h"
+#include "sys/faults/detector.h"
 #include <float.h>
 
 /* The inverse diagonal, or NULL. It is put in p. */
-static PetscErrorCode Weights(System *s, bool scaled, const Field **weight)
+static PetscErrorCode Weights(System *s, bool scaled, const PartArrays **weight)
 {
   *weight = NULL;
   return scaled ? SystemInverseDiagonal(s, &s->p, weight) : 0;
@@ -13,7 +13,7 @@ static PetscErrorCode Weights(System *s, bool scaled, const Field **weight)
    differences has only half the digits. */
 PetscErrorCode EstimateRounding(System *s, bool scaled, double *rounding)
 {
-  const Field *weight;
+  const PartArrays *weight;
   PetscBool differences;
   double sum[SUMS], unused;
   Mat amat;
@@ -21,7 +21,7 @@ PetscErrorCode EstimateRounding(System *s, bool scaled, double *rounding)
   PetscFunctionBegin;
   PetscCall(KSPGetOperators(s->ksp, &amat, NULL));
   PetscCall(PetscObjectTypeCompare((PetscObject)amat, MATMFFD, &differences));
-  PetscCall(VectorRandomize(s->layout, DOUBLE, 0, &s->x, &s->p));
+  PetscCall(VectorRandomize(s->layout, FP64, 0, &s->x, &s->p));
   PetscCall(SystemMultiply(s, &s->p, &s->z, &unused));
   PetscCall(Weights(s, scaled, &weight));
   PetscCall(VectorScaledNorms(s->layout, weight, &s->z, NULL, sum));
@@ -31,7 +31,7 @@ PetscErrorCode EstimateRounding(System *s, bool scaled, double *rounding)
 
 static PetscErrorCode Compare(System *s, bool scaled, double *drift)
 {
-  const Field *weight;
+  const PartArrays *weight;
   double sum[SUMS], rounding = 0;
 
   PetscFunctionBegin;
@@ -56,9 +56,9 @@ PetscErrorCode MeasureDrift(System *s, bool once, double *drift)
 {
   PetscFunctionBegin;
   *drift = 0;
-  WatchRelax(s->team, once);
+  DetectorSkipRedundancy(s->team, once);
   PetscCall(SystemAuditedResidual(s, &s->w));
-  WatchRelax(s->team, false);
+  DetectorSkipRedundancy(s->team, false);
   PetscCall(Compare(s, true, drift));
   if (*drift == 0 && s->ksp->normtype == KSP_NORM_UNPRECONDITIONED) PetscCall(Compare(s, false, drift));
   PetscFunctionReturn(0);

@@ -1,12 +1,12 @@
 #include "solver.h"
 #include "pc/advice.h"
 #include "pc/contract.h"
-#include "pc/yokemg.h"
+#include "pc/mg/yokemg.h"
 #include "verdict.h"
 
 static const char *TypeOf(KSP ksp) { return ((PetscObject)ksp)->type_name; }
 
-/* The PC's set-up comes next in any case, but it has to know the placement. A matrix that PETSc is about to scale is
+/* The PC's set-up comes next in any case, but it has to know the distribution. A matrix that PETSc is about to scale is
    left for the solve. */
 static PetscErrorCode SetUp(KSP ksp)
 {
@@ -36,7 +36,7 @@ static PetscErrorCode BuildSolution(KSP ksp, Vec space, Vec *solution)
     PetscFunctionReturn(0);
   }
   if (!space && !s->built) PetscCall(VecDuplicate(ksp->vec_sol, &s->built));
-  PetscCall(FieldToVec(s->placement, s->x, space ? space : s->built));
+  PetscCall(ExportVec(s->distribution, s->x, space ? space : s->built));
   if (solution) *solution = space ? space : s->built;
   PetscFunctionReturn(0);
 }
@@ -46,7 +46,7 @@ static PetscErrorCode BuildResidual(KSP ksp, Vec work, Vec space, Vec *residual)
   const System *system = &((const Solver *)ksp->data)->system;
 
   PetscFunctionBegin;
-  if (system->solve) PetscCall(FieldToVec(system->placement, system->r, *residual = space));
+  if (system->solve) PetscCall(ExportVec(system->distribution, system->r, *residual = space));
   else PetscCall(KSPBuildResidualDefault(ksp, work, space, residual));
   PetscFunctionReturn(0);
 }
@@ -80,11 +80,11 @@ static PetscErrorCode Mend(Solver *solver)
   System *s = &solver->system;
 
   PetscFunctionBegin;
-  MirrorDistrust(s->mirror);
+  DeviceMatInvalidate(s->device_mat);
   PetscCall(PCYokeMGDistrust(s->ksp->pc));
-  PetscCall(PCYokeMGSetPlacement(s->ksp->pc, NULL));
+  PetscCall(PCYokeMGSetDistribution(s->ksp->pc, NULL));
   PetscCall(SystemUnload(s));
-  PetscCall(PlacementHold(NULL, &s->placement));
+  PetscCall(DistributionHold(NULL, &s->distribution));
   PetscCall(Prepare(solver));
   PetscFunctionReturn(0);
 }
@@ -98,8 +98,8 @@ static PetscErrorCode Attempts(Solver *solver, PetscErrorCode (*iterate)(void *)
 
   PetscFunctionBegin;
   while (verdict != ATTEMPT_SOUND && verdict != ATTEMPT_LAST) {
-    if (verdict == ATTEMPT_ON_DAMAGED_DATA) UNWATCHED(s->team, Mend(solver));
-    UNWATCHED(s->team, SystemLoadVectors(s, StartsFromZero(solver)));
+    if (verdict == ATTEMPT_ON_DAMAGED_DATA) WITHOUT_FAULT_CHECKS(s->team, Mend(solver));
+    WITHOUT_FAULT_CHECKS(s->team, SystemLoadVectors(s, StartsFromZero(solver)));
     solver->why = NULL, solver->attempts++;
     solver->has_objection = false;
     PetscCall(iterate(solver));
@@ -108,7 +108,7 @@ static PetscErrorCode Attempts(Solver *solver, PetscErrorCode (*iterate)(void *)
   }
   if (verdict == ATTEMPT_SOUND) PetscFunctionReturn(0);
   SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN, FAULT_PERSISTS);
-  UNWATCHED(s->team, SystemLoadVectors(s, StartsFromZero(solver)));
+  WITHOUT_FAULT_CHECKS(s->team, SystemLoadVectors(s, StartsFromZero(solver)));
   PetscFunctionReturn(0);
 }
 
@@ -174,7 +174,7 @@ static bool CanCheckMeanwhile(const System *s)
 {
   KSP ksp = s->ksp;
   const bool is_observed = ksp->numbermonitors || ksp->converged != KSPConvergedDefault;
-  return s->team->device_count > 1 && !s->petsc_preconditions && !is_observed && !s->mirror->changes_silently;
+  return s->team->device_count > 1 && !s->petsc_preconditions && !is_observed && !s->device_mat->changes_silently;
 }
 
 /* A Mat can change with no new state, so each solve compares it with the copy. */
@@ -189,12 +189,12 @@ static PetscErrorCode SolveCurrentSystem(Job *job)
   PetscCall(Prepare(job->solver));
   if (!SystemMultipliesInPetsc(s)) {
     const bool meanwhile = CanCheckMeanwhile(s);
-    PetscCall(MirrorCheck(&s->mirror, ksp->pc->mat, meanwhile ? SolveOnParts : NULL, job));
-    if (meanwhile && !s->mirror->is_outdated) PetscFunctionReturn(0);
+    PetscCall(DeviceMatCheck(&s->device_mat, ksp->pc->mat, meanwhile ? SolveOnParts : NULL, job));
+    if (meanwhile && !s->device_mat->is_outdated) PetscFunctionReturn(0);
     if (meanwhile) ksp->reason = KSP_CONVERGED_ITERATING;
     ksp->guess_zero = guess_zero;
     ksp->res_hist_len = history;
-    if (s->mirror->is_outdated) PetscCall(Prepare(job->solver));
+    if (s->device_mat->is_outdated) PetscCall(Prepare(job->solver));
   }
   PetscCall(SolveOnParts(job));
   PetscFunctionReturn(0);
@@ -217,7 +217,7 @@ static PetscErrorCode TryToSolve(Job *job)
   PetscCall(SolveCurrentSystem(job));
   /* After a failed PC, PETSc has filled the solution with infinities. */
   if (ksp->reason != KSP_DIVERGED_PC_FAILED || solver->has_objection)
-    PetscCall(FieldToVec(s->placement, s->x, ksp->vec_sol));
+    PetscCall(ExportVec(s->distribution, s->x, ksp->vec_sol));
   PetscCall(Explain(solver));
   PetscFunctionReturn(0);
 }
@@ -243,12 +243,12 @@ PetscErrorCode SolverFirstResidual(Solver *solver)
   PCFailedReason failure;
 
   PetscFunctionBegin;
-  if (StartsFromZero(solver)) PetscCall(VectorCombine(s->layout, DOUBLE, 0, (Term){&s->b, 1}, NO_TERM, &s->r));
+  if (StartsFromZero(solver)) PetscCall(VectorCombine(s->layout, FP64, 0, (Term){&s->b, 1}, NO_TERM, &s->r));
   else PetscCall(SystemResidual(s, &s->r));
   /* A PC's set-up may have failed on some ranks only. The first reduction tells the others. */
   PetscCall(PCGetFailedReason(ksp->pc, &failure));
   if (ksp->reason == KSP_DIVERGED_PC_FAILED && failure)
-    PetscCall(VectorCombine(s->layout, DOUBLE, INFINITY, NO_TERM, NO_TERM, &s->r));
+    PetscCall(VectorCombine(s->layout, FP64, INFINITY, NO_TERM, NO_TERM, &s->r));
   ksp->reason = KSP_CONVERGED_ITERATING;
   PetscFunctionReturn(0);
 }
@@ -271,8 +271,8 @@ PetscErrorCode SolverReport(Solver *solver, double norm)
 
   PetscFunctionBegin;
   PetscCall(RecoveryNoteIteration(&solver->recovery, s, norm));
-  if (solver->recovery.watch.alarmed) s->ksp->reason = KSP_DIVERGED_BREAKDOWN;
-  else UNWATCHED(s->team, TellPetsc(s->ksp, norm));
+  if (solver->recovery.detector.has_fault) s->ksp->reason = KSP_DIVERGED_BREAKDOWN;
+  else WITHOUT_FAULT_CHECKS(s->team, TellPetsc(s->ksp, norm));
   PetscCall(ReviewVerdict(solver));
   if (s->ksp->reason <= 0 || norm > 0 || s->ksp->ttol > 1e-150 || s->ksp->normtype == KSP_NORM_NONE)
     PetscFunctionReturn(0);
@@ -288,11 +288,11 @@ PetscErrorCode SolverRaisePrecision(Solver *solver, bool *risen)
 
   PetscFunctionBegin;
   *risen = false;
-  if (!SystemHasCycle(s) || s->hierarchy->method.precision == DOUBLE) PetscFunctionReturn(0);
+  if (!SystemHasCycle(s) || s->hierarchy->method.precision == FP64) PetscFunctionReturn(0);
   PetscCall(RecoveryAudit(s));
-  if (solver->recovery.watch.alarmed) PetscFunctionReturn(0);
-  UNWATCHED(s->team, PCYokeMGRaisePrecision(s->ksp->pc, s->layout, &s->r, risen));
-  if (*risen) UNWATCHED(s->team, SystemBeginSolve(s));
+  if (solver->recovery.detector.has_fault) PetscFunctionReturn(0);
+  WITHOUT_FAULT_CHECKS(s->team, PCYokeMGRaisePrecision(s->ksp->pc, s->layout, &s->r, risen));
+  if (*risen) WITHOUT_FAULT_CHECKS(s->team, SystemBeginSolve(s));
   PetscFunctionReturn(0);
 }
 

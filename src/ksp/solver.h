@@ -1,7 +1,7 @@
 /* What Yoke's KSP types share of PETSc's contract. The data of each begins with a Solver. */
 #pragma once
-#include "balancer.h"
-#include "recovery.h"
+#include "ksp/balance/balancer.h"
+#include "ksp/faults/recovery.h"
 
 typedef struct {
   System system;

@@ -1,13 +1,13 @@
 #include "verdict.h"
 #include "drift.h"
-#include "pc/yokemg.h"
+#include "pc/mg/yokemg.h"
 
 /* The residual as it is, and with each row divided by its diagonal. */
 typedef enum { PLAIN, SCALED } Measure;
 
 static PetscErrorCode TakeNorms(System *s, Measure measure, double *r, double *b)
 {
-  const Field *spare = s->ksp->normtype == KSP_NORM_UNPRECONDITIONED ? &s->z : &s->w, *weight = NULL;
+  const PartArrays *spare = s->ksp->normtype == KSP_NORM_UNPRECONDITIONED ? &s->z : &s->w, *weight = NULL;
   double sum[SUMS];
 
   PetscFunctionBegin;
@@ -48,7 +48,7 @@ PetscErrorCode AskForObjection(Solver *solver)
   const char *objection = NULL;
 
   PetscFunctionBegin;
-  if (!s->hierarchy || s->hierarchy->placement != s->placement) PetscFunctionReturn(0);
+  if (!s->hierarchy || s->hierarchy->distribution != s->distribution) PetscFunctionReturn(0);
   PetscCall(PCYokeMGJudgeSolve(s->ksp->pc, s->ksp, &s->r, &s->b, &objection));
   if (!objection) PetscFunctionReturn(0);
   solver->why = objection;

@@ -1,7 +1,7 @@
 #include "products.h"
-#include "parts/log.h"
-#include "parts/split.h"
-#include "parts/watch.h"
+#include "sys/log.h"
+#include "mat/import/split.h"
+#include "sys/faults/detector.h"
 
 typedef struct {
   Products *products;
@@ -10,22 +10,22 @@ typedef struct {
   Vec x, y;
 } Job;
 
-static void TourTranspose(const void *op, Visitor *visitor) { VisitOperator(visitor, op); }
+static void TourTranspose(const void *op, Visitor *visitor) { VisitSell(visitor, op); }
 
 static PetscErrorCode StoreTranspose(Products *p, Halo **halo)
 {
-  Matrix transposed;
-  Scope *work;
+  CsrMatrix transposed;
+  Arena *work;
 
   PetscFunctionBegin;
-  PetscCall(MirrorUnpack(p->mirror));
-  PetscCall(ScopeOpen(p->scope, &work));
-  PetscCall(MatrixTranspose(work, &p->mirror->matrix, &transposed));
-  PetscCall(MatrixUseHalo(p->scope, halo, &transposed));
+  PetscCall(DeviceMatRestoreCsr(p->device_mat));
+  PetscCall(ArenaOpen(p->arena, &work));
+  PetscCall(CsrTranspose(work, &p->device_mat->matrix, &transposed));
+  PetscCall(CsrUseHalo(p->arena, halo, &transposed));
   p->transposed.halo = NULL;
-  OperatorStore(p->scope, p->scope, &transposed, NULL, DOUBLE, &p->transposed);
-  p->transposed_seal = SealOf(p->team, TourTranspose, &p->transposed);
-  PetscCall(ScopeClose(&work));
+  SellStore(p->arena, p->arena, &transposed, NULL, FP64, &p->transposed);
+  p->transposed_seal = ChecksumOf(p->team, TourTranspose, &p->transposed);
+  PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }
 
@@ -33,26 +33,26 @@ static PetscErrorCode Prepare(void *context)
 {
   const Job *job = context;
   Products *p = job->products;
-  int width[MOST_PARTS] = {0};
+  int width[MAX_PARTS] = {0};
   Halo *halo = NULL;
 
   PetscFunctionBegin;
-  PetscCall(MirrorUpdate(p->placement, job->mat, &p->mirror));
+  PetscCall(DeviceMatUpdate(p->distribution, job->mat, &p->device_mat));
   if (p->may_have_lent_arrays) {
-    PetscCall(MirrorCheck(&p->mirror, job->mat, NULL, NULL));
-    PetscCall(MirrorUpdate(p->placement, job->mat, &p->mirror));
+    PetscCall(DeviceMatCheck(&p->device_mat, job->mat, NULL, NULL));
+    PetscCall(DeviceMatUpdate(p->distribution, job->mat, &p->device_mat));
   }
-  if (!job->transpose) PetscCall(MirrorPack(p->mirror));
-  if (p->version == p->mirror->version && (p->has_transposed || !job->transpose)) PetscFunctionReturn(0);
+  if (!job->transpose) PetscCall(DeviceMatDropCsr(p->device_mat));
+  if (p->version == p->device_mat->version && (p->has_transposed || !job->transpose)) PetscFunctionReturn(0);
   p->version = 0;
-  PetscCall(ScopeClose(&p->scope));
-  PetscCall(ScopeCreate(p->team, &p->scope));
+  PetscCall(ArenaClose(&p->arena));
+  PetscCall(ArenaCreate(p->team, &p->arena));
   if (job->transpose) PetscCall(StoreTranspose(p, &halo));
-  FOR_PARTS (p->team, q) width[q] = PetscMax(p->mirror->matrix.halo->width[q], halo ? halo->width[q] : 0);
-  p->x = FieldCreate(p->scope, width, sizeof(double));
-  p->y = FieldCreate(p->scope, p->placement->layout->count, sizeof(double));
+  FOR_PARTS (p->team, q) width[q] = PetscMax(p->device_mat->matrix.halo->width[q], halo ? halo->width[q] : 0);
+  p->x = PartArraysCreate(p->arena, width, sizeof(double));
+  p->y = PartArraysCreate(p->arena, p->distribution->layout->count, sizeof(double));
   PetscCall(TeamCheck(p->team));
-  p->version = p->mirror->version, p->has_transposed = job->transpose;
+  p->version = p->device_mat->version, p->has_transposed = job->transpose;
   PetscFunctionReturn(0);
 }
 
@@ -60,29 +60,29 @@ static PetscErrorCode Unload(Products *p)
 {
   PetscFunctionBegin;
   p->version = 0;
-  PetscCall(ScopeClose(&p->scope));
-  PetscCall(MirrorRelease(&p->mirror));
+  PetscCall(ArenaClose(&p->arena));
+  PetscCall(DeviceMatRelease(&p->device_mat));
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode Undo(void *job) { return Unload(((Job *)job)->products); }
 
-/* Any placement serves a product. So the Mat follows the solver that uploaded it last. */
+/* Any distribution serves a product. So the Mat follows the solver that uploaded it last. */
 static PetscErrorCode Place(Products *p, Mat mat)
 {
-  const Mirror *newest = NULL;
+  const DeviceMat *newest = NULL;
   bool fits = false;
 
   PetscFunctionBegin;
   PetscCall(TeamJoin(PetscObjectComm((PetscObject)mat), &p->team));
-  PetscCall(MirrorFind(p->team, mat, &newest));
-  if (newest && newest != p->mirror) {
+  PetscCall(DeviceMatFind(p->team, mat, &newest));
+  if (newest && newest != p->device_mat) {
     PetscCall(Unload(p));
-    PetscCall(PlacementHold(newest->placement, &p->placement));
+    PetscCall(DistributionHold(newest->distribution, &p->distribution));
   }
-  PetscCall(PlacementFits(p->placement, p->team, mat, &fits));
+  PetscCall(DistributionFits(p->distribution, p->team, mat, &fits));
   if (!fits) PetscCall(Unload(p));
-  if (!fits) PetscCall(PlacementChoose(p->team, mat, &(Wish){.cpu_share = -1}, &p->placement));
+  if (!fits) PetscCall(DistributionChoose(p->team, mat, &(SplitOptions){.cpu_share = -1}, &p->distribution));
   PetscFunctionReturn(0);
 }
 
@@ -92,8 +92,8 @@ static PetscErrorCode MakeReady(Job *job)
 
   PetscFunctionBegin;
   PetscCall(Place(p, job->mat));
-  PetscCall(PlacementTry(job->mat, &p->placement, Prepare, Undo, job));
-  p->mirror->is_resident = true;
+  PetscCall(DistributionTry(job->mat, &p->distribution, Prepare, Undo, job));
+  p->device_mat->is_resident = true;
   PetscFunctionReturn(0);
 }
 
@@ -103,11 +103,11 @@ static PetscErrorCode Multiply(void *context)
   Products *p = job->products;
 
   PetscFunctionBegin;
-  PetscCall(FieldFromVec(p->placement, job->x, p->x));
-  if (job->y) PetscCall(FieldFromVec(p->placement, job->y, p->y));
+  PetscCall(ImportVec(p->distribution, job->x, p->x));
+  if (job->y) PetscCall(ImportVec(p->distribution, job->y, p->y));
   PetscCall(PetscLogEventBegin(events.mat_mult, 0, 0, 0, 0));
-  PetscCall(OperatorApply(job->transpose ? &p->transposed : &p->mirror->exact, DOUBLE, (Term){&p->x, 1},
-                          job->y ? (Term){&p->y, 1} : NO_TERM, NO_TERM, NO_TERM, &p->y));
+  PetscCall(SpMV(job->transpose ? &p->transposed : &p->device_mat->exact, FP64, (Term){&p->x, 1},
+                 job->y ? (Term){&p->y, 1} : NO_TERM, NO_TERM, NO_TERM, &p->y));
   TeamWait(p->team);
   PetscCall(PetscLogEventEnd(events.mat_mult, 0, 0, 0, 0));
   PetscFunctionReturn(0);
@@ -117,13 +117,14 @@ static bool IsIntact(void *context)
 {
   const Job *job = context;
   const Products *p = job->products;
-  if (!job->transpose) return MirrorProductIsIntact(p->mirror, false);
-  return MirrorMatrixIsIntact(p->mirror) && SealHolds(p->team, TourTranspose, &p->transposed, &p->transposed_seal);
+  if (!job->transpose) return DeviceMatProductIsIntact(p->device_mat, false);
+  return DeviceMatMatrixIsIntact(p->device_mat) &&
+         ChecksumMatches(p->team, TourTranspose, &p->transposed, &p->transposed_seal);
 }
 
 static PetscErrorCode Mend(void *job)
 {
-  MirrorDistrust(((Job *)job)->products->mirror);
+  DeviceMatInvalidate(((Job *)job)->products->device_mat);
   return MakeReady(job);
 }
 
@@ -134,9 +135,9 @@ PetscErrorCode ProductsMultiply(Products *p, Mat mat, bool transpose, Vec x, Vec
 
   PetscFunctionBegin;
   PetscCall(MakeReady(&job));
-  PetscCall(WatchErrand(p->team, &(Errand){Multiply, IsIntact, Mend, &job}, &sound));
+  PetscCall(RunChecked(p->team, &(CheckedTask){Multiply, IsIntact, Mend, &job}, &sound));
   PetscCheck(sound, p->team->comm, PETSC_ERR_GPU, "Yoke: " FAULT_PERSISTS);
-  PetscCall(FieldToVec(p->placement, p->y, z));
+  PetscCall(ExportVec(p->distribution, p->y, z));
   PetscFunctionReturn(0);
 }
 
@@ -144,7 +145,7 @@ PetscErrorCode ProductsReset(Products *p)
 {
   PetscFunctionBegin;
   PetscCall(Unload(p));
-  PetscCall(PlacementHold(NULL, &p->placement));
+  PetscCall(DistributionHold(NULL, &p->distribution));
   PetscCall(TeamRelease(&p->team));
   PetscFunctionReturn(0);
 }

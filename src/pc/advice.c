@@ -1,6 +1,6 @@
 #include "advice.h"
-#include "parts/noise.h"
-#include "parts/petsc_releases.h"
+#include "vec/noise.h"
+#include "sys/petsc_releases.h"
 #include <yoke.h>
 
 /* Gives 0 for the rows with nothing but a diagonal, and 1 for the others. */

@@ -1,7 +1,7 @@
 /* What Yoke's PC types share of PETSc's contract. */
 #pragma once
-#include "parts/aij.h"
-#include "parts/petsc_releases.h"
+#include "mat/import/aij.h"
+#include "sys/petsc_releases.h"
 
 /* An error unless Pmat's entries can be read. */
 PetscErrorCode PCCheckEntries(PC pc);

@@ -1,6 +1,6 @@
 /* The command line. */
 #define _GNU_SOURCE
-#include "files/calibration_file.h"
+#include "model/calibration_file.h"
 #include "plan.h"
 #include <getopt.h>
 #include <math.h>
@@ -64,7 +64,7 @@ static void PrintHelp(void)
       "Predicts the time, efficiency and cost of more nodes, more GPUs and faster GPUs, and weak and strong scaling\n"
       "to %d GPUs. A run with -ksp_type yokecg -ksp_yokecg_save_calibration FILE saves a calibration.\n"
       "Defaults are in brackets, or else the calibration's.\n\n",
-      MOST_GPUS);
+      MAX_GPUS);
   for (int k = 0; k < FLAGS; k++)
     printf("  --%s %-*s %s\n", flags[k].name, 22 - (int)strlen(flags[k].name), flags[k].value, flags[k].help);
 }

@@ -1,4 +1,4 @@
-#include "files/replace.h"
+#include "model/replace.h"
 #include "plan.h"
 #include <stdlib.h>
 #include <string.h>

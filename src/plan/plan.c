@@ -54,7 +54,7 @@ static bool Scale(const SavedCalibration *saved, const Question *q, bool weakly,
 
 bool MakePlan(const SavedCalibration *saved, const Question *question, Plan *plan)
 {
-  _Static_assert(1 << (SCALING_LINES - 1) == MOST_GPUS, "the GPUs double from line to line");
+  _Static_assert(1 << (SCALING_LINES - 1) == MAX_GPUS, "the GPUs double from line to line");
   return CompareChoices(saved, question, plan->choice) && Scale(saved, question, false, plan->strong) &&
          Scale(saved, question, true, plan->weak);
 }

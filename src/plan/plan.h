@@ -1,6 +1,6 @@
 /* yoke-plan: what to buy, from a saved calibration. It needs no PETSc, MPI or GPU. */
 #pragma once
-#include "balance/forecast.h"
+#include "model/forecast.h"
 #include <stdio.h>
 
 /* What the flags ask. */
@@ -21,7 +21,7 @@ typedef struct {
   double speedup, efficiency, cost; /* against the table's first line; the cost is price times time */
 } Line;
 
-enum { MOST_GPUS = 1024, SCALING_LINES = 11 };
+enum { MAX_GPUS = 1024, SCALING_LINES = 11 };
 enum { PRESENT, ADD_NODES, ADD_GPUS, FASTER_GPUS, CHOICES };
 
 typedef struct {

@@ -11,14 +11,14 @@ typedef struct Shot {
 } Shot;
 
 /* The writer holds two shots, one is being sent, and between ranks one is being forwarded. */
-enum { MOST_SHOTS = 4 };
+enum { MAX_SHOTS = 4 };
 
-/* The host's memory for one tap. The values go from the device to the writer in place, and are never copied. */
+/* The host's memory for one sampler. The values go from the device to the writer in place, and are never copied. */
 typedef struct Roll {
   Canvas canvas;
   int *pixel, shots;
   double *values;
-  Shot shot[MOST_SHOTS];
+  Shot shot[MAX_SHOTS];
   Picture picture; /* the writer's */
   struct Roll *older;
 } Roll;
@@ -32,8 +32,8 @@ static const Picture *Develop(Frame *frame)
 
 static PetscErrorCode LoadRoll(Camera *c)
 {
-  const size_t page = (size_t)sysconf(_SC_PAGESIZE), room = c->tap->room;
-  const int count = c->tap->team->rank ? 0 : c->tap->room;
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE), room = c->sampler->room;
+  const int count = c->sampler->team->rank ? 0 : c->sampler->room;
   bool loaded = false;
   Roll *roll;
 
@@ -41,19 +41,19 @@ static PetscErrorCode LoadRoll(Camera *c)
   PetscCall(PetscNew(&roll));
   roll->older = c->rolls, c->rolls = roll;
   PetscCall(PetscMalloc1(count, &roll->pixel));
-  PetscCall(PetscArraycpy(roll->pixel, c->tap->label, count));
+  PetscCall(PetscArraycpy(roll->pixel, c->sampler->label, count));
   roll->canvas = (Canvas){(int)c->region.width, (int)c->region.height, count, roll->pixel};
-  roll->shots = c->tap->team->ranks > 1 ? MOST_SHOTS : MOST_SHOTS - 1;
+  roll->shots = c->sampler->team->ranks > 1 ? MAX_SHOTS : MAX_SHOTS - 1;
   const size_t bytes = (roll->shots * room * sizeof(double) / page + 1) * page;
   roll->values = aligned_alloc(page, bytes);
-  PetscCall(Everywhere(c->tap->team->comm, roll->values, &loaded));
-  PetscCheck(loaded, c->tap->team->comm, PETSC_ERR_MEM, "There is no memory for the view's frames");
-  TapPin(c->tap, roll->values, bytes);
+  PetscCall(AllTrue(c->sampler->team->comm, roll->values, &loaded));
+  PetscCheck(loaded, c->sampler->team->comm, PETSC_ERR_MEM, "There is no memory for the view's frames");
+  SamplerPin(c->sampler, roll->values, bytes);
   for (int k = 0; k < roll->shots; k++) roll->shot[k] = (Shot){.roll = roll, .value = roll->values + k * room};
   PetscFunctionReturn(0);
 }
 
-/* With no tap, frees those that the writer has done with. */
+/* With no sampler, frees those that the writer has done with. */
 static PetscErrorCode DiscardRolls(Camera *c)
 {
   PetscFunctionBegin;
@@ -73,34 +73,34 @@ static PetscErrorCode DiscardRolls(Camera *c)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Attach(Camera *c, Placement *placement)
+static PetscErrorCode Attach(Camera *c, RowDistribution *distribution)
 {
   Sample *samples;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(PetscMin(placement->rows, c->region.width * c->region.height), &samples));
-  const PetscErrorCode error = TapCreate(placement, RegionSamples(&c->region, samples), samples, &c->tap);
+  PetscCall(PetscMalloc1(PetscMin(distribution->rows, c->region.width * c->region.height), &samples));
+  const PetscErrorCode error = SamplerCreate(distribution, RegionSamples(&c->region, samples), samples, &c->sampler);
   PetscCall(PetscFree(samples));
   PetscCall(error);
   PetscCall(LoadRoll(c));
-  PetscCall(TeamCheck(placement->team));
+  PetscCall(TeamCheck(distribution->team));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode CameraAim(Camera *c, Placement *placement, const Region *region)
+PetscErrorCode CameraAim(Camera *c, RowDistribution *distribution, const Region *region)
 {
-  bool same = c->tap && c->tap->placement == placement && !memcmp(&c->region, region, sizeof *region) &&
-              c->tap->is_renumbered == placement->renumbering.is_used;
+  bool same = c->sampler && c->sampler->distribution == distribution && !memcmp(&c->region, region, sizeof *region) &&
+              c->sampler->is_renumbered == distribution->reordering.is_used;
 
   PetscFunctionBegin;
-  PetscCall(Everywhere(placement->team->comm, same, &same));
+  PetscCall(AllTrue(distribution->team->comm, same, &same));
   if (same) PetscFunctionReturn(0);
   PetscCall(CameraUnload(c));
-  PetscCall(TapDestroy(&c->tap));
+  PetscCall(SamplerDestroy(&c->sampler));
   PetscCall(DiscardRolls(c));
   c->region = *region;
-  const PetscErrorCode error = Attach(c, placement);
-  if (error) PetscCall(TapDestroy(&c->tap));
+  const PetscErrorCode error = Attach(c, distribution);
+  if (error) PetscCall(SamplerDestroy(&c->sampler));
   PetscCall(error);
   PetscFunctionReturn(0);
 }
@@ -110,7 +110,7 @@ static PetscErrorCode HandOver(Camera *c, bool wait)
   bool arrived = false;
 
   PetscFunctionBegin;
-  if (c->forwarded) PetscCall(TapHasArrived(c->tap, wait, &arrived));
+  if (c->forwarded) PetscCall(SamplerHasArrived(c->sampler, wait, &arrived));
   if (arrived) WriterOffer(c->writer, &c->forwarded->frame), c->forwarded = NULL;
   PetscFunctionReturn(0);
 }
@@ -120,7 +120,7 @@ PetscErrorCode CameraWind(Camera *c)
 {
   PetscFunctionBegin;
   PetscCall(HandOver(c, true));
-  if (c->sent) PetscCall(TapForward(c->tap, c->sent->value));
+  if (c->sent) PetscCall(SamplerForward(c->sampler, c->sent->value));
   c->forwarded = c->sent, c->sent = NULL;
   PetscCall(HandOver(c, false));
   PetscFunctionReturn(0);
@@ -134,7 +134,7 @@ PetscErrorCode CameraUnload(Camera *c)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode CameraShoot(Camera *c, Field field, ColourScale scale, const char title[])
+PetscErrorCode CameraShoot(Camera *c, PartArrays field, ColourScale scale, const char title[])
 {
   Shot *shot = c->rolls->shot;
 
@@ -143,7 +143,7 @@ PetscErrorCode CameraShoot(Camera *c, Field field, ColourScale scale, const char
   while (shot == c->forwarded || WriterHolds(c->writer, &shot->frame)) shot++;
   shot->frame = (Frame){c->shots++, Develop}, shot->scale = scale;
   PetscCall(PetscStrncpy(shot->title, title, sizeof shot->title));
-  TapSend(c->tap, field, shot->value);
+  SamplerSend(c->sampler, field, shot->value);
   c->sent = shot;
   PetscFunctionReturn(0);
 }
@@ -153,7 +153,7 @@ PetscErrorCode CameraClose(Camera *c, char failure[], size_t size)
   PetscFunctionBegin;
   PetscCall(CameraUnload(c));
   WriterClose(&c->writer, failure, size);
-  PetscCall(TapDestroy(&c->tap));
+  PetscCall(SamplerDestroy(&c->sampler));
   PetscCall(DiscardRolls(c));
   c->shots = 0;
   PetscFunctionReturn(0);

@@ -9,16 +9,16 @@
 typedef struct {
   Writer *writer;
   Region region;
-  Tap *tap;
-  struct Roll *rolls; /* the tap's, and then older ones of which the writer may still hold a shot */
+  Sampler *sampler;
+  struct Roll *rolls; /* the sampler's, and then older ones of which the writer may still hold a shot */
   struct Shot *sent, *forwarded;
   int64_t shots;
 } Camera;
 
 /* Does nothing if it is so aimed already. */
-PetscErrorCode CameraAim(Camera *camera, Placement *placement, const Region *region);
+PetscErrorCode CameraAim(Camera *camera, RowDistribution *distribution, const Region *region);
 
-PetscErrorCode CameraShoot(Camera *camera, Field field, ColourScale scale, const char title[]);
+PetscErrorCode CameraShoot(Camera *camera, PartArrays field, ColourScale scale, const char title[]);
 
 /* Moves the shots under way on by a step, or all the way to the writer. */
 PetscErrorCode CameraWind(Camera *camera);

@@ -1,5 +1,5 @@
 /* YokeFilm: a writer for the program's own pixels. */
-#include "parts/team.h"
+#include "sys/team.h"
 #include "writer.h"
 #include <string.h>
 #include <yoke.h>
@@ -37,10 +37,10 @@ PetscErrorCode YokeFilmCreate(MPI_Comm comm, const char path[], YokeFilm *film)
 static int Show(YokeFilm film, PetscInt width, PetscInt height, const unsigned char rgb[], char why[DESCRIPTION_SIZE])
 {
   Still *still = film->still;
-  if (!rgb || PetscMin(width, height) < 1 || PetscMax(width, height) > MOST_PIXELS_A_SIDE) {
+  if (!rgb || PetscMin(width, height) < 1 || PetscMax(width, height) > MAX_PIXELS_A_SIDE) {
     (void)snprintf(why, DESCRIPTION_SIZE,
                    "a frame needs pixels, 1 to %d a side, and this one has %" PetscInt_FMT " by %" PetscInt_FMT,
-                   MOST_PIXELS_A_SIDE, rgb ? width : 0, rgb ? height : 0);
+                   MAX_PIXELS_A_SIDE, rgb ? width : 0, rgb ? height : 0);
     return PETSC_ERR_ARG_OUTOFRANGE;
   }
   while (WriterHolds(film->writer, &still->frame)) still++;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { SHADES = 256, LEAST_SIDE = 256, BACKGROUND = 255 };
+enum { SHADES = 256, MIN_SIDE = 256, BACKGROUND = 255 };
 
 typedef unsigned char Colour[3];
 
@@ -51,7 +51,7 @@ bool Paint(const Canvas *canvas, const double value[], ColourScale scale, const 
 {
   static const Colour not_finite = {255, 0, 0};
   const int side = canvas->width > canvas->height ? canvas->width : canvas->height;
-  const int zoom = (LEAST_SIDE + side - 1) / side;
+  const int zoom = (MIN_SIDE + side - 1) / side;
   Colour shade[SHADES];
 
   if (!PictureResize(picture, zoom * canvas->width, zoom * canvas->height)) return false;

@@ -1,6 +1,6 @@
 /* Turns values into colours. It may run on any thread. */
 #pragma once
-#include "files/picture.h"
+#include "picture.h"
 
 /* Which values the ends of the scale stand for. With low >= high they are the frame's own. */
 typedef struct {

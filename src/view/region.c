@@ -16,8 +16,7 @@ static void Thin(Region *r, const int64_t points[3])
     r->tiles = SquareSide(r->count[2]);
     r->width = r->tiles * (r->count[0] + 1) - 1;
     r->height = Covering(r->count[2], r->tiles) * (r->count[1] + 1) - 1;
-  } while (PetscMax(r->width, r->height) > MOST_SAMPLES_A_SIDE ||
-           r->count[0] * r->count[1] * r->count[2] > MOST_SAMPLES);
+  } while (PetscMax(r->width, r->height) > MAX_SAMPLES_A_SIDE || r->count[0] * r->count[1] * r->count[2] > MAX_SAMPLES);
 }
 
 static PetscErrorCode FoldRows(const RegionRequest *request, Vec vector, Region *r)
@@ -58,8 +57,8 @@ static PetscErrorCode ReadGrid(DM dm, Vec vector, Grid *g)
   PetscCall(DMDAGetCorners(dm, g->corner, g->corner + 1, g->corner + 2, g->owned, g->owned + 1, g->owned + 2));
   for (PetscInt a = g->dimension; a < 3; a++) g->size[a] = g->owned[a] = 1, g->corner[a] = 0;
   PetscCall(VecGetLocalSize(vector, &rows));
-  PetscCall(Everywhere(PetscObjectComm((PetscObject)vector),
-                       rows == (int64_t)g->owned[0] * g->owned[1] * g->owned[2] * g->components, &fits));
+  PetscCall(AllTrue(PetscObjectComm((PetscObject)vector),
+                    rows == (int64_t)g->owned[0] * g->owned[1] * g->owned[2] * g->components, &fits));
   if (!fits) g->dimension = 0;
   PetscFunctionReturn(0);
 }

@@ -1,10 +1,10 @@
 /* A region of interest: which of the program's rows a picture shows, and at which pixels. */
 #pragma once
-#include "parts/tap.h"
+#include "sampler.h"
 #include <petscdm.h>
 
 /* A larger region shows every second point, or every third... */
-enum { MOST_SAMPLES = 1 << 20, MOST_SAMPLES_A_SIDE = 4096 };
+enum { MAX_SAMPLES = 1 << 20, MAX_SAMPLES_A_SIDE = 4096 };
 
 typedef enum { REGION_DEFAULT, REGION_ROWS, REGION_SLICE, REGION_BOX } RegionKind;
 

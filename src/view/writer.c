@@ -1,6 +1,6 @@
 #define _GNU_SOURCE
 #include "writer.h"
-#include "parts/placement.h"
+#include "mat/import/distribution.h"
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* A thread on rank 0 that finishes frames and writes them. It holds at most two: the one that it works on, and the
    newest that waits. It calls neither PETSc nor MPI. */
 #pragma once
-#include "files/picture.h"
+#include "picture.h"
 #include <petscsys.h>
 
 typedef struct Writer Writer;

@@ -1,10 +1,10 @@
 /* Gives the node so many accelerators: parts on its first GPU if the tests run on that, and CPU stand-ins otherwise. */
 #pragma once
-#include "parts/settings.h"
+#include "sys/settings.h"
 
 static inline PetscErrorCode UseAccelerators(int count)
 {
-  const PetscInt first_gpu[MOST_CARDS] = {0};
+  const PetscInt first_gpu[MAX_CARDS] = {0};
   Settings settings;
 
   PetscFunctionBeginUser;

@@ -1,9 +1,9 @@
 /* The balancer on unequal parts, in simulated time. Each kernel costs a latency and a rate for its bytes. Accelerators
    work through their queues beside the CPU, as GPUs do, and this program's MPI_Wtime() is the simulation's clock. */
 /* devices: cpu */
-#include "balance/forecast.h"
-#include "files/calibration_file.h"
-#include "parts/team.h"
+#include "model/forecast.h"
+#include "model/calibration_file.h"
+#include "sys/team.h"
 #include "solves.h"
 
 /* `product` makes the sparse product slower than the device's plain rate would have it. */
@@ -15,9 +15,9 @@ static struct {
   Team *team;
   Executor plain;
   MemoryTable memory;
-  Speed speed[MOST_PARTS];
-  double now, busy_until[MOST_PARTS], mark[MOST_PARTS];
-  long products[MOST_PARTS], timed_kernels;
+  Speed speed[MAX_PARTS];
+  double now, busy_until[MAX_PARTS], mark[MAX_PARTS];
+  long products[MAX_PARTS], timed_kernels;
 } world;
 
 double MPI_Wtime(void) { return world.now; }
@@ -32,12 +32,12 @@ static int PartOf(const Executor *executor)
 static void Run(KernelId id, Executor *executor, int n, const void *arguments)
 {
   const int p = PartOf(executor);
-  const Sliced *m = id == KERNEL_SlicedProduct ? &((const SlicedProductArgs *)arguments)->m : NULL;
-  const double bytes = m ? world.speed[p].product * SLICE * m->steps * (m->precision + 4) : 32.0 * n;
+  const Sell *m = id == KERNEL_SellSpMV ? &((const SellSpMVArgs *)arguments)->m : NULL;
+  const double bytes = m ? world.speed[p].product * SLICE * m->steps * (PrecisionBytes(m->precision) + 4) : 32.0 * n;
   world.busy_until[p] = fmax(world.busy_until[p], world.now) + 3e-6 + bytes * world.speed[p].seconds_per_byte;
   if (p == world.team->count - 1) world.now = world.busy_until[p];
   world.products[p] += m != NULL;
-  world.timed_kernels += world.team->recording || id == KERNEL_StreamRead;
+  world.timed_kernels += world.team->profiler || id == KERNEL_StreamRead;
   world.plain.kernel[id](executor, n, arguments);
 }
 

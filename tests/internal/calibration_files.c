@@ -2,7 +2,7 @@
    ranks: 1 3 */
 #define _GNU_SOURCE
 #include "accelerators.h"
-#include "files/calibration_file.h"
+#include "model/calibration_file.h"
 #include "solves.h"
 #include <dirent.h>
 #include <signal.h>

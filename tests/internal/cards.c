@@ -2,9 +2,9 @@
    ranks: 4
    devices: cpu */
 #define _POSIX_C_SOURCE 200809L
-#include "parts/cards.h"
+#include "sys/devices/cards.h"
 #include "mock.h"
-#include "parts/team.h"
+#include "sys/team.h"
 #include "solves.h"
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
    ranks: 4
    devices: cpu */
 #define _GNU_SOURCE
-#include "parts/cores.h"
+#include "sys/devices/cores.h"
 #include "files.h"
 #include "harness.h"
 #include "mock.h"

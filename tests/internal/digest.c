@@ -1,6 +1,6 @@
 /* The hash of a Mat's arrays.
    devices: cpu */
-#include "parts/digest.h"
+#include "sys/digest.h"
 #include "solves.h"
 
 enum { BYTES = 3000017 };

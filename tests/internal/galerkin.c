@@ -1,6 +1,6 @@
 /* A real set-up's interpolation and coarse matrix, against the mathematics as PETSc computes it.
    ranks: 1 3 */
-#include "pc/yokemg.h"
+#include "pc/mg/yokemg.h"
 #include "solves.h"
 
 /* The stored P is scaled on both sides. Column j is its product with a unit vector. */
@@ -12,17 +12,16 @@ static PetscErrorCode AppendColumn(const Hierarchy *h, PetscInt j, Vec column, M
   PetscInt first, end;
 
   PetscFunctionBeginUser;
-  PetscCall(VectorCombine(coarse->layout, DOUBLE, 0, NO_TERM, NO_TERM, &coarse->x));
+  PetscCall(VectorCombine(coarse->layout, FP64, 0, NO_TERM, NO_TERM, &coarse->x));
   FOR_PARTS (team, p) {
     const int64_t at = j - coarse->layout->first[p];
     if (at < 0 || at >= coarse->layout->count[p]) continue;
     const double scale = h->coarse_solver.scale[j - coarse->layout->first[0]], unit = scale != 0 ? 1 / fabs(scale) : 0;
     Upload(team, p, (double *)coarse->x.at[p] + at, &unit, sizeof unit);
   }
-  PetscCall(OperatorApply(&fine->transfer->interpolation, DOUBLE, (Term){&coarse->x, 1}, NO_TERM, NO_TERM, NO_TERM,
-                          &fine->x));
-  PetscCall(VectorScaleOut(fine->layout, &h->scale_out, true, DOUBLE, (Term){&fine->x, 1}, &(Output){.z = &fine->y}));
-  PetscCall(FieldToVec(h->placement, fine->y, column));
+  PetscCall(SpMV(&fine->transfer->interpolation, FP64, (Term){&coarse->x, 1}, NO_TERM, NO_TERM, NO_TERM, &fine->x));
+  PetscCall(VectorScaleOut(fine->layout, &h->scale_out, true, FP64, (Term){&fine->x, 1}, &(Output){.z = &fine->y}));
+  PetscCall(ExportVec(h->distribution, fine->y, column));
   PetscCall(VecGetOwnershipRange(column, &first, &end));
   PetscCall(VecGetArrayRead(column, &entry));
   for (PetscInt i = first; i < end; i++)

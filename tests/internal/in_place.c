@@ -1,10 +1,10 @@
 /* What a PETSc with CUDA keeps on the GPU is read there. A stand-in plays the GPU, and mocks play that PETSc;
    plugin/petsc_cuda.c has the real ones.
    devices: cpu */
-#include "parts/in_place.h"
+#include "mat/import/in_place.h"
 #include "accelerators.h"
 #include "mock.h"
-#include "parts/team.h"
+#include "sys/team.h"
 #include "solves.h"
 #include <petsc/private/petscimpl.h>
 

@@ -1,6 +1,6 @@
 /* Sets of global indices.
    devices: cpu */
-#include "parts/indices.h"
+#include "vec/indices.h"
 #include "harness.h"
 #include "matrices.h"
 
@@ -14,18 +14,18 @@ static void Draw(unsigned seed, int count, int64_t index[])
                                                             : first + (int64_t)(width * TestNoise(seed, i, 4));
 }
 
-static PetscErrorCode ExpectListed(Scope *scope, unsigned seed, int count)
+static PetscErrorCode ExpectListed(Arena *arena, unsigned seed, int count)
 {
   int64_t *index, *list;
   int *place, distinct;
   bool *is_used;
 
   PetscFunctionBeginUser;
-  PetscCall(HOST_ARRAY(scope, count, &index));
-  PetscCall(HOST_ARRAY(scope, count, &place));
+  PetscCall(HOST_ARRAY(arena, count, &index));
+  PetscCall(HOST_ARRAY(arena, count, &place));
   Draw(seed, count, index);
-  PetscCall(ListDistinct(scope, count, index, place, &distinct, &list));
-  PetscCall(HOST_ARRAY(scope, distinct, &is_used));
+  PetscCall(ListDistinct(arena, count, index, place, &distinct, &list));
+  PetscCall(HOST_ARRAY(arena, distinct, &is_used));
   for (int i = 0; i < count; i++) {
     REQUIRE(place[i] >= 0 && place[i] < distinct && list[place[i]] == index[i], "seed %u: index %d is lost", seed, i);
     is_used[place[i]] = true;
@@ -38,14 +38,14 @@ static PetscErrorCode ExpectListed(Scope *scope, unsigned seed, int count)
 static PetscErrorCode ListsEachOnceInOrder(void)
 {
   Team *team = NULL;
-  Scope *scope;
+  Arena *arena;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsSetValue(NULL, "-yoke_threads", "3"));
   PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
-  PetscCall(ScopeCreate(team, &scope));
-  for (unsigned seed = 0; seed < 60; seed++) PetscCall(ExpectListed(scope, seed, (int)pow(1.2, seed) - 1));
-  PetscCall(ScopeClose(&scope));
+  PetscCall(ArenaCreate(team, &arena));
+  for (unsigned seed = 0; seed < 60; seed++) PetscCall(ExpectListed(arena, seed, (int)pow(1.2, seed) - 1));
+  PetscCall(ArenaClose(&arena));
   PetscCall(TeamRelease(&team));
   PetscFunctionReturn(0);
 }

@@ -1,13 +1,13 @@
 /* The lanes of a group visit each entry of the largest matrix's last row once, and no other.
    devices: cpu */
-#include "executor/kernels/group.h"
+#include "backend/kernels/group.h"
 #include "harness.h"
 
 enum { LANES = 32, LENGTH = 45, LAST_END = INT_MAX - 1, FIRST = LAST_END - LENGTH };
 
 /* Volatile, or the compiler would follow the loops itself, and take it that nothing overflows. */
 static const struct {
-  volatile int start[2];
+  volatile int rowptr[2];
 } matrix = {{FIRST, LAST_END}};
 
 static PetscErrorCode LanesStopAtTheEnd(void)
@@ -22,7 +22,7 @@ static PetscErrorCode LanesStopAtTheEnd(void)
       REQUIRE(e >= FIRST && e < LAST_END, "lane %d visits entry %d", lane, e);
       visits[e - FIRST]++;
     }
-    FOR_STEPS (e, matrix.start[0], matrix.start[1], g) {
+    FOR_STEPS (e, matrix.rowptr[0], matrix.rowptr[1], g) {
       REQUIRE(e >= FIRST, "lane %d steps to entry %d", lane, e);
       if (e < LAST_END) visits[e - FIRST]++;
       steps++;

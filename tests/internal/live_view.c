@@ -1,7 +1,7 @@
 /* The live view's pictures against the vectors that PETSc builds, and what it does with bad paths and slow writers.
    ranks: 1 3 */
 #define _GNU_SOURCE
-#include "ksp/live_view.h"
+#include "view/live_view.h"
 #include "accelerators.h"
 #include "solves.h"
 #include <fcntl.h>
@@ -172,7 +172,7 @@ static PetscErrorCode WatchSolve(Mat A, Vec b, Vec x, DM grid, Expectation *e, c
   if (grid) PetscCall(VecSetDM(x, grid));
   PetscCall(KSPMonitorSet(ksp, NoteIteration, e, NULL));
   PetscCall(KSPSolve(ksp, b, x));
-  const bool renumbered = ((Solver *)ksp->data)->system.placement->renumbering.is_used;
+  const bool renumbered = ((Solver *)ksp->data)->system.distribution->reordering.is_used;
   EXPECT(renumbered == (e->width * e->height > 20000), "%s: renumbering was %s", options, renumbered ? "used" : "due");
   PetscCall(KSPDestroy(&ksp));
   PetscCall(CheckFolder(e, 0, options));
@@ -339,13 +339,13 @@ static PetscErrorCode KeepsLargeRegionsWithinTheLimit(void)
   PetscCall(VecCreateMPIWithArray(PETSC_COMM_WORLD, 1, 300000000, PETSC_DETERMINE, NULL, &v));
   PetscCall(RegionFind(&(RegionRequest){.kind = REGION_DEFAULT}, NULL, v, &region));
   const int64_t pixels = region.width * region.height;
-  EXPECT(pixels <= MOST_SAMPLES && pixels > MOST_SAMPLES / 2, "there are %" PRId64 " pixels", pixels);
+  EXPECT(pixels <= MAX_SAMPLES && pixels > MAX_SAMPLES / 2, "there are %" PRId64 " pixels", pixels);
   PetscCall(VecDestroy(&v));
   PetscFunctionReturn(0);
 }
 
 /* Frames are numbered on from solve to solve, and each solve ends with one, whatever the interval. */
-static PetscErrorCode FollowsNewPlacementsAndRegions(void)
+static PetscErrorCode FollowsNewDistributionsAndRegions(void)
 {
   TestSystem system;
   KSP ksp;
@@ -564,4 +564,4 @@ static PetscErrorCode FilmKeepsItsLastFrame(void)
 TEST_MAIN(CASE(LargerValuesAreLighter), CASE(FilmKeepsItsLastFrame), CASE(RefusesWhatItCannotShow),
           CASE(FullDiskLosesNoSolution), CASE(StuckWriterDelaysNothing), CASE(KeepsLargeRegionsWithinTheLimit),
           CASE(ShowsRegionsOfGrids), CASE(ShowsRowsThatMetisHasCut), CASE(ShowsRenumberedRowsAndThinsThem),
-          CASE(ShowsEachIterationBesideACycle), CASE(FollowsNewPlacementsAndRegions))
+          CASE(ShowsEachIterationBesideACycle), CASE(FollowsNewDistributionsAndRegions))

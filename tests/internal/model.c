@@ -1,7 +1,7 @@
-/* The arithmetic of src/balance. */
+/* The arithmetic of src/model. */
 /* devices: cpu */
-#include "balance/model.h"
-#include "balance/partition.h"
+#include "model/model.h"
+#include "model/partition.h"
 #include "harness.h"
 #include "matrices.h"
 
@@ -55,7 +55,7 @@ static PetscErrorCode OptimizerBeatsBruteForce(void)
                     .devices = 2 + (int)seed % 4,
                     .count = 1 + (int)seed % 5,
                     .phase = phase};
-    double share[MOST_DEVICES], total = 0;
+    double share[MAX_DEVICES], total = 0;
     it.moving = seed % 3 ? 0 : TestNoise(seed, 9, 0);
     for (int d = 0; d < it.devices; d++) {
       it.most[d] = TestNoise(seed, 10, d) < 0.3 ? 0.1 + TestNoise(seed, 11, d) : 1;

@@ -2,7 +2,7 @@
    devices: cpu */
 #define _POSIX_C_SOURCE 200809L
 #include "accelerators.h"
-#include "files/calibration_file.h"
+#include "model/calibration_file.h"
 #include "mock.h"
 #include "solves.h"
 #include <metis.h>

@@ -4,7 +4,7 @@
    ranks: 1 3
    alone: gpu */
 #include "accelerators.h"
-#include "parts/team.h"
+#include "sys/team.h"
 #include "solves.h"
 #include <petsc/private/petscimpl.h>
 
@@ -115,7 +115,7 @@ static PetscErrorCode FailInTurn(const char options[], bool retreats)
   const int step = team->ranks > 1 ? 5 : 1;
   long allocation = cases++ % step;
   for (bool failed = true; failed; allocation += step) {
-    MailboxesRelease(team->executor[0], &team->pinned[0]); /* a team keeps them from one solver to the next */
+    CommBuffersRelease(team->executor[0], &team->pinned[0]); /* a team keeps them from one solver to the next */
     PetscCall(FailOnce(&system, allocation, options, &failed));
   }
   EXPECT(allocation > 30 && (pinned_failures || retreats || step > 1), "%ld allocations were seen, %ld pinned",

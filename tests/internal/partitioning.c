@@ -3,18 +3,18 @@
 /* ranks: 3 */
 #include "harness.h"
 #include "matrices.h"
-#include "parts/speeds.h"
+#include "mat/partitioning/speeds.h"
 #include <metis.h>
 #include <petscdmplex.h>
 #include <yoke.h>
 
-enum { MOST_VERTICES = 1600, MOST_EDGES = 8 * MOST_VERTICES, MOST_PIECES = 64 };
+enum { MAX_VERTICES = 1600, MAX_EDGES = 8 * MAX_VERTICES, MAX_PIECES = 64 };
 
 /* Every rank has the whole of it, and gives PETSc its own rows. Of several ranks, the second has none. */
 typedef struct {
-  idx_t n, parts, start[MOST_VERTICES + 1], neighbour[MOST_EDGES], edge[MOST_EDGES], weight[MOST_VERTICES];
-  PetscReal place[MOST_VERTICES][2], speed[MOST_PIECES];
-  PetscInt first, own, piece[MOST_VERTICES];
+  idx_t n, parts, start[MAX_VERTICES + 1], neighbour[MAX_EDGES], edge[MAX_EDGES], weight[MAX_VERTICES];
+  PetscReal place[MAX_VERTICES][2], speed[MAX_PIECES];
+  PetscInt first, own, piece[MAX_VERTICES];
   Mat adjacency;
   MatPartitioning part;
 } Case;
@@ -141,7 +141,7 @@ static PetscErrorCode Apply(void)
 
 static Quality Measure(void)
 {
-  double load[MOST_PIECES] = {0}, work = 0, speed = 0;
+  double load[MAX_PIECES] = {0}, work = 0, speed = 0;
   Quality q = {.cut = 0};
   for (int v = 0; v < c.n; v++) {
     load[c.piece[v]] += c.weight[v], work += c.weight[v];
@@ -159,8 +159,8 @@ static Quality Measure(void)
 /* With its default options, and the method that cuts less. */
 static Quality MetisAlone(void)
 {
-  static idx_t piece[MOST_VERTICES];
-  real_t share[MOST_PIECES], speed = 0;
+  static idx_t piece[MAX_VERTICES];
+  real_t share[MAX_PIECES], speed = 0;
   Quality best = {.cut = INFINITY};
   for (int p = 0; p < c.parts; p++) speed += (real_t)c.speed[p];
   for (int p = 0; p < c.parts; p++) share[p] = (real_t)c.speed[p] / speed;
@@ -242,7 +242,7 @@ static double ShareMoved(const PetscInt before[])
 static PetscErrorCode FollowsAFront(void)
 {
   enum { STEPS = 12 };
-  static PetscInt before[MOST_VERTICES], metis_before[MOST_VERTICES];
+  static PetscInt before[MAX_VERTICES], metis_before[MAX_VERTICES];
   double moved = 0, metis_moved = 0;
 
   PetscFunctionBeginUser;
@@ -272,10 +272,10 @@ static PetscErrorCode FollowsAFront(void)
   return Close();
 }
 
-/* Halves with a long step in their border are balanced, and cut 2 edges more than they need. */
+/* Halves with a long step in their off-diagonal block are balanced, and cut 2 edges more than they need. */
 static PetscErrorCode WeighsMovesAgainstTheCut(void)
 {
-  static PetscInt stepped[MOST_VERTICES];
+  static PetscInt stepped[MAX_VERTICES];
   IS is;
 
   PetscFunctionBeginUser;
@@ -351,7 +351,7 @@ static void MakeAwkwardGraph(unsigned seed)
 /* No part is slower than the ideal by more than the tolerance and two of the heaviest vertices. */
 static PetscErrorCode BearsAwkwardGraphs(void)
 {
-  static PetscInt previous[MOST_VERTICES];
+  static PetscInt previous[MAX_VERTICES];
   PetscInt seeds = 100;
 
   PetscFunctionBeginUser;
@@ -379,7 +379,7 @@ static PetscErrorCode BearsAwkwardGraphs(void)
 /* A partition that the rows' owners already are stays, unless that is turned off. */
 static PetscErrorCode KeepsTheOwners(void)
 {
-  static PetscInt owner[MOST_VERTICES];
+  static PetscInt owner[MAX_VERTICES];
   PetscReal moved;
 
   PetscFunctionBeginUser;

@@ -1,60 +1,62 @@
 /* Matrices on several parts to a rank, and on parts that several ranks share, against PETSc's own arithmetic. */
 /* ranks: 1 3 */
 #include "accelerators.h"
-#include "parts/mirror.h"
-#include "parts/split.h"
-#include "parts/triple_product.h"
-#include "parts/vector.h"
+#include "mat/import/device_mat.h"
+#include "mat/import/split.h"
+#include "mat/sparse/rap.h"
+#include "vec/vector.h"
 #include "solves.h"
 
-static Placement *placement;
+static RowDistribution *distribution;
 
-/* Chooses `placement` for A, and gives a scope on its team. */
-static PetscErrorCode Place(Mat A, double cpu_share, Scope **scope)
+/* Chooses `distribution` for A, and gives an arena on its team. */
+static PetscErrorCode Place(Mat A, double cpu_share, Arena **arena)
 {
   Team *team = NULL;
 
   PetscFunctionBeginUser;
   PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
-  PetscCall(ScopeCreate(team, scope));
-  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = cpu_share}, &placement));
+  PetscCall(ArenaCreate(team, arena));
+  PetscCall(DistributionChoose(team, A, &(SplitOptions){.cpu_share = cpu_share}, &distribution));
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Unplace(Mat *A, Mirror **mirror, Scope **scope)
+static PetscErrorCode Unplace(Mat *A, DeviceMat **device_mat, Arena **arena)
 {
-  Team *team = placement->team;
+  Team *team = distribution->team;
 
   PetscFunctionBeginUser;
-  PetscCall(ScopeClose(scope));
-  PetscCall(MirrorRelease(mirror));
-  PetscCall(PlacementHold(NULL, &placement));
+  PetscCall(ArenaClose(arena));
+  PetscCall(DeviceMatRelease(device_mat));
+  PetscCall(DistributionHold(NULL, &distribution));
   PetscCall(TeamRelease(&team));
   PetscCall(MatDestroy(A));
   PetscFunctionReturn(0);
 }
 
 /* y = m x */
-static PetscErrorCode Apply(Scope *scope, Matrix m, Precision precision, Vec x, Vec y)
+static PetscErrorCode Apply(Arena *arena, CsrMatrix m, Precision precision, Vec x, Vec y)
 {
-  Operator op = {.halo = NULL};
+  SellMatrix op = {.halo = NULL};
   Halo *halo = NULL;
 
   PetscFunctionBeginUser;
-  PetscCall(MatrixUseHalo(scope, &halo, &m));
-  OperatorStore(scope, scope, &m, NULL, precision, &op);
-  const Field wide = FieldCreate(scope, m.rows->count, DOUBLE), ones = FieldCreate(scope, m.rows->count, DOUBLE);
-  const Field in = FieldCreate(scope, halo->width, precision), out = FieldCreate(scope, m.rows->count, precision);
-  PetscCall(FieldFromVec(placement, x, wide));
-  PetscCall(VectorCombine(m.rows, DOUBLE, 1, NO_TERM, NO_TERM, &ones));
+  PetscCall(CsrUseHalo(arena, &halo, &m));
+  SellStore(arena, arena, &m, NULL, precision, &op);
+  const PartArrays wide = PartArraysCreate(arena, m.rows->count, sizeof(double)),
+                   ones = PartArraysCreate(arena, m.rows->count, sizeof(double));
+  const PartArrays in = PartArraysCreate(arena, halo->width, PrecisionBytes(precision)),
+                   out = PartArraysCreate(arena, m.rows->count, PrecisionBytes(precision));
+  PetscCall(ImportVec(distribution, x, wide));
+  PetscCall(VectorCombine(m.rows, FP64, 1, NO_TERM, NO_TERM, &ones));
   PetscCall(VectorScaleIn(m.rows, &ones, (Term){&wide, 1}, precision, &in));
-  PetscCall(OperatorApply(&op, precision, (Term){&in, 1}, NO_TERM, NO_TERM, NO_TERM, &out));
+  PetscCall(SpMV(&op, precision, (Term){&in, 1}, NO_TERM, NO_TERM, NO_TERM, &out));
   PetscCall(VectorScaleOut(m.rows, NULL, false, precision, (Term){&out, 1}, &(Output){.z = &wide}));
-  PetscCall(FieldToVec(placement, wide, y));
+  PetscCall(ExportVec(distribution, wide, y));
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode ExpectSame(Scope *scope, const Matrix *m, Mat due, const char what[], unsigned seed)
+static PetscErrorCode ExpectSame(Arena *arena, const CsrMatrix *m, Mat due, const char what[], unsigned seed)
 {
   int64_t entries;
   PetscReal distance;
@@ -62,7 +64,7 @@ static PetscErrorCode ExpectSame(Scope *scope, const Matrix *m, Mat due, const c
   Vec x, y, reference;
 
   PetscFunctionBeginUser;
-  PetscCall(MatrixEntries(m, &entries));
+  PetscCall(CsrCountNonzeros(m, &entries));
   PetscCall(MatGetInfo(due, MAT_GLOBAL_SUM, &info));
   EXPECT(entries == (int64_t)info.nz_used, "seed %u: %s has %lld entries, not %g", seed, what, (long long)entries,
          info.nz_used);
@@ -70,10 +72,10 @@ static PetscErrorCode ExpectSame(Scope *scope, const Matrix *m, Mat due, const c
   PetscCall(VecDuplicate(y, &reference));
   PetscCall(TestFillWithNoise(seed, x));
   PetscCall(MatMult(due, x, reference));
-  for (Precision precision = SINGLE; precision <= DOUBLE; precision += SINGLE) {
-    PetscCall(Apply(scope, *m, precision, x, y));
+  for (Precision precision = FP32; precision <= FP64; precision++) {
+    PetscCall(Apply(arena, *m, precision, x, y));
     PetscCall(TestDistance(y, reference, &distance));
-    EXPECT(distance <= (precision == SINGLE ? 1e-4 : 1e-12), "seed %u: %s is off by %g", seed, what, distance);
+    EXPECT(distance <= (precision == FP32 ? 1e-4 : 1e-12), "seed %u: %s is off by %g", seed, what, distance);
   }
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));
@@ -109,29 +111,29 @@ static PetscErrorCode UnsymmetricMatrix(unsigned seed, Mat *A)
 
 static PetscErrorCode CheckAlgebra(unsigned seed)
 {
-  Mirror *mirror = NULL;
-  Matrix transposed, product;
+  DeviceMat *device_mat = NULL;
+  CsrMatrix transposed, product;
   Mat A, due_transposed, due_product;
-  Scope *scope;
+  Arena *arena;
 
   PetscFunctionBeginUser;
   PetscCall(UnsymmetricMatrix(seed, &A));
-  PetscCall(Place(A, seed % 3 * 0.3, &scope));
-  Pattern pattern = {.scope = scope};
+  PetscCall(Place(A, seed % 3 * 0.3, &arena));
+  Pattern pattern = {.arena = arena};
   for (int round = 0; round < 2; round++) { /* the second has new values and the first's patterns */
     PetscCall(MatScale(A, -1.5));
     PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &due_transposed));
     PetscCall(MatMatMult(A, due_transposed, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &due_product));
-    PetscCall(MirrorUpdate(placement, A, &mirror));
-    PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
-    PetscCall(MatrixProduct(scope, &mirror->matrix, INT_MAX, &transposed, &pattern, &product));
-    PetscCall(ExpectSame(scope, &mirror->matrix, A, "the mirror", seed));
-    PetscCall(ExpectSame(scope, &transposed, due_transposed, "the transpose", seed));
-    PetscCall(ExpectSame(scope, &product, due_product, "the product", seed));
+    PetscCall(DeviceMatUpdate(distribution, A, &device_mat));
+    PetscCall(CsrTranspose(arena, &device_mat->matrix, &transposed));
+    PetscCall(SpGEMM(arena, &device_mat->matrix, INT_MAX, &transposed, &pattern, &product));
+    PetscCall(ExpectSame(arena, &device_mat->matrix, A, "the mirror", seed));
+    PetscCall(ExpectSame(arena, &transposed, due_transposed, "the transpose", seed));
+    PetscCall(ExpectSame(arena, &product, due_product, "the product", seed));
     PetscCall(MatDestroy(&due_transposed));
     PetscCall(MatDestroy(&due_product));
   }
-  PetscCall(Unplace(&A, &mirror, &scope));
+  PetscCall(Unplace(&A, &device_mat, &arena));
   PetscFunctionReturn(0);
 }
 
@@ -148,29 +150,29 @@ static PetscErrorCode ProductsAndTransposesArePetscs(void)
 
 static PetscErrorCode CheckTripleProduct(unsigned seed)
 {
-  Mirror *mirror = NULL;
-  Matrix transposed, triple;
+  DeviceMat *device_mat = NULL;
+  CsrMatrix transposed, triple;
   Mat A, due_transposed, due;
-  Scope *scope;
+  Arena *arena;
 
   PetscFunctionBeginUser;
   PetscCall(UnsymmetricMatrix(seed, &A));
-  PetscCall(Place(A, 0, &scope));
-  TriplePatterns patterns = {.scope = scope, .batches = 1 + (int)seed % MOST_BATCHES};
+  PetscCall(Place(A, 0, &arena));
+  TriplePatterns patterns = {.arena = arena, .batches = 1 + (int)seed % MAX_BATCHES};
   for (int round = 0; round < 2; round++) {
     Halo *halo = NULL;
     PetscCall(MatScale(A, -1.5));
     PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &due_transposed));
     PetscCall(MatMatMatMult(A, A, due_transposed, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &due));
-    PetscCall(MirrorUpdate(placement, A, &mirror));
-    PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
-    PetscCall(MatrixUseHalo(scope, &halo, &transposed));
-    PetscCall(MatrixTripleProduct(scope, &mirror->matrix, &mirror->matrix, &transposed, &patterns, &triple));
-    PetscCall(ExpectSame(scope, &triple, due, "the triple product", seed));
+    PetscCall(DeviceMatUpdate(distribution, A, &device_mat));
+    PetscCall(CsrTranspose(arena, &device_mat->matrix, &transposed));
+    PetscCall(CsrUseHalo(arena, &halo, &transposed));
+    PetscCall(BatchedRAP(arena, &device_mat->matrix, &device_mat->matrix, &transposed, &patterns, &triple));
+    PetscCall(ExpectSame(arena, &triple, due, "the triple product", seed));
     PetscCall(MatDestroy(&due_transposed));
     PetscCall(MatDestroy(&due));
   }
-  PetscCall(Unplace(&A, &mirror, &scope));
+  PetscCall(Unplace(&A, &device_mat, &arena));
   PetscFunctionReturn(0);
 }
 
@@ -207,13 +209,13 @@ static PetscErrorCode SystemOnStencil(PetscInt block, bool coupled, Mat *A)
 /* Values, stored zeros among them, and the order of the columns must all come back, before and after new values. */
 static PetscErrorCode CheckPacking(Mat A, double cpu_share, unsigned seed)
 {
-  Mirror *mirror = NULL;
+  DeviceMat *device_mat = NULL;
   PetscInt first, end;
-  Scope *scope;
+  Arena *arena;
   Vec factor;
 
   PetscFunctionBeginUser;
-  PetscCall(Place(A, cpu_share, &scope));
+  PetscCall(Place(A, cpu_share, &arena));
   PetscCall(MatCreateVecs(A, &factor, NULL));
   PetscCall(VecGetOwnershipRange(factor, &first, &end));
   for (unsigned round = 0; round < 3; round++) {
@@ -222,20 +224,21 @@ static PetscErrorCode CheckPacking(Mat A, double cpu_share, unsigned seed)
     PetscCall(VecAssemblyBegin(factor));
     PetscCall(VecAssemblyEnd(factor));
     PetscCall(MatDiagonalScale(A, NULL, factor));
-    const int64_t pattern = mirror ? mirror->pattern : 0;
-    PetscCall(MirrorUpdate(placement, A, &mirror));
-    EXPECT(!round || mirror->pattern == pattern, "seed %u: the pattern was uploaded again", seed);
-    PetscCall(MirrorPack(mirror));
-    FOR_PARTS (scope->team, p)
-      EXPECT(!mirror->matrix.part[p].column && !mirror->matrix.part[p].value, "seed %u: both forms are held", seed);
+    const int64_t pattern = device_mat ? device_mat->pattern : 0;
+    PetscCall(DeviceMatUpdate(distribution, A, &device_mat));
+    EXPECT(!round || device_mat->pattern == pattern, "seed %u: the pattern was uploaded again", seed);
+    PetscCall(DeviceMatDropCsr(device_mat));
+    FOR_PARTS (arena->team, p)
+      EXPECT(!device_mat->matrix.part[p].colidx && !device_mat->matrix.part[p].values, "seed %u: both forms are held",
+             seed);
     if (round == 1) continue;
-    PetscCall(MirrorUnpack(mirror));
-    EXPECT(MirrorMatrixIsIntact(mirror), "seed %u: other bits came back than were uploaded", seed);
-    PetscCall(ExpectSame(scope, &mirror->matrix, A, "the unpacked mirror", seed));
-    if (seed % 2) PetscCall(MirrorPack(mirror));
+    PetscCall(DeviceMatRestoreCsr(device_mat));
+    EXPECT(DeviceMatMatrixIsIntact(device_mat), "seed %u: other bits came back than were uploaded", seed);
+    PetscCall(ExpectSame(arena, &device_mat->matrix, A, "the unpacked mirror", seed));
+    if (seed % 2) PetscCall(DeviceMatDropCsr(device_mat));
   }
   PetscCall(VecDestroy(&factor));
-  PetscCall(Unplace(&A, &mirror, &scope));
+  PetscCall(Unplace(&A, &device_mat, &arena));
   PetscFunctionReturn(0);
 }
 
@@ -257,11 +260,11 @@ static PetscErrorCode SlicesGiveTheirMatrixBack(void)
 static PetscErrorCode OffsetsReachAsFarAsTheyCan(void)
 {
   enum { ROWS = 100000, REACHING = 300 };
-  Operator op = {.halo = NULL};
+  SellMatrix op = {.halo = NULL};
   PetscInt first, end;
-  Mirror *mirror = NULL;
+  DeviceMat *device_mat = NULL;
   int base[REACHING];
-  Scope *scope;
+  Arena *arena;
   Mat A;
 
   PetscFunctionBeginUser;
@@ -276,38 +279,38 @@ static PetscErrorCode OffsetsReachAsFarAsTheyCan(void)
       PetscCall(MatSetValue(A, i, start + UINT16_MAX - 1 + slice % 3, 5, INSERT_VALUES));
   }
   PetscCall(TestAssemble(A));
-  PetscCall(Place(A, 0, &scope));
-  PetscCall(MirrorUpdate(placement, A, &mirror));
-  PetscCall(ExpectSame(scope, &mirror->matrix, A, "a matrix with far columns", 1));
-  OperatorStore(scope, scope, &mirror->matrix, NULL, SINGLE, &op);
-  if (op.part[0].rows == ROWS) Download(scope->team, 0, base, op.part[0].base, sizeof base);
+  PetscCall(Place(A, 0, &arena));
+  PetscCall(DeviceMatUpdate(distribution, A, &device_mat));
+  PetscCall(ExpectSame(arena, &device_mat->matrix, A, "a matrix with far columns", 1));
+  SellStore(arena, arena, &device_mat->matrix, NULL, FP32, &op);
+  if (op.part[0].rows == ROWS) Download(arena->team, 0, base, op.part[0].base, sizeof base);
   for (int s = 0; op.part[0].rows == ROWS && s < REACHING; s++)
     EXPECT(base[s] == (s % 3 == 2 ? -1 : s * SLICE), "slice %d has the base %d", s, base[s]);
-  PetscCall(Unplace(&A, &mirror, &scope));
+  PetscCall(Unplace(&A, &device_mat, &arena));
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode CheckStencil(PetscInt block, bool coupled)
 {
-  Mirror *mirror = NULL;
-  Scope *scope;
+  DeviceMat *device_mat = NULL;
+  Arena *arena;
   Mat A;
 
   PetscFunctionBeginUser;
   PetscCall(SystemOnStencil(block, coupled, &A));
-  PetscCall(Place(A, 0.1, &scope));
-  PetscCall(MirrorUpdate(placement, A, &mirror));
-  PetscCall(MirrorPack(mirror));
-  PetscCall(MirrorUnpack(mirror));
-  for (int p = 0; p < scope->team->devices.accelerators; p++) {
-    const Sliced *m = &mirror->exact.part[p];
-    const int entries = mirror->matrix.part[p].entries;
+  PetscCall(Place(A, 0.1, &arena));
+  PetscCall(DeviceMatUpdate(distribution, A, &device_mat));
+  PetscCall(DeviceMatDropCsr(device_mat));
+  PetscCall(DeviceMatRestoreCsr(device_mat));
+  for (int p = 0; p < arena->team->devices.accelerators; p++) {
+    const Sell *m = &device_mat->exact.part[p];
+    const int entries = device_mat->matrix.part[p].nnz;
     EXPECT(SLICE * m->steps < 1.05 * entries && SLICE * m->indices < 0.3 * entries,
            "blocks of %d: %d entries take %d values and %d indices", (int)block, entries, SLICE * m->steps,
            SLICE * m->indices);
   }
-  PetscCall(ExpectSame(scope, &mirror->matrix, A, "a stencil", (unsigned)block));
-  PetscCall(Unplace(&A, &mirror, &scope));
+  PetscCall(ExpectSame(arena, &device_mat->matrix, A, "a stencil", (unsigned)block));
+  PetscCall(Unplace(&A, &device_mat, &arena));
   PetscFunctionReturn(0);
 }
 
@@ -324,18 +327,18 @@ static PetscErrorCode ScanRefusesTooManyEntries(void)
 {
   const int counts[] = {INT_MAX / 2, INT_MAX / 2, INT_MAX / 2};
   Team *team = NULL;
-  Scope *scope;
-  int n[MOST_PARTS], total[MOST_PARTS];
+  Arena *arena;
+  int n[MAX_PARTS], total[MAX_PARTS];
 
   PetscFunctionBeginUser;
   PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
-  PetscCall(ScopeCreate(team, &scope));
-  Field field = {{NULL}};
+  PetscCall(ArenaCreate(team, &arena));
+  PartArrays field = {{NULL}};
   FOR_PARTS (team, p)
-    field.at[p] = PartCopy(scope, p, counts, 3, sizeof(int)), n[p] = team->first + p == team->total - 1 ? 3 : 1;
-  FieldScan(team, field, n, total);
+    field.at[p] = ArenaUpload(arena, p, counts, 3, sizeof(int)), n[p] = team->first + p == team->total - 1 ? 3 : 1;
+  PartArraysScan(team, field, n, total);
   EXPECT_ERROR(TeamCheck(team), "at most 2147483646");
-  PetscCall(ScopeClose(&scope));
+  PetscCall(ArenaClose(&arena));
   PetscCall(TeamRelease(&team));
   PetscFunctionReturn(0);
 }

@@ -2,7 +2,7 @@
    library's solver.
    ranks: 1 2 */
 #include "ksp/solver.h"
-#include "pc/yokemg.h"
+#include "pc/mg/yokemg.h"
 #include "solves.h"
 
 #define GRID ((TestGrid){.points = {11, 10, 9}, .decades = 1})
@@ -17,7 +17,7 @@ static void RunBroken(Executor *executor, int n, const void *arguments, const Gu
 {
   Guard spoiled = *guard;
   if (broken.calls >= broken.first && broken.calls <= broken.last) spoiled.fault = (Fault){n / 2, 0, -1};
-  broken.calls += guard->manner != RUN_FIRST;
+  broken.calls += guard->mode != RUN_FIRST;
   broken.guarded(executor, n, arguments, &spoiled);
 }
 
@@ -63,7 +63,7 @@ static PetscErrorCode APersistentFaultDiverges(void)
     PetscCall(TestSolver(system.A, system.A, &ksp, "-ksp_type %s -pc_type yokemg", test_methods[method]));
     PetscCall(SolveBroken(ksp, &system, KERNEL_ScaleOut, 2, LONG_MAX, &outcome));
     EXPECT_REASON(outcome, method == TEST_PETSC_CG ? KSP_DIVERGED_PC_FAILED : KSP_DIVERGED_BREAKDOWN);
-    if (method != TEST_PETSC_CG) PetscCall(ExpectFaults(ksp, MOST_FAULTS, 0));
+    if (method != TEST_PETSC_CG) PetscCall(ExpectFaults(ksp, MAX_FAULTS, 0));
     if (method != TEST_PETSC_CG) EXPECT_VIEW(ksp, "a fault persists", true);
     PetscCall(SolveBroken(ksp, &system, KERNEL_ScaleOut, 2, 3, &outcome));
     EXPECT_SOLVED(outcome, 25);
@@ -95,7 +95,7 @@ static PetscErrorCode ALateFaultCostsOnlyTheLastStretch(void)
   PetscCall(TestSystemOnGrid((TestGrid){.points = {60, 50}, .decades = 1}, &system));
   PetscCall(TestSolver(system.A, system.A, &ksp, "-ksp_type yokecg -pc_type jacobi -ksp_error_if_not_converged"));
   PetscCall(KSPMonitorSet(ksp, NoteLeast, seen, NULL));
-  PetscCall(SolveBroken(ksp, &system, KERNEL_Advance, 150, 150, &outcome));
+  PetscCall(SolveBroken(ksp, &system, KERNEL_CGUpdate, 150, 150, &outcome));
   EXPECT_SOLVED(outcome, 400);
   PetscCall(ExpectFaults(ksp, 1, 1));
   PetscCall(KSPGetResidualHistory(ksp, NULL, &logged));
@@ -126,9 +126,9 @@ static PetscErrorCode DamageBetweenSolvesIsMended(void)
   for (int k = 0; k < 3; k++) {
     PetscCall(TestSolve(ksp, &system, &outcome));
     PetscCall(ExpectFaults(ksp, 0, 0));
-    if (k == 0) Damage(s->team, s->mirror->exact.part[0].value, 100, DOUBLE);
-    if (k == 1) Damage(s->team, s->mirror->exact.part[0].index, 3, SINGLE);
-    if (k == 2) Damage(s->team, s->hierarchy->finest.transfer->restriction.part[0].value, 5, SINGLE);
+    if (k == 0) Damage(s->team, s->device_mat->exact.part[0].value, 100, FP64);
+    if (k == 1) Damage(s->team, s->device_mat->exact.part[0].index, 3, FP32);
+    if (k == 2) Damage(s->team, s->hierarchy->finest.transfer->restriction.part[0].value, 5, FP32);
     PetscCall(TestSolve(ksp, &system, &outcome));
     EXPECT_SOLVED(outcome, 25);
     PetscCall(ExpectFaults(ksp, 1, 1));
@@ -138,7 +138,7 @@ static PetscErrorCode DamageBetweenSolvesIsMended(void)
   PetscFunctionReturn(0);
 }
 
-/* The new values would let the coarse levels lag, and would go where the mirror's slices say. */
+/* The new values would let the coarse levels lag, and would go where the DeviceMat's slices say. */
 static PetscErrorCode ANewSetUpKeepsNoDamage(void)
 {
   TestSystem system;
@@ -152,11 +152,11 @@ static PetscErrorCode ANewSetUpKeepsNoDamage(void)
   PetscCall(VecCopy(system.x, system.solution));
   const System *s = &((const Solver *)ksp->data)->system;
   for (int k = 0; k < 4; k++) {
-    if (k == 0) Damage(s->team, s->hierarchy->finest.transfer->restriction.part[0].value, 5, SINGLE);
-    if (k == 1) Damage(s->team, s->mirror->exact.part[0].index, 3, SINGLE);
-    if (k == 2) Damage(s->team, s->mirror->origins.present.at[0], 0, SINGLE);
-    if (k == 3) PetscCall(MirrorUnpack(s->mirror));
-    if (k == 3) Damage(s->team, s->mirror->matrix.part[0].column, 2, SINGLE);
+    if (k == 0) Damage(s->team, s->hierarchy->finest.transfer->restriction.part[0].value, 5, FP32);
+    if (k == 1) Damage(s->team, s->device_mat->exact.part[0].index, 3, FP32);
+    if (k == 2) Damage(s->team, s->device_mat->origins.present.at[0], 0, FP32);
+    if (k == 3) PetscCall(DeviceMatRestoreCsr(s->device_mat));
+    if (k == 3) Damage(s->team, s->device_mat->matrix.part[0].colidx, 2, FP32);
     PetscCall(PetscObjectStateIncrease((PetscObject)system.A));
     PetscCall(TestSolve(ksp, &system, &outcome));
     EXPECT(outcome.reason > 0 && outcome.error == 0, "against the clean answer, %s", outcome.text);
@@ -170,7 +170,7 @@ static PetscErrorCode ANewSetUpKeepsNoDamage(void)
 static PetscErrorCode PetscsSolversGetSoundResults(void)
 {
   const Hierarchy *h;
-  const Mirror *mirror;
+  const DeviceMat *device_mat;
   TestSystem system;
   TestOutcome outcome;
   Team *team = NULL;
@@ -183,13 +183,13 @@ static PetscErrorCode PetscsSolversGetSoundResults(void)
   PetscCall(MatConvert(system.A, MATYOKEAIJ, MAT_INPLACE_MATRIX, &system.A));
   for (int k = 0; k < 3; k++) {
     static const char *const pcs[] = {"yokemg", "yokesmoother", "jacobi"};
-    static const KernelId kernels[] = {KERNEL_DenseSolve, KERNEL_Relax, KERNEL_SlicedProduct};
+    static const KernelId kernels[] = {KERNEL_DenseSolve, KERNEL_Relax, KERNEL_SellSpMV};
     PetscCall(TestSolver(system.A, system.A, &ksp, "-ksp_type cg -pc_type %s", pcs[k]));
     PetscCall(TestSolve(ksp, &system, &outcome));
     PetscCall(VecCopy(system.x, system.solution));
     PetscCall(PCYokeMGGetHierarchy(ksp->pc, &h));
-    PetscCall(MirrorFind(team, system.A, &mirror));
-    Damage(team, h ? h->finest.a[0].part[0].value : mirror->exact.part[0].value, 100, h ? SINGLE : DOUBLE);
+    PetscCall(DeviceMatFind(team, system.A, &device_mat));
+    Damage(team, h ? h->finest.a[0].part[0].value : device_mat->exact.part[0].value, 100, h ? FP32 : FP64);
     PetscCall(SolveBroken(ksp, &system, kernels[k], 3, 3, &outcome));
     EXPECT(outcome.reason > 0 && outcome.error == 0, "against the clean answer, %s", outcome.text);
     PetscCall(KSPDestroy(&ksp));
@@ -204,22 +204,23 @@ static PetscErrorCode InterleavedCopiesAreApart(void)
 {
   enum { N = 1000 };
   Team *team = NULL;
-  Scope *scope;
+  Arena *arena;
 
   PetscFunctionBeginUser;
   PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
-  PetscCall(ScopeCreate(team, &scope));
+  PetscCall(ArenaCreate(team, &arena));
   Executor *executor = team->executor[0];
-  const CombineArgs k = {DOUBLE, PartArray(scope, 0, N, DOUBLE), PartArray(scope, 0, N + 1, DOUBLE), .a = 3};
-  RUN(team, 0, Randomize, N + 1, .precision = DOUBLE, .y = (void *)k.u);
+  const AXPBYArgs k = {FP64, ArenaAllocate(arena, 0, N, sizeof(double)), ArenaAllocate(arena, 0, N + 1, sizeof(double)),
+                       .a = 3};
+  RUN(team, 0, Randomize, N + 1, .precision = FP64, .y = (void *)k.u);
   for (int offset = 0; offset < 2; offset++) {
-    const Guard guard = {.manner = RUN_INTERLEAVED, .zero = offset, .alarm = executor->alarm, .fault.item = -1};
-    executor->guarded[KERNEL_Combine](executor, N, &k, &guard);
+    const Guard guard = {.mode = RUN_INTERLEAVED, .zero = offset, .fault_flag = executor->fault_flag, .fault.item = -1};
+    executor->guarded[KERNEL_AXPBY](executor, N, &k, &guard);
     TeamWait(team);
-    EXPECT(*executor->alarm == offset, "with an offset of %d the alarm is %d", offset, *executor->alarm);
+    EXPECT(*executor->fault_flag == offset, "with an offset of %d the alarm is %d", offset, *executor->fault_flag);
   }
   PetscCall(TeamCheck(team));
-  PetscCall(ScopeClose(&scope));
+  PetscCall(ArenaClose(&arena));
   PetscCall(TeamRelease(&team));
   PetscFunctionReturn(0);
 }

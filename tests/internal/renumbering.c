@@ -1,7 +1,7 @@
 /* Matrices whose rows the parts number anew.
    ranks: 1 3 */
 #include "accelerators.h"
-#include "ksp/yokecg.h"
+#include "ksp/cg/yokecg.h"
 #include "solves.h"
 
 #define GRID .points = {42, 40, 38}, .decades = 1
@@ -12,7 +12,7 @@ static PetscErrorCode ExpectRenumbered(KSP ksp, bool due)
 
   PetscFunctionBeginUser;
   PetscCall(KSPYokeCGGetData(ksp, &cg));
-  EXPECT(cg->solver.system.placement->renumbering.is_used == due, "the rows were %srenumbered", due ? "not " : "");
+  EXPECT(cg->solver.system.distribution->reordering.is_used == due, "the rows were %srenumbered", due ? "not " : "");
   PetscFunctionReturn(0);
 }
 

@@ -3,7 +3,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "accelerators.h"
 #include "mock.h"
-#include "parts/conveyor.h"
+#include "sys/comm/staging.h"
 #include "solves.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -76,15 +76,15 @@ typedef struct {
   double *item;
 } Array;
 
-static void FillSlot(const void *array, int cargo, int64_t first, int64_t count, void *items)
+static void FillSlot(const void *array, int segment, int64_t first, int64_t count, void *items)
 {
-  (void)cargo;
+  (void)segment;
   memcpy(items, ((const Array *)array)->item + first, count * sizeof(double));
 }
 
-static void EmptySlot(const void *array, int cargo, int64_t first, int64_t count, void *items)
+static void EmptySlot(const void *array, int segment, int64_t first, int64_t count, void *items)
 {
-  (void)cargo;
+  (void)segment;
   memcpy(((const Array *)array)->item + first, items, count * sizeof(double));
 }
 
@@ -92,11 +92,11 @@ static void EmptySlot(const void *array, int cargo, int64_t first, int64_t count
 static PetscErrorCode CarriesLongArraysThereAndBack(void)
 {
   const int count = 300000 * (1 + (PetscGlobalRank + 1) % 3);
-  int64_t total[MOST_PARTS] = {0};
-  Field field = {{NULL}};
+  int64_t total[MAX_PARTS] = {0};
+  PartArrays field = {{NULL}};
   Array sent, received;
   Team *team = NULL;
-  Scope *scope;
+  Arena *arena;
 
   PetscFunctionBeginUser;
   condition = ABSENT;
@@ -105,21 +105,21 @@ static PetscErrorCode CarriesLongArraysThereAndBack(void)
   PetscCall(YokeSetThreads(1));
   PetscCall(UseAccelerators(1));
   PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
-  PetscCall(ScopeCreate(team, &scope));
-  PetscCall(HOST_ARRAY(scope, count, &sent.item));
-  PetscCall(HOST_ARRAY(scope, count, &received.item));
-  Shipment shipment = {2, {{.part = 0, .count = count}, {.part = team->first + team->count - 1}}};
-  PetscCall(ShipmentStow(team, &shipment, total));
-  FOR_PARTS (team, p) field.at[p] = PartArray(scope, p, total[p], sizeof(double));
-  for (int i = 0; i < count; i++) sent.item[i] = (double)(shipment.cargo[0].offset + i);
-  PetscCall(Convey(team, TO_PARTS, &shipment, sizeof(double), FillSlot, &sent, field));
-  PetscCall(Convey(team, FROM_PARTS, &shipment, sizeof(double), EmptySlot, &received, field));
+  PetscCall(ArenaCreate(team, &arena));
+  PetscCall(HOST_ARRAY(arena, count, &sent.item));
+  PetscCall(HOST_ARRAY(arena, count, &received.item));
+  TransferPlan plan = {2, {{.part = 0, .count = count}, {.part = team->first + team->count - 1}}};
+  PetscCall(TransferPlanSetOffsets(team, &plan, total));
+  FOR_PARTS (team, p) field.at[p] = ArenaAllocate(arena, p, total[p], sizeof(double));
+  for (int i = 0; i < count; i++) sent.item[i] = (double)(plan.segment[0].offset + i);
+  PetscCall(StagedCopy(team, TO_PARTS, &plan, sizeof(double), FillSlot, &sent, field));
+  PetscCall(StagedCopy(team, FROM_PARTS, &plan, sizeof(double), EmptySlot, &received, field));
   int wrong = 0;
   for (int i = 0; i < count; i++)
     if (received.item[i] != sent.item[i]) wrong++;
   EXPECT(!wrong, "%d of %d items came back changed", wrong, count);
   EXPECT(count * sizeof(double) > 2 * team->ring.slot_bytes, "two slots hold them all");
-  PetscCall(ScopeClose(&scope));
+  PetscCall(ArenaClose(&arena));
   PetscCall(TeamRelease(&team));
   PetscFunctionReturn(0);
 }

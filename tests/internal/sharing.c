@@ -1,22 +1,22 @@
 /* Many ranks beside one accelerator: only one opens it, and MPI is never handed its memory.
    ranks: 3 16 */
 #include "accelerators.h"
-#include "parts/team.h"
+#include "sys/team.h"
 #include "solves.h"
 
-enum { MOST_BLOCKS = 4096 };
+enum { MAX_BLOCKS = 4096 };
 
 static MemoryTable plain, listing;
 static struct {
   uintptr_t first, end;
-} block[MOST_BLOCKS];
+} block[MAX_BLOCKS];
 static int blocks;
 static long messages, on_accelerator;
 
 static void *Allocate(Executor *executor, size_t bytes)
 {
   void *memory = plain.allocate(executor, bytes);
-  if (blocks == MOST_BLOCKS) abort();
+  if (blocks == MAX_BLOCKS) abort();
   block[blocks].first = (uintptr_t)memory, block[blocks++].end = (uintptr_t)memory + bytes;
   return memory;
 }

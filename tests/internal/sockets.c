@@ -1,8 +1,8 @@
 /* Ranks get the cards of their own socket. */
-#include "parts/sockets.h"
-#include "balance/partition.h"
+#include "sys/devices/affinity.h"
+#include "model/partition.h"
 #include "files.h"
-#include "gpu.h"
+#include "backend/gpu.h"
 #include "harness.h"
 #include "matrices.h"
 #include <sys/stat.h>
@@ -48,12 +48,12 @@ static PetscErrorCode FindsTheRealCard(void)
 /* A socket's runs and cards can be paired until either gives out. */
 static PetscErrorCode AsManyAsCanBeAreNear(void)
 {
-  enum { SOCKETS = 4, MOST_RANKS = 20 };
+  enum { SOCKETS = 4, MAX_RANKS = 20 };
 
   PetscFunctionBeginUser;
   for (unsigned seed = 0; seed < 2000; seed++) {
-    const int ranks = 1 + (int)seed % MOST_RANKS, cards = 1 + (int)(8 * TestNoise(seed, 0, 0));
-    int rank_socket[MOST_RANKS], card_socket[MOST_CARDS] = {0}, dealt[MOST_CARDS], uses[MOST_CARDS] = {0};
+    const int ranks = 1 + (int)seed % MAX_RANKS, cards = 1 + (int)(8 * TestNoise(seed, 0, 0));
+    int rank_socket[MAX_RANKS], card_socket[MAX_CARDS] = {0}, dealt[MAX_CARDS], uses[MAX_CARDS] = {0};
     int runs_on[SOCKETS] = {0}, cards_on[SOCKETS] = {0}, near = 0, near_before = 0, due = 0, moved = 0;
     for (int r = 0; r < ranks; r++) rank_socket[r] = (int)((SOCKETS + 1) * TestNoise(seed, 1, r)) - 1;
     for (int g = 0; g < cards; g++) card_socket[g] = (int)((SOCKETS + 1) * TestNoise(seed, 2, g)) - 1;

@@ -1,7 +1,7 @@
 /* Whole solves with rows on accelerators and on the CPU. With several ranks, some share an accelerator. */
 /* ranks: 1 2 5 */
 #include "accelerators.h"
-#include "parts/team.h"
+#include "sys/team.h"
 #include "solves.h"
 
 static PetscErrorCode ExpectLikeOnePart(Mat A)

@@ -2,16 +2,16 @@
    kernel also runs on a copy of its memory on a second executor, the GPU or a CPU with three threads. Both must then
    hold the same bits, except where lanes add in another order and so may round differently.
    alone: gpu */
-#include "executor/cpu.h"
-#include "gpu.h"
-#include "parts/mirror.h"
-#include "parts/split.h"
-#include "parts/triple_product.h"
+#include "backend/cpu/cpu.h"
+#include "backend/gpu.h"
+#include "mat/import/device_mat.h"
+#include "mat/import/split.h"
+#include "mat/sparse/rap.h"
 #include "solves.h"
 #include <float.h>
 #include <stdlib.h>
 
-enum { MOST_BLOCKS = 4096, MOST_WORDS = 48, PARTS = 3 };
+enum { MAX_BLOCKS = 4096, MAX_WORDS = 48, PARTS = 3 };
 
 typedef struct {
   char *memory;
@@ -21,7 +21,7 @@ typedef struct {
 static struct {
   Executor plain, *other;
   MemoryTable memory;
-  Block block[MOST_BLOCKS];
+  Block block[MAX_BLOCKS];
   int blocks;
   long runs[KERNEL_COUNT], products_by_nodes;
 } twin;
@@ -30,14 +30,14 @@ static struct {
 #define IS_LISTED(name) [KERNEL_##name] = true,
 static const char *const names[] = {ALL_KERNELS(KERNEL_NAME)};
 static const bool is_summing[KERNEL_COUNT] = {SUMMING_KERNELS(IS_LISTED) SUMMING_GROUP_KERNELS(IS_LISTED)
-                                                  IS_LISTED(Checksum)};
+                                                  IS_LISTED(SumWords)};
 static const bool has_groups[KERNEL_COUNT] = {GROUP_KERNELS(IS_LISTED) SUMMING_GROUP_KERNELS(IS_LISTED)};
 
 /* New memory is filled with NaN, so that a read of what nothing wrote spoils the solve. */
 static void *Allocate(Executor *executor, size_t bytes)
 {
   char *memory = twin.plain.memory->allocate(executor, bytes);
-  if (!memory || twin.blocks == MOST_BLOCKS) abort();
+  if (!memory || twin.blocks == MAX_BLOCKS) abort();
   memset(memory, 0xFF, bytes);
   twin.block[twin.blocks++] = (Block){memory, bytes};
   return memory;
@@ -53,9 +53,9 @@ static void Release(Executor *executor, void *memory)
 /* The blocks that a kernel's arguments point into, and their copies on the other executor. */
 typedef struct {
   int count;
-  Block block[MOST_WORDS];
-  double largest[MOST_WORDS]; /* number in it before the kernel, since the result may be all cancellation */
-  char *copy[MOST_WORDS];
+  Block block[MAX_WORDS];
+  double largest[MAX_WORDS]; /* number in it before the kernel, since the result may be all cancellation */
+  char *copy[MAX_WORDS];
 } Copies;
 
 /* Any word that points into a block is taken for a pointer. */
@@ -84,9 +84,9 @@ static double Largest(const void *x, int64_t n, Precision precision)
   return largest;
 }
 
-static double ProductRounding(const SlicedProductArgs *k)
+static double ProductRounding(const SellSpMVArgs *k)
 {
-  const Sliced *m = &k->m;
+  const Sell *m = &k->m;
   int steps = 0;
   for (int s = 0; s < m->slices; s++) steps = PetscMax(steps, m->step_start[s + 1] - m->step_start[s]);
   const double product =
@@ -94,34 +94,35 @@ static double ProductRounding(const SlicedProductArgs *k)
   const double terms = fabs(k->a) * Largest(k->u, m->rows, k->precision) +
                        fabs(k->b) * Largest(k->v, m->rows, k->precision) +
                        fabs(k->c) * Largest(k->w, m->rows, k->precision);
-  return 8 * (k->precision == SINGLE ? FLT_EPSILON : DBL_EPSILON) * (fabs(k->alpha) * product + terms);
+  return 8 * (k->precision == FP32 ? FLT_EPSILON : DBL_EPSILON) * (fabs(k->alpha) * product + terms);
 }
 
 static double LargestTerm(const DenseSolveArgs *k)
 {
-  return Largest(k->inverse.value, k->inverse.entries, DOUBLE) * Largest(k->b, k->inverse.columns, k->precision);
+  return Largest(k->inverse.values, k->inverse.nnz, FP64) * Largest(k->b, k->inverse.columns, k->precision);
 }
 
 /* Copies over the numbers that differ only by rounding. Indices and flags, read as such numbers, are tiny or NaN. */
 static void Forgive(Block ours, char *theirs, Precision precision, double before)
 {
-  const int64_t n = (int64_t)(ours.bytes / precision);
-  const double rounding = (precision == SINGLE ? 1e-6 : 1e-11) * fmax(before, Largest(ours.memory, n, precision));
+  const int64_t n = (int64_t)(ours.bytes / PrecisionBytes(precision));
+  const double rounding = (precision == FP32 ? 1e-6 : 1e-11) * fmax(before, Largest(ours.memory, n, precision));
   for (int64_t i = 0; i < n && rounding > 1e-100 && rounding < 1e100; i++)
     if (fabs(Load(theirs, i, precision) - Load(ours.memory, i, precision)) <= rounding)
-      memcpy(theirs + i * precision, ours.memory + i * precision, precision);
+      memcpy(theirs + i * PrecisionBytes(precision), ours.memory + i * PrecisionBytes(precision),
+             PrecisionBytes(precision));
 }
 
 static Precision OutputPrecision(KernelId id, const void *arguments)
 {
-  if (id == KERNEL_BorderProduct || id == KERNEL_BorderProductDot)
-    return ((const BorderProductArgs *)arguments)->precision;
+  if (id == KERNEL_OffDiagProduct || id == KERNEL_OffDiagProductDot)
+    return ((const OffDiagProductArgs *)arguments)->precision;
   if (id == KERNEL_ScaledDifference) return ((const ScaledDifferenceArgs *)arguments)->precision;
-  return id == KERNEL_DenseSolve ? ((const DenseSolveArgs *)arguments)->precision : DOUBLE;
+  return id == KERNEL_DenseSolve ? ((const DenseSolveArgs *)arguments)->precision : FP64;
 }
 
 static void CompareBlock(KernelId id, const void *arguments, Block block, const char *copy, double before,
-                         const SlicedProductArgs *product, double rounding)
+                         const SellSpMVArgs *product, double rounding)
 {
   char *theirs = malloc(block.bytes);
   size_t inexact = 0;
@@ -133,7 +134,7 @@ static void CompareBlock(KernelId id, const void *arguments, Block block, const 
     for (int i = 0; i < product->m.rows; i++)
       wrong += !(fabs(Load(theirs, i, precision) - Load(block.memory, i, precision)) <= rounding);
     EXPECT(!wrong, "SlicedProduct differs in %d of %d rows", wrong, product->m.rows);
-    inexact = (size_t)product->m.rows * precision;
+    inexact = (size_t)product->m.rows * PrecisionBytes(precision);
   }
   if (has_groups[id]) Forgive(block, theirs, OutputPrecision(id, arguments), before);
   EXPECT(!memcmp(theirs + inexact, block.memory + inexact, block.bytes - inexact), "%s differs in a block of %zu bytes",
@@ -142,17 +143,18 @@ static void CompareBlock(KernelId id, const void *arguments, Block block, const 
 }
 
 /* `word` is a copy of the arguments, for the other executor. */
-static void RunBoth(KernelId id, Executor *executor, int n, const void *arguments, uintptr_t word[MOST_WORDS])
+static void RunBoth(KernelId id, Executor *executor, int n, const void *arguments, uintptr_t word[MAX_WORDS])
 {
   if (!arguments) abort();
-  const SlicedProductArgs *product = id == KERNEL_SlicedProduct ? arguments : NULL;
+  const SellSpMVArgs *product = id == KERNEL_SellSpMV ? arguments : NULL;
   const double rounding = product ? ProductRounding(product) : 0;
   Copies copies = {.count = 0};
 
-  for (int w = 0; w < MOST_WORDS; w++) Redirect(&word[w], &copies);
+  for (int w = 0; w < MAX_WORDS; w++) Redirect(&word[w], &copies);
   const Precision precision = OutputPrecision(id, arguments);
   for (int c = 0; c < copies.count && has_groups[id]; c++)
-    copies.largest[c] = Largest(copies.block[c].memory, (int64_t)(copies.block[c].bytes / precision), precision);
+    copies.largest[c] =
+        Largest(copies.block[c].memory, (int64_t)(copies.block[c].bytes / PrecisionBytes(precision)), precision);
   for (int c = 0; c < copies.count && id == KERNEL_DenseSolve; c++) copies.largest[c] = LargestTerm(arguments);
   twin.other->kernel[id](twin.other, n, word);
   twin.other->memory->wait(twin.other);
@@ -165,7 +167,7 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
       CompareBlock(id, arguments, copies.block[c], copies.copy[c], copies.largest[c], product, rounding);
     twin.other->memory->release(twin.other, copies.copy[c]);
   }
-  const double tolerance = product && product->precision == SINGLE ? 1e-5 : 1e-10;
+  const double tolerance = product && product->precision == FP32 ? 1e-5 : 1e-10;
   for (int s = 0; s < (is_summing[id] ? SUMS : product && product->dot); s++) {
     const double ours = executor->sums[s], theirs = twin.other->sums[s];
     EXPECT(fabs(ours - theirs) <= tolerance * (1 + fabs(ours)), "sum %d of %s is %.17g, not %.17g", s, names[id],
@@ -183,11 +185,11 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
 #endif
 
 #define DEFINE_TWIN(name)                                                                                              \
-  _Static_assert(sizeof(name##Args) <= MOST_WORDS * sizeof(uintptr_t), "MOST_WORDS is too small");                     \
+  _Static_assert(sizeof(name##Args) <= MAX_WORDS * sizeof(uintptr_t), "MOST_WORDS is too small");                      \
   static void Twin##name(Executor *executor, int n, const void *arguments)                                             \
   {                                                                                                                    \
     name##Args clean = *(const name##Args *)arguments;                                                                 \
-    uintptr_t word[MOST_WORDS] = {0};                                                                                  \
+    uintptr_t word[MAX_WORDS] = {0};                                                                                   \
     CLEAR_PADDING(&clean);                                                                                             \
     memcpy(word, &clean, sizeof clean);                                                                                \
     RunBoth(KERNEL_##name, executor, n, arguments, word);                                                              \
@@ -374,30 +376,30 @@ static PetscErrorCode UnevenMatrix(PetscInt usual, Mat *A)
 
 static PetscErrorCode MultiplyUnevenRows(PetscInt usual, double cpu_share)
 {
-  Placement *placement = NULL;
-  Mirror *mirror = NULL;
+  RowDistribution *distribution = NULL;
+  DeviceMat *device_mat = NULL;
   Team *team = NULL;
-  Matrix transposed, square, cube;
-  Scope *scope;
+  CsrMatrix transposed, square, cube;
+  Arena *arena;
   Mat A;
 
   PetscFunctionBeginUser;
   PetscCall(UnevenMatrix(usual, &A));
   PetscCall(MakeTwins(PetscObjectComm((PetscObject)A), 2, &team));
-  PetscCall(PlacementChoose(team, A, &(Wish){.cpu_share = cpu_share}, &placement));
-  PetscCall(MirrorUpdate(placement, A, &mirror));
-  PetscCall(ScopeCreate(team, &scope));
-  PetscCall(MatrixTranspose(scope, &mirror->matrix, &transposed));
-  PetscCall(MatrixProduct(scope, &mirror->matrix, INT_MAX, &transposed, &(Pattern){.scope = scope}, &square));
+  PetscCall(DistributionChoose(team, A, &(SplitOptions){.cpu_share = cpu_share}, &distribution));
+  PetscCall(DeviceMatUpdate(distribution, A, &device_mat));
+  PetscCall(ArenaCreate(team, &arena));
+  PetscCall(CsrTranspose(arena, &device_mat->matrix, &transposed));
+  PetscCall(SpGEMM(arena, &device_mat->matrix, INT_MAX, &transposed, &(Pattern){.arena = arena}, &square));
   if (cpu_share == 0) /* so there are no ghosts */
-    PetscCall(MatrixTripleProduct(scope, &mirror->matrix, &mirror->matrix, &mirror->matrix,
-                                  &(TriplePatterns){.scope = scope, .batches = 3}, &cube));
-  const int n = square.part[0].entries / SUMS;
-  RUN(team, 0, StreamRead, n, .x = square.part[0].value, .n = n);
-  RUN(team, 0, Flip, 1, .precision = DOUBLE, .bit = (int)usual, .array = square.part[0].value, .at = n);
-  PetscCall(ScopeClose(&scope));
-  PetscCall(MirrorRelease(&mirror));
-  PetscCall(PlacementHold(NULL, &placement));
+    PetscCall(BatchedRAP(arena, &device_mat->matrix, &device_mat->matrix, &device_mat->matrix,
+                         &(TriplePatterns){.arena = arena, .batches = 3}, &cube));
+  const int n = square.part[0].nnz / SUMS;
+  RUN(team, 0, StreamRead, n, .x = square.part[0].values, .n = n);
+  RUN(team, 0, Flip, 1, .precision = FP64, .bit = (int)usual, .array = square.part[0].values, .at = n);
+  PetscCall(ArenaClose(&arena));
+  PetscCall(DeviceMatRelease(&device_mat));
+  PetscCall(DistributionHold(NULL, &distribution));
   PetscCall(DropTwins(&team));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(0);
@@ -427,28 +429,28 @@ static PetscErrorCode BlockMatrix(bool frayed, Mat *A)
 /* Blocks of six are also made of blocks of two and of three. */
 static PetscErrorCode MultiplyBlocks(void)
 {
-  Placement *placement = NULL;
-  Mirror *mirror[2] = {NULL};
+  RowDistribution *distribution = NULL;
+  DeviceMat *device_mat[2] = {NULL};
   Team *team = NULL;
-  Scope *scope;
+  Arena *arena;
   Mat A[2];
 
   PetscFunctionBeginUser;
   for (int k = 0; k < 2; k++) PetscCall(BlockMatrix(k == 0, &A[k]));
   PetscCall(MakeTwins(PETSC_COMM_WORLD, 2, &team));
-  PetscCall(PlacementChoose(team, A[0], &(Wish){.cpu_share = 0.5}, &placement));
-  for (int k = 0; k < 2; k++) PetscCall(MirrorUpdate(placement, A[k], &mirror[k]));
+  PetscCall(DistributionChoose(team, A[0], &(SplitOptions){.cpu_share = 0.5}, &distribution));
+  for (int k = 0; k < 2; k++) PetscCall(DeviceMatUpdate(distribution, A[k], &device_mat[k]));
   for (int shape = 0; shape < 4; shape++) {
-    Matrix a = mirror[0]->matrix, b = mirror[1]->matrix, c;
+    CsrMatrix a = device_mat[0]->matrix, b = device_mat[1]->matrix, c;
     Layout a_rows = *a.rows, b_rows = *b.rows;
     a_rows.block = 2 + shape / 2, b_rows.block = 2 + shape % 2;
     a.rows = &a_rows, b.rows = &b_rows;
-    PetscCall(ScopeCreate(team, &scope));
-    PetscCall(MatrixProduct(scope, &a, shape ? INT_MAX : 1000, &b, &(Pattern){.scope = scope}, &c));
-    PetscCall(ScopeClose(&scope));
+    PetscCall(ArenaCreate(team, &arena));
+    PetscCall(SpGEMM(arena, &a, shape ? INT_MAX : 1000, &b, &(Pattern){.arena = arena}, &c));
+    PetscCall(ArenaClose(&arena));
   }
-  for (int k = 0; k < 2; k++) PetscCall(MirrorRelease(&mirror[k]));
-  PetscCall(PlacementHold(NULL, &placement));
+  for (int k = 0; k < 2; k++) PetscCall(DeviceMatRelease(&device_mat[k]));
+  PetscCall(DistributionHold(NULL, &distribution));
   PetscCall(DropTwins(&team));
   for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&A[k]));
   PetscFunctionReturn(0);

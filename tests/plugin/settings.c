@@ -261,7 +261,7 @@ static PetscErrorCode CountEvents(const char stage_name[], int *count)
   PetscCall(PetscLogStagePush(stage));
   PetscCall(SolveOnDeviceInUse(&device, name));
   PetscCall(PetscLogStagePop());
-  PetscCall(PetscLogEventGetId("ySlicedProduct", &event));
+  PetscCall(PetscLogEventGetId("ySellSpMV", &event));
   PetscCall(PetscLogEventGetPerfInfo(stage, event, &info));
   PetscCallMPI(MPI_Allreduce(&info.count, count, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
   PetscFunctionReturn(0);

@@ -61,8 +61,8 @@ follows_a_change_of_petsc() {
 # Each job of the suite is printed, and so counted, as a case of this one.
 passes_the_suite() {
   # The executor knows nothing of PETSc. It is slow to build, and to run if it is not optimised.
-  local executor=("$BUILD"/src/executor/*.o)
-  step install -D -t build/src/executor "${executor[@]}"
+  local executor=("$BUILD"/src/backend/cpu/*.o)
+  step install -D -t build/src/backend/cpu "${executor[@]}"
   build "${executor[@]/#$BUILD/--assume-old=$PWD/build}" test-programs TESTS="${suite[*]}"
   rm output
   BUILD=$PWD/build YOKE_TEST_DEVICES=cpu YOKE_TEST_FILTER='' "$ROOT/tests/run" "${suite[@]}"

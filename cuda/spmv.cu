@@ -1,0 +1,231 @@
+// The product of a sliced matrix and a vector. The rows of a slice are the lanes of a warp.
+#include "device.cuh"
+#include <algorithm>
+
+namespace
+{
+
+constexpr int BATCH = 8, BATCH_ENTRIES = SLICE * BATCH;
+
+// Where a slice, or a warp's share of its steps, lies.
+struct Header {
+  int first_step, first_index, steps, base;
+  bool banded;
+};
+
+template <bool NARROW> __device__ Header ReadHeader(const Sell &m, int slice)
+{
+  const int first_step = __ldg(m.step_start + slice), first_index = __ldg(m.index_start + slice);
+  const int steps = __ldg(m.step_start + slice + 1) - first_step;
+  const int indices = __ldg(m.index_start + slice + 1) - first_index, base = NARROW ? __ldg(m.base + slice) : -1;
+  return Header{first_step, first_index, steps, base, base < 0 && indices < steps};
+}
+
+// Adds the first min(steps, COUNT) steps to a lane's sum. Their loads are issued together, since short rows would
+// otherwise leave too few bytes in flight. The matrix is read once, so it streams past the caches and leaves them to x.
+template <int COUNT, typename Value, typename Real, typename Column>
+__device__ __forceinline__ Real AddBatch(const Value *value, Column column, const Real *x, int steps, Real sum)
+{
+  if constexpr (COUNT > 1)
+    if (steps < COUNT) return AddBatch<COUNT - 1>(value, column, x, steps, sum);
+  Value v[COUNT];
+  int j[COUNT];
+#pragma unroll
+  for (int b = 0; b < COUNT; b++) v[b] = __ldcs(value + ptrdiff_t(SLICE) * b), j[b] = column(b);
+#pragma unroll
+  for (int b = 0; b < COUNT; b++) sum = fma(Real(v[b]), __ldg(x + j[b]), sum);
+  return sum;
+}
+
+template <typename Value, typename Index, typename Real>
+__device__ __forceinline__ Real SumIndexed(const Value *value, const Index *index, const Real *x, int steps)
+{
+  Real sum = 0;
+#pragma unroll 1
+  for (; steps > 0; steps -= BATCH, value += BATCH_ENTRIES, index += BATCH_ENTRIES)
+    sum = AddBatch<BATCH>(
+        value, [=](int b) { return __ldcs(index + ptrdiff_t(SLICE) * b); }, x, steps, sum);
+  return sum;
+}
+
+// For a slice that is not banded, from one of its steps on.
+template <typename Value, typename Real>
+__device__ __forceinline__ Real SumGathered(const Value *value, const int *index, int base, int64_t step, const Real *x,
+                                            int steps)
+{
+  if (base < 0) return SumIndexed(value, index + SLICE * step + Lane(), x, steps);
+  return SumIndexed(value, reinterpret_cast<const uint16_t *>(index) + SLICE * step + Lane(), x + base, steps);
+}
+
+// The lanes hold the distances of WARP steps at a time, and begin with the first.
+template <typename Value, typename Real>
+__device__ __forceinline__ Real SumBanded(const Value *value, const int *index, int distance, const Real *x, int steps)
+{
+  Real sum = 0;
+#pragma unroll 1
+  for (int step = 0; step < steps; step += BATCH, value += BATCH_ENTRIES) {
+    if (step && step % WARP == 0) distance = __ldg(index + min(step + Lane(), steps - 1));
+    sum = AddBatch<BATCH>(
+        value, [=](int b) { return __shfl_sync(ALL_LANES, distance, step + b); }, x, steps - step, sum);
+  }
+  return sum;
+}
+
+// The terms that are added to a row's product. They are asked for before it, to be there when it is.
+template <typename Real> struct Terms {
+  Real u, v, w;
+  __device__ Terms(const SellSpMVArgs &k, int row, bool wanted)
+      : u(wanted && k.u ? static_cast<const Real *>(k.u)[row] : 0),
+        v(wanted && k.v ? static_cast<const Real *>(k.v)[row] : 0),
+        w(wanted && k.w ? static_cast<const Real *>(k.w)[row] : 0)
+  {
+  }
+
+  // Returns the row's share of x.y.
+  template <bool DOT> __device__ double Store(const SellSpMVArgs &k, int row, Real sum) const
+  {
+    const Real y = Real(k.alpha) * sum + Real(k.a) * u + Real(k.b) * v + Real(k.c) * w;
+    static_cast<Real *>(k.y)[row] = y;
+    if (k.twin && Differ(y, __ldcs(static_cast<const Real *>(k.twin) + row))) *k.fault_flag = 1;
+    return DOT ? double(__ldg(static_cast<const Real *>(k.x) + row)) * y : 0;
+  }
+};
+
+// For bands of a batch or two, where shuffles would cost more than they save. A batch holds a nine-point stencil.
+template <typename Value, typename Real>
+__device__ __forceinline__ Real SumShortBand(const Value *value, const int *index, const Real *x, int steps)
+{
+  constexpr int STEPS = 9, ENTRIES = SLICE * STEPS;
+  Real sum = 0;
+#pragma unroll 1
+  for (; steps > 0; steps -= STEPS, value += ENTRIES, index += STEPS)
+    sum = AddBatch<STEPS>(
+        value, [=](int b) { return __ldg(index + b); }, x, steps, sum);
+  return sum;
+}
+
+// How far the warps that will run a few microseconds later are ahead.
+struct Lead {
+  int slices, indices;
+};
+
+__device__ void PrefetchLine(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+// A warp reads its header, then its distances, then x, each waiting for the one before. The first two are small, so
+// earlier warps bring them into the cache. Doing so for the values only slows the stream.
+template <bool NARROW>
+__device__ __forceinline__ void PrefetchForLaterWarps(const Sell &m, const Header &h, int slice, Lead lead)
+{
+  constexpr int LINE = 16;
+  const int64_t index = int64_t(SLICE) * h.first_index + int64_t(SLICE) * lead.indices + int64_t(LINE) * Lane();
+  if (h.banded && LINE * Lane() < h.steps && index < int64_t(SLICE) * m.indices) PrefetchLine(m.index + index);
+  if (slice % LINE == 0 && Lane() < 2 + NARROW && slice + 2 * lead.slices < m.slices)
+    PrefetchLine((NARROW && Lane() == 2 ? m.base : Lane() ? m.step_start : m.index_start) + (slice + 2 * lead.slices));
+}
+
+#if __CUDA_ARCH__ == 750
+constexpr int RESIDENT_THREADS = 1024;
+#elif __CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1100)
+constexpr int RESIDENT_THREADS = 2048;
+#else
+constexpr int RESIDENT_THREADS = 1536;
+#endif
+
+// Short rows need more warps to keep the memory busy, and long ones more registers.
+template <typename Real, bool SHORT>
+constexpr int RESIDENT_BLOCKS = std::min((sizeof(Real) == sizeof(float) ? 6 : 4) + (SHORT ? 2 : 0),
+                                         RESIDENT_THREADS / BLOCK);
+
+// A warp to a slice, and a run of slices to a block. NARROW is for a matrix that may have such slices.
+template <typename Value, typename Real, bool DOT, bool SHORT, bool NARROW>
+__global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS<Real, SHORT>)
+    ManySlicesKernel(const SellSpMVArgs k, int run, Lead lead, double *partial)
+{
+  const Sell &m = k.m;
+  const Real *x = static_cast<const Real *>(k.x);
+  const int end = min(static_cast<int>(blockIdx.x + 1) * run, m.slices);
+  double dot = 0;
+#pragma unroll 1
+  for (int slice = static_cast<int>(blockIdx.x * run + threadIdx.x / WARP); slice < end; slice += BLOCK / WARP) {
+    const Header h = ReadHeader<NARROW>(m, slice);
+    const int row = slice * SLICE + Lane();
+    const Terms<Real> terms(k, row, row < m.rows);
+    const Value *value = static_cast<const Value *>(m.value) + int64_t(SLICE) * h.first_step + Lane();
+    const int *index = m.index + int64_t(SLICE) * h.first_index;
+    PrefetchForLaterWarps<NARROW>(m, h, slice, lead);
+    const Real sum = !h.banded ? SumGathered(value, index, h.base, 0, x, h.steps)
+                     : SHORT   ? SumShortBand(value, index, x + Anchor(&m, row), h.steps)
+                               : SumBanded(value, index, __ldg(index + Lane()), x + Anchor(&m, row), h.steps);
+    if (row < m.rows) dot += terms.template Store<DOT>(k, row, sum);
+  }
+  if constexpr (DOT) AddOverBlock<1>(&dot, partial + size_t(blockIdx.x) * SUMS);
+}
+
+// All of a block's warps share the steps of one slice: small levels have few rows, but long ones.
+template <typename Value, typename Real, bool DOT>
+__global__ void __launch_bounds__(2 * BLOCK, 2) FewSlicesKernel(const SellSpMVArgs k, double *partial)
+{
+  __shared__ Real of_warp[2 * BLOCK / WARP][WARP];
+  const Real *x = static_cast<const Real *>(k.x);
+  const int warp = static_cast<int>(threadIdx.x / WARP), warps = static_cast<int>(blockDim.x / WARP);
+  const int slice = static_cast<int>(blockIdx.x), row = slice * SLICE + Lane();
+  const Header h = k.m.base ? ReadHeader<true>(k.m, slice) : ReadHeader<false>(k.m, slice);
+  const int each = (h.steps + warps - 1) / warps, skipped = warp * each, steps = min(each, h.steps - skipped);
+  const bool writes = warp == 0 && row < k.m.rows;
+  const Terms<Real> terms(k, row, writes);
+  const Value *value = static_cast<const Value *>(k.m.value) + int64_t(SLICE) * (h.first_step + skipped) + Lane();
+  const int *index = k.m.index + int64_t(SLICE) * h.first_index + (h.banded ? skipped : 0);
+  Real sum = h.banded
+                 ? SumBanded(value, index, Lane() < steps ? __ldg(index + Lane()) : 0, x + Anchor(&k.m, row), steps)
+                 : SumGathered(value, index, h.base, skipped, x, steps);
+  of_warp[warp][Lane()] = sum;
+  __syncthreads();
+  for (int other = 1; warp == 0 && other < warps; other++) sum += of_warp[other][Lane()];
+  const double dot = writes ? terms.template Store<DOT>(k, row, sum) : 0;
+  if constexpr (DOT) AddOverBlock<1>(&dot, partial + size_t(blockIdx.x) * SUMS);
+}
+
+// Returns the number of blocks. Where short slices are plenty, a warp is faster with two of them than with one.
+template <typename Value, typename Real, bool DOT, bool SHORT> int LaunchMany(Gpu *gpu, const SellSpMVArgs &k)
+{
+  constexpr int WARPS = BLOCK / WARP, LEAD_BYTES = 6 << 20, PLENTY = 1 << 16;
+  const int each = SHORT && k.m.slices >= PLENTY ? 2 : 1;
+  const int run = WARPS * (DOT ? Blocks(k.m.slices, WARPS * MAX_SUMMING_BLOCKS) : each);
+  const int blocks = Blocks(k.m.slices, run);
+  const double bytes = SLICE * (double(sizeof(int)) * k.m.indices + double(sizeof(Value)) * k.m.steps);
+  const double share = LEAD_BYTES / std::max(bytes, double(LEAD_BYTES));
+  const Lead lead = {static_cast<int>(share * k.m.slices), static_cast<int>(share * k.m.indices)};
+  const auto kernel = k.m.base ? ManySlicesKernel<Value, Real, DOT, SHORT, sizeof(Value) == sizeof(float)>
+                               : ManySlicesKernel<Value, Real, DOT, SHORT, false>;
+  kernel<<<blocks, BLOCK, 0, gpu->stream>>>(k, run, lead, gpu->partial_sums);
+  return blocks;
+}
+
+template <typename Value, typename Real, bool DOT> void Launch(Gpu *gpu, const SellSpMVArgs &k)
+{
+  const int ENOUGH_WARPS = MAX_SUMMING_BLOCKS, MIN_STEPS = 6;
+  const int steps = std::max(k.m.steps / k.m.slices, 1);
+  int warps = 1, blocks = k.m.slices;
+  while (warps < 2 * BLOCK / WARP && k.m.slices < ENOUGH_WARPS / warps && steps >= 2 * warps * MIN_STEPS) warps *= 2;
+  if (warps > 1) FewSlicesKernel<Value, Real, DOT><<<blocks, warps * WARP, 0, gpu->stream>>>(k, gpu->partial_sums);
+  else if (steps <= 2 * BATCH) blocks = LaunchMany<Value, Real, DOT, true>(gpu, k);
+  else blocks = LaunchMany<Value, Real, DOT, false>(gpu, k);
+  if (LAUNCHED(gpu, "SlicedProduct") && DOT) FinishSums(gpu, blocks);
+}
+
+template <typename Value, typename Real> void LaunchProduct(Gpu *gpu, const SellSpMVArgs &k)
+{
+  if (k.dot) Launch<Value, Real, true>(gpu, k);
+  else Launch<Value, Real, false>(gpu, k);
+}
+
+} // namespace
+
+void GpuSellSpMV(Executor *executor, int /* n */, const void *arguments)
+{
+  const SellSpMVArgs &k = *static_cast<const SellSpMVArgs *>(arguments);
+  const CurrentGpu gpu(executor);
+  if (k.precision == FP32) LaunchProduct<float, float>(gpu, k);
+  else if (k.m.precision == FP32) LaunchProduct<float, double>(gpu, k);
+  else LaunchProduct<double, double>(gpu, k);
+}

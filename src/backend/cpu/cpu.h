@@ -1,0 +1,52 @@
+/* What the files of the CPU executor share. */
+#pragma once
+#include "backend/executor.h"
+
+/* Items are dealt to threads, and summed, in chunks of a fixed size, so sums do not depend on the thread count. */
+enum { CHUNK = 2048 };
+
+static inline int Chunks(int n, int size) { return n / size + (n % size > 0); }
+
+/* The threads worth waking for so many chunks. */
+static inline int ThreadsFor(const Executor *executor, int chunks)
+{
+  const int useful = chunks / 2;
+  return useful < 2 ? 1 : executor->threads;
+}
+
+#ifdef __x86_64__
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+
+typedef double ChunkSums[SUMS];
+
+/* Rows of a product that SpGEMMLength built while it counted them, for the SpGEMMRows that follows. */
+typedef struct {
+  const int *product; /* its c.start */
+  int *at;            /* by chunk of rows: where they lie, or -1 */
+  int *column;
+  double *value;
+} Draft;
+
+typedef struct {
+  Executor base;
+  double sums[SUMS];
+  int fault_flag;
+  ChunkSums *chunk_sums;
+  int capacity;
+  Draft draft;
+} CpuExecutor;
+
+void CpuFillGuardedKernels(Executor *executor);
+void CpuFlagFault(int *fault_flag);
+void CpuDropDraft(Executor *executor);
+
+/* Room for each chunk's sums, or NULL after a failure; CpuAddSums() then adds them in order. */
+ChunkSums *CpuChunkSums(Executor *executor, int chunks);
+void CpuAddSums(Executor *executor, int chunks);
+
+#define DECLARE_CPU_KERNEL(name) Kernel Cpu##name;
+LANE_KERNELS(DECLARE_CPU_KERNEL)
+TUNED_KERNELS(DECLARE_CPU_KERNEL)

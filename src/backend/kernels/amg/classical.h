@@ -1,0 +1,265 @@
+/* Classical coarsening: strength, the PMIS splitting into coarse and fine points, and extended+e interpolation (Li,
+   Sjögreen and Yang, 2021), which is the strong part of the matrix times a direct interpolation. Item i is a row. */
+#pragma once
+#include "backend/kernels/csr.h"
+#include "mis2.h"
+
+/* Per entry (i, j): i depends on j; j depends on i, as judged from a_ij as if the matrix were symmetric; j is isolated.
+ */
+enum { DEPENDS = 1, INFLUENCES = 2, TO_ISOLATED = 4 };
+
+/* An isolated point is left to the smoother, and its neighbours take its error for zero. */
+enum { UNDECIDED, COARSE, FINE, ISOLATED };
+
+/* How strongly an entry pulls its row, positive for the sign that diffusion has. */
+INLINE double Pull(double value, double diagonal) { return diagonal < 0 ? value : -value; }
+
+INLINE double Positive(double x) { return OnlyIf(x > 0, x); }
+
+/* The pull at which a row's entries count as strong; infinite for an isolated row. That is a row with no pull, one that
+   its diagonal rules, or one so long that interpolating from it would make the coarse matrix dense. */
+typedef struct {
+  Csr a;
+  const double *diagonal;
+  double *threshold, fraction;
+  int longest;
+} RowThresholdArgs;
+
+INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
+{
+  const double diagonal = k->diagonal[i];
+  double most = 0, total = 0;
+  FOR_ENTRIES (e, k->a, i, g) {
+    const double pull = k->a.colidx[e] == i ? 0 : Positive(Pull(k->a.values[e], diagonal));
+    most = pull > most ? pull : most;
+    total += pull;
+  }
+  most = GroupMax(g, most), total = GroupSum(g, total);
+  const bool isolated =
+      diagonal == 0 || total <= 0.1 * fabs(diagonal) || k->a.rowptr[i + 1] - k->a.rowptr[i] > k->longest;
+  if (!g.lane) k->threshold[i] = isolated ? (double)INFINITY : k->fraction * most;
+}
+
+/* Marks the entries, and gives the point its key: the number of points it influences, then a random priority.
+   Sums, over the points that are not isolated: 1, the points that they depend on, their couplings of the wrong sign
+   as a share of the diagonal, and their entries. */
+typedef struct {
+  Csr a;
+  const double *diagonal, *threshold;
+  uint8_t *strong, *state;
+  uint64_t *key;
+  int64_t first;
+} MarkStrongArgs;
+
+INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g, double sum[SUMS])
+{
+  const double diagonal = k->diagonal[i], threshold = k->threshold[i];
+  const bool isolated = threshold == (double)INFINITY;
+  int influence = 0, dependence = 0;
+  double push = 0;
+  FOR_ENTRIES (e, k->a, i, g) {
+    const int j = k->a.colidx[e];
+    const double pull = OnlyIf((j != i) & !isolated, Pull(k->a.values[e], diagonal)), theirs = k->threshold[j];
+    const int alone = theirs == (double)INFINITY, depends = (pull >= threshold) & !alone, influences = pull >= theirs;
+    k->strong[e] = (uint8_t)(depends * DEPENDS + influences * INFLUENCES + alone * TO_ISOLATED);
+    influence += influences, dependence += depends, push += Positive(-pull);
+  }
+  influence = GroupCount(g, influence);
+  if (!isolated) sum[0] += !g.lane, sum[1] += dependence, sum[2] += push / fabs(diagonal);
+  if (!isolated && !g.lane) sum[3] += k->a.rowptr[i + 1] - k->a.rowptr[i];
+  if (g.lane) return;
+  k->state[i] = isolated ? ISOLATED : influence ? UNDECIDED : FINE;
+  k->key[i] = influence ? (uint64_t)(influence < 0xFFFFFF ? influence : 0xFFFFFF) << 40 | Priority(k->first + i) : 0;
+}
+
+/* Aggressive coarsening takes the roots (roots.h) for coarse points, instead of those of PMIS. */
+typedef struct {
+  const uint64_t *key;
+  uint8_t *state;
+} RootsToCoarseArgs;
+
+INLINE void RootsToCoarse(const RootsToCoarseArgs *k, int i)
+{
+  if (k->state[i] != ISOLATED) k->state[i] = k->key[i] == KEY_ROOT ? COARSE : FINE;
+}
+
+/* The two halves of a round of PMIS. A point's key is zero once it is settled. */
+typedef struct {
+  Csr a;
+  const uint8_t *strong;
+  uint8_t *state, *chosen;
+  uint64_t *key;
+} SelectCoarseArgs;
+typedef SelectCoarseArgs SettleFineArgs;
+
+/* Chooses the undecided points whose key beats that of every neighbour. */
+INLINE void SelectCoarse(const SelectCoarseArgs *k, int i, Group g)
+{
+  if (k->state[i] != UNDECIDED) return;
+  const uint64_t key = k->key[i];
+  int beaten = 0;
+  FOR_ENTRIES (e, k->a, i, g) {
+    beaten = k->strong[e] & (DEPENDS | INFLUENCES) && k->key[k->a.colidx[e]] > key;
+    if (beaten) break;
+  }
+  if (!GroupCount(g, beaten) && !g.lane) k->chosen[i] = 1;
+}
+
+/* Makes the chosen points coarse and those that depend on them fine. Sums the points that remain undecided. */
+INLINE void SettleFine(const SettleFineArgs *k, int i, Group g, double sum[SUMS])
+{
+  if (k->state[i] != UNDECIDED) return;
+  int covered = k->chosen[i];
+  FOR_ENTRIES (e, k->a, i, g) {
+    if (covered) break;
+    covered = k->strong[e] & DEPENDS && k->chosen[k->a.colidx[e]];
+  }
+  covered = GroupCount(g, covered);
+  if (g.lane) return;
+  if (covered) k->state[i] = k->chosen[i] ? COARSE : FINE, k->key[i] = 0;
+  else sum[0] += 1;
+}
+
+/* Flags the coarse points for a scan. They interpolate from nothing else, so it clears their strong entries. */
+typedef struct {
+  Csr a;
+  const uint8_t *state;
+  uint8_t *strong;
+  int *flag;
+} CoarseFlagArgs;
+
+INLINE void CoarseFlag(const CoarseFlagArgs *k, int i, Group g)
+{
+  if (!g.lane) k->flag[i] = k->state[i] == COARSE;
+  if (k->state[i] != COARSE) return;
+  FOR_ENTRIES (e, k->a, i, g) k->strong[e] = 0;
+}
+
+/* The global number of each flagged point on the next level, and -1 for the others. */
+typedef struct {
+  const int *place;
+  int64_t *number, first;
+} CoarseNumberArgs;
+
+INLINE void CoarseNumber(const CoarseNumberArgs *k, int i)
+{
+  k->number[i] = k->place[i + 1] > k->place[i] ? k->first + k->place[i] : -1;
+}
+
+/* Direct interpolation: a fine point takes its strong coarse neighbours, which `coarse` gives a column of their own.
+   `kept` is the share of its error that it passes back to a fine point that interpolates through it. */
+typedef struct {
+  Csr a, direct;
+  const double *diagonal;
+  const uint8_t *strong, *state;
+  const int *coarse;
+  double *kept;
+} DirectWeightsArgs;
+typedef DirectWeightsArgs DirectLengthArgs;
+
+INLINE void DirectLength(const DirectLengthArgs *k, int i, Group g)
+{
+  int length = 0;
+  FOR_ENTRIES (e, k->a, i, g) length += (k->strong[e] & DEPENDS) & (k->coarse[k->a.colidx[e]] >= 0);
+  length = GroupCount(g, length);
+  if (!g.lane) k->direct.rowptr[i] = length + (k->state[i] == COARSE);
+}
+
+INLINE void DirectWeights(const DirectWeightsArgs *k, int i, Group g)
+{
+  const int first = k->direct.rowptr[i], start = k->a.rowptr[i], end = k->a.rowptr[i + 1];
+  if (k->state[i] != FINE) {
+    if (!g.lane) k->kept[i] = 0;
+    if (!g.lane && k->state[i] == COARSE) k->direct.colidx[first] = k->coarse[i], k->direct.values[first] = 1;
+    return;
+  }
+  const double diagonal = k->diagonal[i];
+  double to_coarse = 0, to_fine = 0;
+  int next = first, fine = 0;
+  FOR_STEPS (e, start, end, g) {
+    const bool strong = e < end && k->strong[e] & DEPENDS;
+    const int column = strong ? k->coarse[k->a.colidx[e]] : -1, at = GroupPlace(g, column >= 0, &next);
+    const double pull = strong ? Positive(Pull(k->a.values[e], diagonal)) : 0; /* new values may have turned its sign */
+    if (column < 0) to_fine += pull, fine += strong;
+    else k->direct.colidx[at] = column, k->direct.values[at] = pull, to_coarse += pull;
+  }
+  to_coarse = GroupSum(g, to_coarse), to_fine = GroupSum(g, to_fine), fine = GroupCount(g, fine);
+  const double mean_fine = fine ? to_fine / fine : 0, inverse = to_coarse > 0 ? 1 / (to_coarse + mean_fine) : 0;
+  if (!g.lane) k->kept[i] = to_coarse > 0 ? mean_fine * inverse : 1;
+  GroupSync(g);
+  FOR_ENTRIES (e, k->direct, i, g) k->direct.values[e] *= inverse;
+}
+
+/* Extends the interpolation f.b by one step through the strong entries of f.a. Of that product it keeps the columns
+   that SpGEMMTruncated chose, scaled to keep the row's sum, over the diagonal into which the weak entries and the
+   shares passed back are lumped. With no `kept`, nothing is passed back. A coarse point keeps its row. `largest` has
+   the values that SpGEMMTruncated found, if it has run on these factors. */
+typedef struct {
+  Factors f;
+  Csr extended;
+  const int *chosen;
+  const double *largest, *diagonal, *kept;
+  const uint8_t *strong, *state;
+} ExtendWeightsArgs;
+
+INLINE void ExtendWeights(const ExtendWeightsArgs *k, int i, Group g)
+{
+  const Csr *p = &k->extended;
+  const int first = p->rowptr[i], count = p->rowptr[i + 1] - first;
+  if (!g.lane && k->state[i] == COARSE) p->colidx[first] = k->f.b.colidx[k->f.b.rowptr[i]], p->values[first] = 1;
+  if (k->state[i] != FINE || !count) return;
+  const double diagonal = k->diagonal[i];
+  const double *known = k->largest && !g.lane ? k->largest + (int64_t)(P_MAX + 1) * i : NULL;
+  double lumped = 0, all = known ? Pull(known[P_MAX], diagonal) : 0, chosen = 0, weight[P_MAX];
+  const int to_multiply = k->largest ? 0 : DEPENDS;
+  int column[P_MAX];
+  for (int s = 0; s < P_MAX; s++)
+    column[s] = k->chosen[(int64_t)P_MAX * i + s], weight[s] = known ? Pull(known[s], diagonal) : 0;
+  FOR_ENTRIES (e, k->f.a, i, g) {
+    const double pull = Pull(k->f.a.values[e], diagonal);
+    int j = k->f.a.colidx[e];
+    lumped -= OnlyIf(!(k->strong[e] & (DEPENDS | TO_ISOLATED)), pull);
+    if (k->kept) lumped -= OnlyIf(k->strong[e] & DEPENDS, k->kept[j] * pull);
+    if (!(k->strong[e] & to_multiply)) continue;
+    const Csr *b = RightRow(&k->f, &j);
+    for (int f = b->rowptr[j], end = b->rowptr[j + 1]; f < end; f++) {
+      const double term = pull * b->values[f];
+      all += term;
+      for (int s = 0; s < P_MAX; s++) weight[s] += OnlyIf(b->colidx[f] == column[s], term);
+    }
+  }
+  for (int s = 0; s < P_MAX; s++) chosen += weight[s] = Positive(GroupSum(g, weight[s]));
+  lumped = GroupSum(g, lumped), all = GroupSum(g, all);
+  /* Far from an M-matrix the lumped diagonal can vanish. The weights then add up to 2 at most. */
+  const double factor = all > 0 && chosen > 0 ? all / chosen / (lumped > all / 2 ? lumped : all / 2) : 0;
+  for (int s = 0; s < P_MAX; s++)
+    if (!g.lane && s < count) p->colidx[first + s] = column[s], p->values[first + s] = factor * weight[s];
+}
+
+/* Gives the coarse points, whose rows of that product are empty, their one entry. */
+typedef struct {
+  const uint8_t *state;
+  int *length;
+} CountCoarseArgs;
+
+INLINE void CountCoarse(const CountCoarseArgs *k, int i) { k->length[i] += k->state[i] == COARSE; }
+
+/* Sums the rows that new values have left without their strong entries, or that are no longer isolated. */
+typedef struct {
+  Csr a;
+  const double *diagonal, *threshold;
+  const uint8_t *strong, *state;
+} CountStaleRowsArgs;
+
+INLINE void CountStaleRows(const CountStaleRowsArgs *k, int i, Group g, double sum[SUMS])
+{
+  if (k->threshold[i] == (double)INFINITY || k->state[i] == COARSE) return;
+  int strong = 0, faded = 0;
+  FOR_ENTRIES (e, k->a, i, g) {
+    const int depends = k->strong[e] & DEPENDS;
+    strong += depends;
+    faded += depends & (Pull(k->a.values[e], k->diagonal[i]) < k->threshold[i] / 4);
+  }
+  strong = GroupCount(g, strong), faded = GroupCount(g, faded);
+  if (!g.lane) sum[0] += k->state[i] == ISOLATED || (strong && 2 * faded >= strong);
+}

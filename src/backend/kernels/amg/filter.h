@@ -1,0 +1,99 @@
+/* The matrix with which smoothed aggregation smooths P on an anisotropic level: a without its weak couplings between
+   nodes (Vaněk, Mandel and Brezina, 1996). Each node's own block takes over what those did to the near-null modes.
+   Mode m of column j is modes[m * width + j]. */
+#pragma once
+#include "smoother.h"
+
+/* Item: a node. The inverse of B B', for its rows B of the modes. A small shift covers rows that depend on the others.
+ */
+typedef struct {
+  const double *modes;
+  double *inverse;
+  int block, count, width;
+} InvertGramMatrixArgs;
+
+INLINE void InvertGramMatrix(const InvertGramMatrixArgs *k, int i)
+{
+  const double shift = 1e-12;
+  const int n = k->block;
+  double *gram = k->inverse + (int64_t)i * n * n;
+  for (int r = 0; r < n; r++) {
+    for (int c = 0; c < n; c++) {
+      double sum = 0;
+      for (int m = 0; m < k->count; m++) {
+        const double *mode = k->modes + (int64_t)m * k->width + (int64_t)i * n;
+        sum += mode[r] * mode[c];
+      }
+      gram[r * n + c] = sum;
+    }
+    gram[r * n + r] = gram[r * n + r] > 0 ? (1 + shift) * gram[r * n + r] : 1;
+  }
+  if (InvertBlock(gram, n)) return;
+  for (int e = 0; e < n * n; e++) gram[e] = 0;
+}
+
+/* Item: a row. It gets its node's whole block, and then its entries in the nodes that the graph lists. An overlong row
+   gets nothing. */
+typedef struct {
+  Csr a, graph, filtered;
+  const double *modes, *inverse_gram;
+  int block, count, width, longest;
+} FilterRowsArgs;
+typedef FilterRowsArgs FilteredLengthArgs;
+
+INLINE bool IsNeighbour(const Csr *graph, int node, int other)
+{
+  for (int e = graph->rowptr[node]; e < graph->rowptr[node + 1]; e++)
+    if (graph->colidx[e] == other) return true;
+  return false;
+}
+
+INLINE void FilteredLength(const FilteredLengthArgs *k, int i, Group g)
+{
+  const bool is_overlong = k->a.rowptr[i + 1] - k->a.rowptr[i] > k->longest;
+  int kept = 0;
+  FOR_ENTRIES (e, k->a, i, g)
+    if (!is_overlong && IsNeighbour(&k->graph, i / k->block, k->a.colidx[e] / k->block)) kept++;
+  kept = GroupCount(g, kept);
+  if (!g.lane) k->filtered.rowptr[i] = is_overlong ? 0 : k->block + kept;
+}
+
+/* With d the weak entries times the modes, the row's own block gains the x that best gives x B = d. */
+INLINE void LumpWeakEntries(const FilterRowsArgs *k, int first, const double dropped[], double own[])
+{
+  for (int r = 0; r < k->block; r++) {
+    double dot = 0;
+    for (int m = 0; m < k->count; m++) dot += dropped[m] * k->modes[(int64_t)m * k->width + first + r];
+    for (int c = 0; c < k->block; c++) own[c] += dot * k->inverse_gram[(int64_t)(first + r) * k->block + c];
+  }
+}
+
+INLINE void FilterRows(const FilterRowsArgs *k, int i, Group g)
+{
+  const int node = i / k->block, first = node * k->block, end = k->a.rowptr[i + 1], at = k->filtered.rowptr[i];
+  double own[MAX_BLOCK] = {0}, dropped[MAX_BLOCK] = {0};
+  int next = at + k->block;
+  if (k->filtered.rowptr[i + 1] == at) return;
+  FOR_STEPS (e, k->a.rowptr[i], end, g) {
+    const int j = e < end ? k->a.colidx[e] : i;
+    const double value = e < end ? k->a.values[e] : 0;
+    const bool is_own = j / k->block == node, is_kept = !is_own && IsNeighbour(&k->graph, node, j / k->block);
+    const int place = GroupPlace(g, is_kept, &next);
+    if (is_own) {
+      own[j - first] += value;
+    } else if (is_kept) {
+      k->filtered.colidx[place] = j;
+      k->filtered.values[place] = value;
+    } else {
+      for (int m = 0; m < k->count; m++) dropped[m] += value * k->modes[(int64_t)m * k->width + j];
+    }
+  }
+  for (int c = 0; c < k->block; c++) own[c] = GroupSum(g, own[c]);
+  for (int m = 0; m < k->count; m++) dropped[m] = GroupSum(g, dropped[m]);
+  if (g.lane) return;
+  LumpWeakEntries(k, first, dropped, own);
+  for (int c = 0; c < k->block; c++) {
+    k->filtered.colidx[at + c] = first + c;
+    k->filtered.values[at + c] = own[c];
+  }
+}

@@ -1,0 +1,231 @@
+/* Kernels that build and rearrange CSR matrices. Item i is a row unless a kernel says otherwise. */
+#pragma once
+#include "group.h"
+
+/* Tuned. Replaces the first n - 1 counts by their exclusive prefix sums, and the last item, whatever it held, by the
+   total. Sums stop at INT_MAX. */
+typedef struct {
+  int *count;
+} ScanArgs;
+
+/* Tuned; n is the number of entries. Each row of t lists its columns in rising order. */
+typedef struct {
+  Csr a, t;
+} TransposeArgs;
+
+/* The factors of a product a b. `below` holds the rows of b for the ghost columns of a. */
+typedef struct {
+  Csr a, b, below;
+} Factors;
+
+/* The matrix that holds row *j of the right factor. Makes *j its number there. */
+INLINE const Csr *RightRow(const Factors *f, int *j)
+{
+  const bool own = *j < f->b.rows;
+  *j -= own ? 0 : f->b.rows;
+  return own ? &f->b : &f->below;
+}
+
+/* Tuned. c = a b. SpGEMMLength writes each row's length to c.start, and SpGEMMRows, given the scanned lengths, the
+   rows. Columns come in the order in which they first turn up, and terms are added in the order of a's row, so the
+   pattern and the bits are the same on every executor. Entries of a whose `use` has a clear lowest bit are left out, as
+   are rows of a longer than `longest`. The rows of b are made of whole nodes: runs of `run` consecutive columns.
+
+   SpGEMMTruncated keeps only each row's P_MAX largest entries, and writes their number to c.start. For each row,
+   c.column has that many places, and gets -1 in those left over; c.value has one more, for the whole row's sum. */
+typedef struct {
+  Factors f;
+  Csr c;
+  const uint8_t *use;
+  int longest, run;
+  int a_block, b_block; /* so many rows of each may well share their pattern; 0 for no such hint */
+} SpGEMMRowsArgs;
+typedef SpGEMMRowsArgs SpGEMMLengthArgs, SpGEMMTruncatedArgs;
+
+enum { P_MAX = 4 };
+
+/* The largest of a row's entries so far, each as its size and then its place; 0 for none. Sizes that agree to six
+   digits mostly count as equal, so that rounding does not decide between them. */
+typedef struct {
+  uint64_t key[P_MAX];
+} Ranking;
+
+INLINE void RankingAdd(Ranking *ranking, int place, double value)
+{
+  uint64_t key;
+  memcpy(&key, &value, sizeof key);
+  key = (key << 1 >> 33) << 32 | ~(uint32_t)place;
+  for (int s = 0; s < P_MAX; s++) {
+    const uint64_t there = ranking->key[s];
+    ranking->key[s] = key > there ? key : there;
+    key = key > there ? there : key;
+  }
+}
+
+INLINE int RankingPlace(const Ranking *ranking, int s) { return (int)~(uint32_t)ranking->key[s]; }
+
+/* A change of column numbering: from `count` global indices that start at `first`, followed by `listed` ones, to the
+   part's own range, followed by the ghosts that are really used. */
+typedef struct {
+  int64_t first, new_first;
+  const int64_t *listed;
+  int count, new_count;
+} Relabeling;
+
+/* The column's place in the new own range, or -1. */
+INLINE int OwnColumn(const Relabeling *r, int column)
+{
+  const int64_t own = (column < r->count ? r->first + column : r->listed[column - r->count]) - r->new_first;
+  return own >= 0 && own < r->new_count ? (int)own : -1;
+}
+
+/* Item: an entry. Marks the columns that will be ghosts. */
+typedef struct {
+  Relabeling relabeling;
+  const int *column;
+  int *mark;
+} MarkGhostsArgs;
+
+INLINE void MarkGhosts(const MarkGhostsArgs *k, int i)
+{
+  if (OwnColumn(&k->relabeling, k->column[i]) < 0) k->mark[k->column[i]] = 1;
+}
+
+/* Given scanned marks, lists the items that had one: their own numbers, or their labels if there are any. */
+typedef struct {
+  const int *place;
+  const int64_t *label;
+  int64_t *list;
+} ListMarkedArgs;
+
+INLINE void ListMarked(const ListMarkedArgs *k, int i)
+{
+  if (k->place[i + 1] > k->place[i]) k->list[k->place[i]] = k->label ? k->label[i] : i;
+}
+
+/* Item: an entry. `ghost` has the new number of each marked column. */
+typedef struct {
+  Relabeling relabeling;
+  const int *place, *ghost;
+  int *column;
+} RenumberColumnsArgs;
+
+INLINE void RenumberColumns(const RenumberColumnsArgs *k, int i)
+{
+  const int own = OwnColumn(&k->relabeling, k->column[i]);
+  k->column[i] = own >= 0 ? own : k->ghost[k->place[k->column[i]]];
+}
+
+/* Item: an index. */
+typedef struct {
+  const int *from;
+  int *to, shift;
+} ShiftIndicesArgs;
+
+INLINE void ShiftIndices(const ShiftIndicesArgs *k, int i) { k->to[i] = k->from[i] + k->shift; }
+
+/* Marks the global indices that lie outside a range. A negative one stands for none. */
+typedef struct {
+  const int64_t *index;
+  int64_t first, end;
+  int *mark;
+} MarkForeignArgs;
+
+INLINE void MarkForeign(const MarkForeignArgs *k, int i)
+{
+  k->mark[i] = k->index[i] >= 0 && (k->index[i] < k->first || k->index[i] >= k->end);
+}
+
+/* Turns global indices into columns: those in the range first, then the marked ones in order; -1 for none. */
+typedef struct {
+  const int64_t *index;
+  int64_t first, end;
+  const int *place;
+  int *column;
+} LocalizeColumnsArgs;
+
+INLINE void LocalizeColumns(const LocalizeColumnsArgs *k, int i)
+{
+  if (k->index[i] < 0) k->column[i] = -1;
+  else if (k->place[i + 1] > k->place[i]) k->column[i] = (int)(k->end - k->first) + k->place[i];
+  else k->column[i] = (int)(k->index[i] - k->first);
+}
+
+/* merged = the rows of a, each followed by the extra entries that name it. The extra entries are sorted by row. */
+typedef struct {
+  Csr a, merged;
+  const int *row, *column;
+  const double *value;
+  int extra;
+} MergeRowsArgs;
+typedef MergeRowsArgs MergedLengthArgs;
+
+INLINE int ExtraBefore(const MergeRowsArgs *k, int row)
+{
+  int low = 0, high = k->extra;
+  while (low < high) {
+    const int middle = low + (high - low) / 2;
+    if (k->row[middle] < row) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+INLINE void MergedLength(const MergedLengthArgs *k, int i)
+{
+  k->merged.rowptr[i] = k->a.rowptr[i + 1] - k->a.rowptr[i] + ExtraBefore(k, i + 1) - ExtraBefore(k, i);
+}
+
+INLINE void MergeRows(const MergeRowsArgs *k, int i)
+{
+  int at = k->merged.rowptr[i];
+  for (int e = k->a.rowptr[i]; e < k->a.rowptr[i + 1]; e++, at++) {
+    k->merged.colidx[at] = k->a.colidx[e];
+    k->merged.values[at] = k->a.values[e];
+  }
+  for (int e = at - k->a.rowptr[i + 1]; at < k->merged.rowptr[i + 1]; e++, at++) {
+    k->merged.colidx[at] = k->column[e];
+    k->merged.values[at] = k->value[e];
+  }
+}
+
+/* Row i of picked = row index[i] of a. If a has no columns, only the values are copied. */
+typedef struct {
+  Csr a, picked;
+  const int *index;
+} PickRowsArgs;
+typedef PickRowsArgs PickedLengthArgs;
+
+INLINE void PickedLength(const PickedLengthArgs *k, int i)
+{
+  k->picked.rowptr[i] = k->a.rowptr[k->index[i] + 1] - k->a.rowptr[k->index[i]];
+}
+
+INLINE void PickRows(const PickRowsArgs *k, int i, Group g)
+{
+  const int shift = k->a.rowptr[k->index[i]] - k->picked.rowptr[i];
+  FOR_ENTRIES (e, k->picked, i, g) {
+    if (k->a.colidx) k->picked.colidx[e] = k->a.colidx[e + shift];
+    k->picked.values[e] = k->a.values[e + shift];
+  }
+}
+
+/* Item: a row. r = b - a x, as accurate as if it were summed in twice the precision: Dot2 of Ogita, Rump and Oishi
+   (2005). x must have its ghosts. */
+typedef struct {
+  Csr a;
+  const double *b, *x;
+  double *r;
+} CompensatedResidualArgs;
+
+INLINE void CompensatedResidual(const CompensatedResidualArgs *k, int i)
+{
+  double sum = k->b[i], error = 0;
+  for (int e = k->a.rowptr[i]; e < k->a.rowptr[i + 1]; e++) {
+    const double a = -k->a.values[e], x = k->x[k->a.colidx[e]];
+    const double term = a * x, next = sum + term, added = next - sum;
+    error += fma(a, x, -term) + ((sum - (next - added)) + (term - added));
+    sum = next;
+  }
+  k->r[i] = sum + error;
+}

@@ -1,0 +1,222 @@
+/* The format in which matrices are applied. SLICE rows at a time are stored step by step, so that the values of one
+   step lie side by side. A slice is one of three kinds:
+
+   - indexed: each value has its column beside it, and short rows are padded with zeros in column 0;
+   - narrow: the same, but its columns are 16-bit offsets from a base, where the padding is;
+   - banded: the rows of a step share one distance from their anchors, so a step has one index instead of SLICE. Rows
+     that lack the step hold a zero. The slices of stencil matrices are of this kind.
+
+   A row's anchor is the first of its run of `block` rows. With a block of 1 that is the diagonal. The rows of a node
+   with dense couplings share their columns, so with the node's size their bands need no zeros.
+
+   Only the entries in owned columns are sliced. Those in ghost columns make the off-diagonal block (off-diagonal
+   block.h). */
+#pragma once
+#include "redundant.h"
+
+enum { SLICE = 32 };
+
+typedef uint16_t __attribute__((may_alias)) Offset;
+
+typedef struct {
+  int rows, columns, slices, steps, indices; /* the columns are the owned ones */
+  int *step_start;                           /* per slice; the values of step s are value[SLICE * s ...] */
+  int *index_start; /* per slice, in units of SLICE ints; an indexed slice has one for each step */
+  int *index;
+  int *base; /* per slice, or -1 for one that is not narrow; NULL if they were laid out for double */
+  void *value;
+  Precision precision;
+  int block;
+} Sell;
+
+INLINE int Anchor(const Sell *m, int row) { return m->block > 1 ? row - row % m->block : row; }
+
+INLINE int Slices(int rows) { return rows / SLICE + (rows % SLICE > 0); }
+
+INLINE int BaseOf(const Sell *m, int slice) { return m->base ? m->base[slice] : -1; }
+
+/* For a slice with columns in this range, which is empty if it has none. */
+INLINE int BaseFor(int least, int most) { return most >= least && most - least <= UINT16_MAX ? least : -1; }
+
+INLINE bool IsBanded(const Sell *m, int slice)
+{
+  return BaseOf(m, slice) < 0 &&
+         m->index_start[slice + 1] - m->index_start[slice] < m->step_start[slice + 1] - m->step_start[slice];
+}
+
+/* The first of a row's entries from e on that is in an owned column. */
+INLINE int SkipGhosts(const Csr *a, int e, int end)
+{
+  while (a->columns > a->owned && e < end && a->colidx[e] >= a->owned) e++;
+  return e;
+}
+
+INLINE int OwnedLength(const Csr *a, int start, int end)
+{
+  int length = end - start;
+  for (int e = start; a->columns > a->owned && e < end; e++) length -= a->colidx[e] >= a->owned;
+  return length;
+}
+
+enum { MAX_BAND_STEPS = 512 };
+
+/* The most steps with which a banded slice still moves fewer bytes than an indexed one, in either precision. */
+INLINE int BandLimit(int longest) { return longest < MAX_BAND_STEPS / 3 * 2 ? longest + longest / 2 : MAX_BAND_STEPS; }
+
+/* The distances that keep all of a slice's lanes in the owned columns. */
+typedef struct {
+  int least, most;
+} Leeway;
+
+INLINE Leeway LeewayOf(const Sell *m, int slice)
+{
+  const Leeway leeway = {-Anchor(m, slice * SLICE), m->columns - 1 - Anchor(m, slice * SLICE + (SLICE - 1))};
+  return leeway;
+}
+
+INLINE bool BandFits(Leeway leeway, int distance) { return distance >= leeway.least && distance <= leeway.most; }
+
+/* Tuned; item: a slice. Writes the longest row to index_start, and the number of band steps to step_start, or INT_MAX
+   for a slice that cannot be banded. The steps are the distances that any of its rows has, in rising order. A slice is
+   not banded if a row's columns do not rise, if a step does not fit, or past BandLimit(). Writes the base
+   that the slice would have if it were not. */
+typedef struct {
+  Csr a;
+  Sell m;
+} SliceShapeArgs;
+
+/* Item: a slice. Turns what SliceShape wrote into the slice's counts of steps and indices, ready to be scanned. */
+typedef struct {
+  Sell m;
+} SliceWidthArgs;
+
+INLINE void SliceWidth(const SliceWidthArgs *k, int i)
+{
+  const int longest = k->m.index_start[i], band = k->m.step_start[i];
+  const bool banded = band != INT_MAX && band > 1;
+  k->m.step_start[i] = banded ? band : longest;
+  if (banded && k->m.base) k->m.base[i] = -1;
+  k->m.index_start[i] = banded ? Slices(band) : BaseOf(&k->m, i) < 0 ? longest : longest - longest / 2;
+}
+
+/* Where a row's values and columns lie in its slice. */
+typedef struct {
+  int lane, first_step, steps, origin;
+  bool banded, narrow;
+  const int *index;
+} SellRow;
+
+INLINE SellRow SellRowAt(const Sell *m, int row)
+{
+  const int slice = row / SLICE, base = BaseOf(m, slice);
+  const bool banded = IsBanded(m, slice);
+  const SellRow r = {row % SLICE,
+                     m->step_start[slice],
+                     m->step_start[slice + 1] - m->step_start[slice],
+                     banded     ? Anchor(m, row)
+                     : base < 0 ? 0
+                                : base,
+                     banded,
+                     base >= 0,
+                     m->index + (int64_t)SLICE * m->index_start[slice]};
+  return r;
+}
+
+INLINE int64_t PlaceOfStep(const SellRow *r, int64_t step) { return SLICE * (r->first_step + step) + r->lane; }
+
+INLINE int ColumnOfStep(const SellRow *r, int64_t step)
+{
+  const int64_t at = r->banded ? step : SLICE * step + r->lane;
+  return r->origin + (r->narrow ? ((const Offset *)r->index)[at] : r->index[at]);
+}
+
+/* Gives a slice that is not banded a column, or with -1 padding. */
+INLINE void PutColumn(int *index, int64_t at, int base, int column)
+{
+  if (base < 0) index[at] = column < 0 ? 0 : column;
+  else ((Offset *)index)[at] = (Offset)(column < 0 ? 0 : column - base);
+}
+
+/* Diagonal matrices on either side of a matrix. One that is NULL is the identity. */
+typedef struct {
+  const double *left, *right;
+  bool invert_left, invert_right;
+} Scales;
+
+/* Scales are signed so that rows get a positive diagonal. The sign belongs to residuals, not to solutions: it applies
+   on the left of a matrix, and, undone, on the right of a restriction. A zero scale takes the unknown out. */
+INLINE double LeftScale(const Scales *k, int row)
+{
+  const double scale = k->left ? k->left[row] : 1;
+  return k->invert_left && scale != 0 ? 1 / fabs(scale) : scale;
+}
+
+INLINE double RightScale(const Scales *k, int column)
+{
+  const double scale = k->right ? k->right[column] : 1;
+  return k->invert_right && scale != 0 ? 1 / scale : fabs(scale);
+}
+
+/* Tuned; item: a slice. m = a with its scales, computed in double. Given `present`, it writes that in place of the
+   values: a word for each step, with a bit for each lane that is not padding. */
+typedef struct {
+  Csr a;
+  Sell m;
+  Scales scales;
+  uint32_t *present;
+} SliceFillArgs;
+
+/* Tuned; item: a slice. y = alpha m x + a u + b v + c w, in the vectors' precision, which is at least the matrix's. Any
+   of u, v and w may be NULL, or y itself. With `dot` it also sums x.y. Moves the matrix and each vector once.
+   Given a `twin`, it sets *fault flag if y differs from it. */
+typedef struct {
+  Sell m;
+  void *y;
+  const void *x, *u, *v, *w;
+  double alpha, a, b, c;
+  Precision precision;
+  bool dot;
+  const void *twin;
+  int *fault_flag;
+} SellSpMVArgs;
+
+/* For a row that is narrow, or is not: each gets a loop of its own. */
+INLINE double AddSteps(const Sell *m, const SellRow *r, bool narrow, const void *x, Group g, Precision of_m,
+                       Precision of_x)
+{
+  const int64_t first = PlaceOfStep(r, 0), stride = r->banded ? 1 : SLICE;
+  const int *index = r->index + (r->banded ? 0 : r->lane);
+  const Offset *offset = (const Offset *)r->index + r->lane;
+  float in_float = 0;
+  double in_double = 0;
+  for (int64_t step = g.lane; step < r->steps; step += g.lanes) {
+    const int column = r->origin + (narrow ? offset[SLICE * step] : index[stride * step]);
+    if (of_x == FP32) in_float += ((const float *)m->value)[first + SLICE * step] * ((const float *)x)[column];
+    else in_double += Load(m->value, first + SLICE * step, of_m) * ((const double *)x)[column];
+  }
+  return of_x == FP32 ? (double)in_float : in_double;
+}
+
+/* A lane's share of row i of m x. */
+INLINE double RowProduct(const Sell *m, const void *x, int i, Group g, Precision of_m, Precision of_x)
+{
+  const SellRow r = SellRowAt(m, i);
+  if (of_m == FP32 && r.narrow) return AddSteps(m, &r, true, x, g, of_m, of_x);
+  return AddSteps(m, &r, false, x, g, of_m, of_x);
+}
+
+/* Under a guard, an item is a row. */
+INLINE void SellSpMVItem(const SellSpMVArgs *k, int i, Work *work)
+{
+  const Group g = work->group;
+  double y = k->precision == FP32     ? RowProduct(&k->m, k->x, i, g, FP32, FP32)
+             : k->m.precision == FP32 ? RowProduct(&k->m, k->x, i, g, FP32, FP64)
+                                      : RowProduct(&k->m, k->x, i, g, FP64, FP64);
+  y = k->alpha * GroupSum(g, y);
+  if (g.lane) return;
+  if (k->u) y += k->a * Load(k->u, i, k->precision);
+  if (k->v) y += k->b * Load(k->v, i, k->precision);
+  if (k->w) y += k->c * Load(k->w, i, k->precision);
+  Put(work, 0, k->y, i, k->precision, y);
+  if (k->dot) work->sum[0] += Load(k->x, i, k->precision) * y;
+}

@@ -1,0 +1,96 @@
+/* Kernels that work from a matrix as it is stored for products, in double, so that its CSR form need not be kept. */
+#pragma once
+#include "offdiag.h"
+
+/* Copies a's values to the slices and the off-diagonal block, or with `to_rows` their columns and values to those of
+   a's arrays that are not NULL. `present` and `place` are SliceFill's and OffDiagFill's.
+
+   MoveEntries, whose item is a lane of a slice, takes no row to have an off-diagonal block. MoveOffDiagEntries, whose
+   item is a row of the off-diagonal block, then does those rows again. */
+typedef struct {
+  Csr a;
+  Sell m;
+  OffDiag offdiag;
+  const uint32_t *present;
+  const int *place;
+  bool to_rows;
+} MoveEntriesArgs;
+typedef MoveEntriesArgs MoveOffDiagEntriesArgs;
+
+INLINE void MoveEntry(const MoveEntriesArgs *k, int e, int column, void *values, int64_t at)
+{
+  if (!k->to_rows) ((double *)values)[at] = k->a.values[e];
+  if (k->to_rows && k->a.colidx) k->a.colidx[e] = column;
+  if (k->to_rows && k->a.values) k->a.values[e] = ((const double *)values)[at];
+}
+
+/* The row has the off-diagonal block's entries from b to b_end. */
+INLINE void MoveSellEntries(const MoveEntriesArgs *k, int row, int b, int b_end)
+{
+  const SellRow r = SellRowAt(&k->m, row);
+  const int end = row < k->a.rows ? k->a.rowptr[row + 1] : 0;
+  for (int step = 0, e = row < k->a.rows ? k->a.rowptr[row] : 0; step < r.steps; step++) {
+    const int64_t at = PlaceOfStep(&r, step);
+    while (b < b_end && k->place[b] == e) b++, e++;
+    if (k->present[r.first_step + step] >> r.lane & 1 && e < end)
+      MoveEntry(k, e++, k->to_rows ? ColumnOfStep(&r, step) : 0, k->m.value, at);
+    else if (!k->to_rows) ((double *)k->m.value)[at] = 0;
+  }
+}
+
+INLINE void MoveEntries(const MoveEntriesArgs *k, int i) { MoveSellEntries(k, i, 0, 0); }
+
+INLINE void MoveOffDiagEntries(const MoveOffDiagEntriesArgs *k, int i)
+{
+  const Csr *pattern = &k->offdiag.pattern;
+  MoveSellEntries(k, k->offdiag.row[i], pattern->rowptr[i], pattern->rowptr[i + 1]);
+  for (int b = pattern->rowptr[i]; b < pattern->rowptr[i + 1]; b++)
+    MoveEntry(k, k->place[b], pattern->colidx[b], k->offdiag.value, b);
+}
+
+/* Item: a lane of a slice. Gives `to`, which is laid out as `from`, the values that SliceFill would with these scales.
+ */
+typedef struct {
+  Sell from, to;
+  Scales scales;
+} ScaleSlicesArgs;
+
+INLINE void ScaleSlices(const ScaleSlicesArgs *k, int i)
+{
+  const SellRow r = SellRowAt(&k->from, i);
+  const double left = i < k->from.rows ? LeftScale(&k->scales, i) : 0;
+  for (int step = 0; step < r.steps; step++) {
+    const double value = ((const double *)k->from.value)[PlaceOfStep(&r, step)];
+    Store(k->to.value, PlaceOfStep(&r, step), k->to.precision,
+          OnlyIf(value != 0, left * value * RightScale(&k->scales, ColumnOfStep(&r, step))));
+  }
+}
+
+/* Item: a row of the off-diagonal block. The same. */
+typedef struct {
+  OffDiag from, to;
+  Scales scales;
+} ScaleOffDiagArgs;
+
+INLINE void ScaleOffDiag(const ScaleOffDiagArgs *k, int i)
+{
+  const Csr *pattern = &k->from.pattern;
+  const double left = LeftScale(&k->scales, k->from.row[i]), *value = (const double *)k->from.value;
+  for (int b = pattern->rowptr[i]; b < pattern->rowptr[i + 1]; b++)
+    Store(k->to.value, b, k->to.precision, left * value[b] * RightScale(&k->scales, pattern->colidx[b]));
+}
+
+/* Item: a row. weight = 1 / diagonal, or 1 where that is zero. */
+typedef struct {
+  Sell m;
+  double *weight;
+} InvertDiagonalArgs;
+
+INLINE void InvertDiagonal(const InvertDiagonalArgs *k, int i)
+{
+  const SellRow r = SellRowAt(&k->m, i);
+  double diagonal = 0;
+  for (int step = 0; step < r.steps; step++)
+    if (ColumnOfStep(&r, step) == i) diagonal += ((const double *)k->m.value)[PlaceOfStep(&r, step)];
+  k->weight[i] = diagonal != 0 ? 1 / diagonal : 1;
+}

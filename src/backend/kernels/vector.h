@@ -1,0 +1,209 @@
+/* Kernels on vectors. Item i is an entry. */
+#pragma once
+#include "redundant.h"
+
+/* y = shift + a u + b v. Either of u and v may be NULL, or y itself. */
+typedef struct {
+  Precision precision;
+  void *y;
+  const void *u, *v;
+  double shift, a, b;
+} AXPBYArgs;
+
+INLINE void AXPBYItem(const AXPBYArgs *k, int i, Work *work)
+{
+  double y = k->shift;
+  if (k->u) y += k->a * Load(k->u, i, k->precision);
+  if (k->v) y += k->b * Load(k->v, i, k->precision);
+  Put(work, 0, k->y, i, k->precision, y);
+}
+
+/* y = numbers in [-1, 1) that depend only on the global index, times `size` if it is given. */
+typedef struct {
+  Precision precision;
+  void *y;
+  const double *size;
+  int64_t first;
+} RandomizeArgs;
+
+INLINE void Randomize(const RandomizeArgs *k, int i)
+{
+  const double y = Noise(k->first + i);
+  Store(k->y, i, k->precision, k->size ? y * k->size[i] : y);
+}
+
+/* Sums the entries that are larger than the limit, or are no numbers. */
+typedef struct {
+  Precision precision;
+  const void *x;
+  double limit;
+} CountBeyondArgs;
+
+INLINE void CountBeyond(const CountBeyondArgs *k, int i, double sum[SUMS])
+{
+  sum[0] += !(fabs(Load(k->x, i, k->precision)) <= k->limit);
+}
+
+/* root = sqrt |x|, and its inverse. */
+typedef struct {
+  const double *x;
+  double *root, *inverse;
+} SquareRootsArgs;
+
+INLINE void SquareRoots(const SquareRootsArgs *k, int i) { k->inverse[i] = 1 / (k->root[i] = sqrt(fabs(k->x[i]))); }
+
+/* y = factor * weight * x, rounded to the precision of y. */
+typedef struct {
+  Precision precision;
+  void *y;
+  const double *weight, *x;
+  double factor;
+} RescaleArgs;
+
+INLINE void RescaleItem(const RescaleArgs *k, int i, Work *work)
+{
+  Put(work, 0, k->y, i, k->precision, k->factor * (k->weight[i] * k->x[i]));
+}
+
+/* z = factor * weight * x, the way out of a preconditioner, with the sums that CG wants of it: z.z, z.r, z.w and its
+   own. With no weight it is 1, with `unsigned_weight` its absolute value; r and w may be NULL. */
+typedef struct {
+  Precision precision;
+  bool unsigned_weight;
+  double *z;
+  const void *x;
+  const double *weight, *r, *w;
+  double factor;
+} ScaleOutArgs;
+
+INLINE void ScaleOutItem(const ScaleOutArgs *k, int i, Work *work)
+{
+  double *sum = work->sum;
+  const double weight = !k->weight ? 1 : k->unsigned_weight ? fabs(k->weight[i]) : k->weight[i];
+  const double z = weight * (k->factor * Load(k->x, i, k->precision));
+  sum[0] += z * z;
+  if (k->r) sum[1] += z * k->r[i];
+  if (k->w) sum[2] += z * k->w[i];
+  sum[3] += z;
+  /* Last, since vectors in huge pages share their low address bits, and a CPU then holds loads back behind the store.
+   */
+  Put(work, 0, k->z, i, FP64, z);
+}
+
+/* x.x, x.u, x.v and the sum of x. Either of u and v may be NULL. */
+typedef struct {
+  Precision precision;
+  const void *x, *u, *v;
+} DotsArgs;
+
+INLINE void DotsItem(const DotsArgs *k, int i, Work *work)
+{
+  double *sum = work->sum;
+  const double x = Load(k->x, i, k->precision);
+  sum[0] += x * x;
+  if (k->u) sum[1] += x * Load(k->u, i, k->precision);
+  if (k->v) sum[2] += x * Load(k->v, i, k->precision);
+  sum[3] += x;
+}
+
+/* The 1-norm of weight * x, and the squared 2-norms of weight times x, u and u - x. Only x is required. */
+typedef struct {
+  const double *weight, *x, *u;
+} ScaledNormsArgs;
+
+INLINE void ScaledNormsItem(const ScaledNormsArgs *k, int i, Work *work)
+{
+  double *sum = work->sum;
+  const double weight = k->weight ? k->weight[i] : 1, x = weight * k->x[i], u = k->u ? weight * k->u[i] : 0;
+  sum[0] += fabs(x);
+  sum[1] += x * x;
+  sum[2] += u * u;
+  sum[3] += (u - x) * (u - x);
+}
+
+/* A step of CG: x += alpha p, r -= alpha w, and r.r. Moves 48 bytes an entry. */
+typedef struct {
+  double *x, *r;
+  const double *p, *w;
+  double alpha;
+} CGUpdateArgs;
+
+INLINE void CGUpdateItem(const CGUpdateArgs *k, int i, Work *work)
+{
+  double *sum = work->sum;
+  const double x = k->x[i] + k->alpha * k->p[i], r = k->r[i] - k->alpha * k->w[i];
+  Put(work, 0, k->x, i, FP64, x);
+  Put(work, 1, k->r, i, FP64, r);
+  sum[0] += r * r;
+}
+
+/* A step of Gram-Schmidt, in one pass over w: adds the terms to it, and sums its products with the next vectors. So
+   that no load waits for a branch, a short list is filled up with w itself, and factors of 0. */
+typedef struct {
+  Precision precision;
+  void *w;
+  const void *term[SUMS], *next[SUMS];
+  double factor[SUMS];
+} OrthogonalizeArgs;
+
+INLINE void OrthogonalizeIn(Precision precision, const OrthogonalizeArgs *k, int i, Work *work)
+{
+  double w = Load(k->w, i, precision), next[SUMS];
+  for (int s = 0; s < SUMS; s++)
+    w += k->factor[s] * Load(k->term[s], i, precision), next[s] = Load(k->next[s], i, precision);
+  if (k->next[0] == k->w) next[0] = w;
+  for (int s = 0; s < SUMS; s++) work->sum[s] += w * next[s];
+  if (k->term[0] != k->w) Put(work, 0, k->w, i, precision, w);
+}
+
+INLINE void OrthogonalizeItem(const OrthogonalizeArgs *k, int i, Work *work)
+{
+  if (k->precision == FP32) OrthogonalizeIn(FP32, k, i, work);
+  else OrthogonalizeIn(FP64, k, i, work);
+}
+
+/* Reads SUMS streams of n doubles each, to measure the memory's rate. */
+typedef struct {
+  const double *x;
+  int64_t n;
+} StreamReadArgs;
+
+INLINE void StreamRead(const StreamReadArgs *k, int i, double sum[SUMS])
+{
+  for (int s = 0; s < SUMS; s++) sum[s] += k->x[s * k->n + i];
+}
+
+/* Only solves are guarded, and they move only floats and doubles. */
+INLINE void CopyEntry(Work *work, void *to, int i, const void *from, int j, int bytes)
+{
+  const Precision precision = bytes == 8 ? FP64 : FP32;
+  if (work->holds) Put(work, 0, to, i, precision, Load(from, j, precision));
+  else if (bytes == 8) ((uint64_t *)to)[i] = ((const uint64_t *)from)[j];
+  else if (bytes == 4) ((uint32_t *)to)[i] = ((const uint32_t *)from)[j];
+  else ((uint8_t *)to)[i] = ((const uint8_t *)from)[j];
+}
+
+/* Gathers what other parts need of x into a buffer. Entries have 1, 4 or 8 bytes. */
+typedef struct {
+  void *buffer;
+  const void *x;
+  const int *index;
+  int bytes;
+} PackArgs;
+
+INLINE void PackItem(const PackArgs *k, int i, Work *work)
+{
+  CopyEntry(work, k->buffer, i, k->x, k->index[i], k->bytes);
+}
+
+/* Puts a received buffer behind the entries that the part owns. */
+typedef struct {
+  void *x;
+  const void *buffer;
+  int owned, bytes;
+} UnpackArgs;
+
+INLINE void UnpackItem(const UnpackArgs *k, int i, Work *work)
+{
+  CopyEntry(work, k->x, k->owned + i, k->buffer, i, k->bytes);
+}

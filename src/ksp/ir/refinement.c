@@ -1,0 +1,191 @@
+/* Iterative refinement: the residual and the update in double, the correction by an inner solver. */
+#include "ksp/drift.h"
+#include "inner.h"
+#include "yokeir.h"
+
+/* So many refinements in double that find no smaller residual end the solve. */
+enum { MAX_IDLE = 3 };
+
+typedef struct {
+  KSP_YokeIR *ir;
+  KSP ksp;
+  Inner inner;
+  double best;
+  int idle;
+  bool compensates; /* for the rounding of b - A x */
+} State;
+
+static PetscErrorCode Report(const State *k)
+{
+  System *s = &k->ir->solver.system;
+  double norm = 0;
+
+  PetscFunctionBegin;
+  PetscCall(SystemNorm(s, &s->r, &norm));
+  PetscCall(SolverReport(&k->ir->solver, norm));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Open(State *k, Precision precision)
+{
+  PetscFunctionBegin;
+  PetscCall(InnerClose(&k->inner));
+  PetscCall(InnerOpen(&k->ir->solver.system, precision, &k->inner));
+  k->ir->record.precision = k->inner.precision;
+  PetscFunctionReturn(0);
+}
+
+/* Of a preconditioner that PETSc applies, nothing says that it is symmetric. */
+static PetscErrorCode ChooseSolver(State *k)
+{
+  bool symmetric = false;
+
+  PetscFunctionBegin;
+  PetscCall(Open(k, k->ir->options.precision == KSP_YOKEIR_PRECISION_DOUBLE ? FP64 : FP32));
+  k->ir->record.type = k->ir->options.type;
+  if (k->ir->options.type != KSP_YOKEIR_INNER_AUTO) PetscFunctionReturn(0);
+  if (k->inner.a && !k->inner.system->petsc_preconditions) PetscCall(InnerIsSymmetric(&k->inner, &symmetric));
+  k->ir->record.type = symmetric ? KSP_YOKEIR_INNER_CG : KSP_YOKEIR_INNER_GMRES;
+  PetscFunctionReturn(0);
+}
+
+/* Rounding the matrix to float leaves about four digits of a correction right on a fine mesh. None is asked for more
+   than the solve still needs. */
+static InnerSolve Plan(const State *k)
+{
+  const InnerOptions *o = &k->ir->options;
+  const double usual = k->inner.precision == FP32 ? 1e-4 : 1e-10;
+  const double needed = k->ksp->rnorm > 0 ? PetscMin(0.5 * k->ksp->ttol / k->ksp->rnorm, 0.5) : 0;
+  const int most = k->ir->record.type == KSP_YOKEIR_INNER_GMRES ? 30 : 1000;
+  return (InnerSolve){.tolerance = PetscMax(o->rtol > 0 ? o->rtol : usual, needed),
+                      .most_iterations = o->max_it > 0 ? (int)PetscMin(o->max_it, INT_MAX) : most};
+}
+
+static PetscErrorCode Refine(State *k, InnerSolve *solve)
+{
+  static InnerSolver *const solvers[] = {[KSP_YOKEIR_INNER_CYCLES] = InnerCycles,
+                                         [KSP_YOKEIR_INNER_CG] = InnerConjugateGradients,
+                                         [KSP_YOKEIR_INNER_GMRES] = InnerGMRES};
+  System *s = &k->ir->solver.system;
+  bool finite = false;
+
+  PetscFunctionBegin;
+  PetscCall(InnerLoad(&k->inner));
+  PetscCall(solvers[k->ir->record.type](&k->inner, solve));
+  if (solve->reduction <= 1 || !solve->broke_down) PetscCall(InnerCorrect(&k->inner, &finite));
+  solve->broke_down |= !finite;
+  k->ksp->its++;
+  PetscCall(SystemAuditedResidual(s, &s->r));
+  if (k->compensates) PetscCall(SystemCompensatedResidual(s));
+  PetscCall(PetscInfo(k->ksp, "%d inner iterations, to a reduction of %g\n", solve->iterations, solve->reduction));
+  k->ir->record.iterations += solve->iterations;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode IsDownToRounding(System *s, bool *is)
+{
+  const PartArrays *weight;
+  double rounding = 0, sum[SUMS];
+
+  PetscFunctionBegin;
+  PetscCall(EstimateRounding(s, true, &rounding));
+  PetscCall(SystemInverseDiagonal(s, &s->p, &weight));
+  PetscCall(VectorScaledNorms(s->layout, weight, &s->r, &s->b, sum));
+  *is = sqrt(sum[1]) <= fmin(rounding, 0.1 * sqrt(sum[2]));
+  PetscFunctionReturn(0);
+}
+
+/* In a badly conditioned system the rounding of b - A x is worth more than the tolerance, although x could be better.
+ */
+static PetscErrorCode BeginCompensating(State *k)
+{
+  k->compensates = true;
+  k->best = INFINITY;
+  k->idle = 0;
+  return SystemCompensatedResidual(&k->ir->solver.system);
+}
+
+static PetscErrorCode GiveUp(const State *k)
+{
+  Solver *solver = &k->ir->solver;
+  const bool tests_nothing = k->ksp->converged == KSPConvergedSkip || k->ksp->normtype == KSP_NORM_NONE;
+  bool is_rounding = false;
+
+  PetscFunctionBegin;
+  PetscCall(IsDownToRounding(&solver->system, &is_rounding));
+  if (!is_rounding)
+    SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN,
+                  "the residual stagnates far above rounding. The preconditioner does not suit the matrix, or the "
+                  "system has no solution");
+  else if (tests_nothing) k->ksp->reason = KSP_CONVERGED_ITS;
+  else
+    SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN,
+                  "the residual stagnates: the tolerance is finer than rounding allows");
+  PetscFunctionReturn(0);
+}
+
+/* The last resort: so far only the cycle's vectors have been doubles. */
+static PetscErrorCode WidenLevels(State *k)
+{
+  bool risen = false;
+
+  PetscFunctionBegin;
+  PetscCall(InnerClose(&k->inner));
+  PetscCall(SolverRaisePrecision(&k->ir->solver, &risen));
+  PetscCall(risen ? Open(k, FP64) : GiveUp(k));
+  k->idle = 0;
+  PetscFunctionReturn(0);
+}
+
+/* A refinement that falls far short of what its inner solver reckoned has met the limit of that one's precision. */
+static PetscErrorCode Judge(State *k, const InnerSolve *solve, double before)
+{
+  InnerRecord *record = &k->ir->record;
+  const bool has_norm = k->ksp->normtype != KSP_NORM_NONE;
+  const double norm = k->ksp->rnorm;
+  const bool stagnates = has_norm && solve->reduction < 0.25 && norm > 0.5 * before;
+  const bool cg_fails = record->type == KSP_YOKEIR_INNER_CG && k->ir->options.type == KSP_YOKEIR_INNER_AUTO &&
+                        (solve->broke_down || solve->reduction > 1);
+  const bool can_compensate = !k->compensates && !SystemMultipliesInPetsc(&k->ir->solver.system);
+
+  PetscFunctionBegin;
+  k->idle = has_norm && !(norm < k->best) ? k->idle + 1 : 0;
+  k->best = PetscMin(k->best, norm);
+  if (record->precision == FP32 && (stagnates || solve->broke_down || cg_fails || k->idle == MAX_IDLE)) {
+    PetscCall(Open(k, FP64));
+    record->raised_at = k->ksp->its, k->idle = 0;
+  } else if (cg_fails) {
+    record->type = KSP_YOKEIR_INNER_GMRES, k->idle = 0;
+  } else if (stagnates && can_compensate) {
+    PetscCall(BeginCompensating(k));
+  } else if (k->idle == MAX_IDLE || (solve->broke_down && !solve->iterations)) {
+    PetscCall(WidenLevels(k));
+  }
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode RunRefinement(void *context)
+{
+  KSP_YokeIR *ir = context;
+  const System *s = &ir->solver.system;
+  KSP ksp = s->ksp;
+  State k = {.ir = ir, .ksp = ksp};
+
+  PetscFunctionBegin;
+  ir->record = (InnerRecord){.type = KSP_YOKEIR_INNER_AUTO};
+  PetscCall(SolverFirstResidual(&ir->solver));
+  PetscCall(Report(&k));
+  k.best = ksp->rnorm;
+  k.compensates = SystemHasCycle(s) && !SystemMultipliesInPetsc(s) && HierarchyHasFaintModes(s->hierarchy);
+  while (!ksp->reason && ksp->its < ksp->max_it) {
+    const double before = ksp->rnorm;
+    if (!k.inner.arena) PetscCall(ChooseSolver(&k));
+    InnerSolve solve = Plan(&k);
+    PetscCall(Refine(&k, &solve));
+    PetscCall(Report(&k));
+    if (!ksp->reason && ksp->its < ksp->max_it) PetscCall(Judge(&k, &solve, before));
+  }
+  if (!ksp->reason) ksp->reason = KSP_DIVERGED_ITS;
+  PetscCall(InnerClose(&k.inner));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,395 @@
+#include "device_mat.h"
+#include "sys/log.h"
+#include "reorder.h"
+#include <petsc/private/petscimpl.h>
+
+static DeviceMat *device_mats;
+static int64_t versions;
+
+static PetscErrorCode ReadStates(Mat mat, MatStates *states)
+{
+  Mat mats[] = {mat, NULL, NULL};
+
+  PetscFunctionBegin;
+  *states = (MatStates){{0}};
+  PetscCall(MatGetSequentialBlocks(mat, mats + 1));
+  for (int k = 0; k < 3 && mats[k]; k++) PetscCall(PetscObjectStateGet((PetscObject)mats[k], &states->of[k]));
+  PetscFunctionReturn(0);
+}
+
+static void VisitReordering(const RowDistribution *distribution, Visitor *visitor)
+{
+  if (!distribution->reordering.is_used) return;
+  VisitIndices(visitor, distribution->reordering.source, distribution->layout->count);
+  VisitIndices(visitor, distribution->reordering.target, distribution->layout->count);
+}
+
+static void VisitNumbering(const DeviceMat *device_mat, const CsrMatrix *m, Visitor *visitor)
+{
+  VisitPattern(visitor, m);
+  VisitReordering(device_mat->distribution, visitor);
+  if (device_mat->distribution->reordering.is_used) VisitIndices(visitor, device_mat->arrival_start, m->rows->count);
+}
+
+static void TourPattern(const void *owner, Visitor *visitor)
+{
+  const DeviceMat *device_mat = owner;
+  VisitNumbering(device_mat, &device_mat->matrix, visitor);
+}
+
+/* What tells where the entries of one form lie in the other. A checksum is blind to order, so that of the restored
+   columns could not stand in for this one's. */
+static void TourShape(const void *owner, Visitor *visitor)
+{
+  const DeviceMat *device_mat = owner;
+  SellMatrix shape = device_mat->exact;
+  CsrMatrix starts = device_mat->matrix;
+  int steps[MAX_PARTS] = {0}, in_border[MAX_PARTS] = {0};
+  FOR_PARTS (visitor->team, p) {
+    starts.part[p].colidx = NULL, shape.part[p].value = shape.offdiag[p].value = NULL;
+    steps[p] = shape.part[p].steps, in_border[p] = shape.offdiag[p].pattern.nnz;
+  }
+  VisitNumbering(device_mat, &starts, visitor);
+  VisitSell(visitor, &shape);
+  VisitIndices(visitor, device_mat->origins.present, steps);
+  VisitIndices(visitor, device_mat->origins.place, in_border);
+}
+
+static bool PatternIsIntact(const DeviceMat *device_mat)
+{
+  Team *team = device_mat->distribution->team;
+  return (!device_mat->exact.halo || ChecksumMatches(team, TourShape, device_mat, &device_mat->shape_seal)) &&
+         (device_mat->is_packed || ChecksumMatches(team, TourPattern, device_mat, &device_mat->pattern_seal));
+}
+
+static void TourValues(const void *device_mat, Visitor *visitor)
+{
+  VisitValues(visitor, &((const DeviceMat *)device_mat)->matrix);
+}
+
+void DeviceMatTourSlices(const void *owner, Visitor *visitor)
+{
+  VisitSlices(visitor, &((const DeviceMat *)owner)->exact);
+}
+
+void DeviceMatTourRest(const void *owner, Visitor *visitor)
+{
+  const DeviceMat *device_mat = owner;
+  VisitOffDiag(visitor, &device_mat->exact);
+  VisitReordering(device_mat->distribution, visitor);
+}
+
+bool DeviceMatMatrixIsIntact(const DeviceMat *device_mat)
+{
+  Team *team = device_mat->distribution->team;
+  if (device_mat->is_packed) return !device_mat->was_damaged;
+  return ChecksumMatches(team, TourPattern, device_mat, &device_mat->pattern_seal) &&
+         ChecksumMatches(team, TourValues, device_mat, &device_mat->values_seal);
+}
+
+bool DeviceMatProductIsIntact(const DeviceMat *device_mat, bool but_for_slices)
+{
+  Team *team = device_mat->distribution->team;
+  return !device_mat->was_damaged && ChecksumMatches(team, DeviceMatTourRest, device_mat, &device_mat->rest_seal) &&
+         (but_for_slices || ChecksumMatches(team, DeviceMatTourSlices, device_mat, &device_mat->slices_seal));
+}
+
+void DeviceMatInvalidate(DeviceMat *device_mat)
+{
+  if (device_mat) device_mat->current = false;
+}
+
+/* The rows' starts as they arrive stay, for new values. */
+static PetscErrorCode Import(DeviceMat *device_mat, const Aij *aij)
+{
+  const Reordering *reordering = &device_mat->distribution->reordering;
+  Halo *halo = NULL;
+  Arena *arrival;
+
+  PetscFunctionBegin;
+  PetscCall(ArenaClose(&device_mat->arena));
+  PetscCall(ArenaCreate(device_mat->distribution->team, &device_mat->arena));
+  device_mat->exact.halo = NULL;
+  device_mat->pattern = device_mat->version, device_mat->entries = aij->entries;
+  PetscCall(ArenaOpen(device_mat->arena, &arrival));
+  device_mat->csr = arrival;
+  PetscCall(CsrImport(arrival, device_mat->distribution, device_mat->distribution, aij, false, &device_mat->matrix));
+  PetscCall(CsrUseHalo(arrival, &halo, &device_mat->matrix));
+  PetscCall(ReorderingChoose(device_mat->distribution, &device_mat->matrix));
+  if (!reordering->is_used) PetscFunctionReturn(0);
+  const CsrMatrix uploaded = device_mat->matrix;
+  device_mat->csr = device_mat->arena;
+  PetscCall(CsrReorder(device_mat->csr, reordering, &uploaded, &device_mat->matrix));
+  device_mat->arrival_start = PartArraysCreate(device_mat->arena, uploaded.rows->count, sizeof(int));
+  FOR_PARTS (arrival->team, p)
+    Copy(arrival->team, p, device_mat->arrival_start.at[p], uploaded.part[p].rowptr,
+         (uploaded.part[p].rows + (size_t)1) * sizeof(int));
+  PetscCall(ArenaClose(&arrival));
+  halo = NULL;
+  PetscCall(CsrUseHalo(device_mat->arena, &halo, &device_mat->matrix));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ImportValues(DeviceMat *device_mat, const Aij *aij)
+{
+  const Reordering *reordering = &device_mat->distribution->reordering;
+  CsrMatrix uploaded = device_mat->matrix;
+  Arena *work;
+
+  PetscFunctionBegin;
+  PetscCall(ArenaOpen(device_mat->arena, &work));
+  for (int p = 0; reordering->is_used && p < work->team->count; p++) {
+    uploaded.part[p].rowptr = device_mat->arrival_start.at[p];
+    uploaded.part[p].values = ArenaAllocate(work, p, uploaded.part[p].nnz, sizeof(double));
+  }
+  PetscCall(CsrImport(work, device_mat->distribution, device_mat->distribution, aij, true, &uploaded));
+  if (reordering->is_used) CsrReorderValues(reordering, &uploaded, &device_mat->matrix);
+  PetscCall(ArenaClose(&work));
+  PetscFunctionReturn(0);
+}
+
+/* The columns come back last, when renumbering has let go of its copy of the values. */
+static PetscErrorCode Renew(DeviceMat *device_mat, const Aij *aij)
+{
+  PetscFunctionBegin;
+  if (device_mat->is_packed) CsrCreateValues(device_mat->csr, &device_mat->matrix);
+  PetscCall(ImportValues(device_mat, aij));
+  if (!device_mat->is_packed) PetscFunctionReturn(0);
+  CsrCreateColumns(device_mat->csr, &device_mat->matrix);
+  CsrMatrix columns = device_mat->matrix;
+  FOR_PARTS (device_mat->csr->team, p) columns.part[p].values = NULL;
+  SellToCsr(&device_mat->exact, &device_mat->origins, &columns);
+  PetscFunctionReturn(0);
+}
+
+/* `pattern` is the matrix's PatternHash(), or 0. */
+static PetscErrorCode Refresh(DeviceMat *device_mat, const Aij *aij, uint64_t pattern)
+{
+  Team *team = device_mat->distribution->team;
+  bool same = device_mat->current && pattern == device_mat->fingerprint.pattern;
+
+  PetscFunctionBegin;
+  PetscCall(AllTrue(team->comm, same && PatternIsIntact(device_mat), &same));
+  device_mat->current = device_mat->exact_is_current = false;
+  device_mat->version = ++versions;
+  PetscCall(ArenaClose(&device_mat->slices));
+  FOR_PARTS (team, p) device_mat->exact.part[p].value = NULL;
+  PetscCall(same ? Renew(device_mat, aij) : Import(device_mat, aij));
+  device_mat->is_packed = device_mat->was_damaged = false;
+  if (!same) device_mat->pattern_seal = ChecksumOf(team, TourPattern, device_mat);
+  device_mat->values_seal = ChecksumOf(team, TourValues, device_mat);
+  PetscCall(TeamCheck(team));
+  device_mat->current = true;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Find(RowDistribution *distribution, PetscObjectId id, DeviceMat **held)
+{
+  DeviceMat *device_mat = device_mats;
+
+  PetscFunctionBegin;
+  while (device_mat && (device_mat->distribution != distribution || device_mat->id != id))
+    device_mat = device_mat->next;
+  if (device_mat && device_mat == *held) PetscFunctionReturn(0);
+  PetscCall(DeviceMatRelease(held));
+  if (!device_mat) {
+    PetscCall(PetscNew(&device_mat));
+    *device_mat = (DeviceMat){.id = id, .next = device_mats};
+    PetscCall(DistributionHold(distribution, &device_mat->distribution));
+    device_mats = device_mat;
+  }
+  device_mat->references++;
+  *held = device_mat;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode DeviceMatFind(const Team *team, Mat mat, const DeviceMat **newest)
+{
+  PetscObjectId id;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectGetId((PetscObject)mat, &id));
+  for (*newest = device_mats; *newest && ((*newest)->distribution->team != team || (*newest)->id != id);)
+    *newest = (*newest)->next;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode DeviceMatSeemsCurrent(const DeviceMat *device_mat, Mat mat, bool *seems)
+{
+  PetscObjectId id;
+  MatStates states;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectGetId((PetscObject)mat, &id));
+  PetscCall(ReadStates(mat, &states));
+  const bool is_unchanged = id == device_mat->id && !memcmp(&states, &device_mat->states, sizeof states);
+  PetscCall(AllTrue(device_mat->distribution->team->comm,
+                    device_mat->current && !device_mat->is_outdated && is_unchanged, seems));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode TakeFingerprint(Team *team, Mat mat, uint64_t pattern, PetscErrorCode (*meanwhile)(void *),
+                                      void *context, Fingerprint *fingerprint)
+{
+  Fingerprinting job;
+
+  PetscFunctionBegin;
+  PetscCall(FingerprintBegin(team, mat, pattern, &job));
+  const PetscErrorCode error = meanwhile ? meanwhile(context) : 0;
+  PetscCall(FingerprintEnd(&job, fingerprint));
+  PetscCall(error);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode DeviceMatCheck(DeviceMat *const *held, Mat mat, PetscErrorCode (*meanwhile)(void *), void *context)
+{
+  Team *team = (*held)->distribution->team;
+  const Fingerprint before = (*held)->fingerprint;
+  Fingerprint now;
+  PetscBool is_aij;
+  bool same = false;
+
+  PetscFunctionBegin;
+  PetscCall(MatIsAij(mat, &is_aij));
+  PetscCall(TakeFingerprint(team, mat, is_aij ? 0 : before.pattern, meanwhile, context, &now));
+  PetscCall(AllTrue(team->comm, !memcmp(&now, &before, sizeof now), &same));
+  if (same) PetscFunctionReturn(0);
+  (*held)->is_outdated = (*held)->changes_silently = true;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ReadStamp(const Aij *aij, PatternStamp *stamp)
+{
+  const Mat block[] = {aij->own.mat, aij->other.mat};
+
+  PetscFunctionBegin;
+  *stamp = (PatternStamp){.entries = aij->entries};
+  for (int b = 0; b < 2 && block[b]; b++) {
+    PetscCall(PetscObjectGetId((PetscObject)block[b], &stamp->id[b]));
+    PetscCall(MatGetNonzeroState(block[b], &stamp->nonzero_state[b]));
+  }
+  PetscFunctionReturn(0);
+}
+
+/* The hash of the pattern, or 0 if that can be left for later. The stamp saves reading it where each solve's check
+   would catch a mistake. */
+static PetscErrorCode FindPattern(DeviceMat *device_mat, const Aij *aij, uint64_t *pattern)
+{
+  const PatternStamp before = device_mat->stamp;
+
+  PetscFunctionBegin;
+  PetscCall(ReadStamp(aij, &device_mat->stamp));
+  const bool trusts_stamp = !device_mat->is_resident && !device_mat->changes_silently;
+  if (!device_mat->current && !aij->converted[0]) *pattern = 0;
+  else if (trusts_stamp && !memcmp(&before, &device_mat->stamp, sizeof before))
+    *pattern = device_mat->fingerprint.pattern;
+  else *pattern = PatternHash(device_mat->distribution->team, aij);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode UploadMat(DeviceMat *device_mat, Mat mat, uint64_t *pattern)
+{
+  Aij aij;
+
+  PetscFunctionBegin;
+  PetscCall(AijOpen(mat, &aij));
+  PetscCall(AijReadValues(&aij, DistributionIsOnOwnGPUs(device_mat->distribution)));
+  PetscCall(FindPattern(device_mat, &aij, pattern));
+  PetscCall(PetscLogEventBegin(events.upload, 0, 0, 0, 0));
+  const PetscErrorCode error = Refresh(device_mat, &aij, *pattern);
+  PetscCall(PetscLogEventEnd(events.upload, 0, 0, 0, 0));
+  PetscCall(AijClose(&aij));
+  PetscCall(error);
+  PetscCall(ReadStates(mat, &device_mat->states));
+  device_mat->is_outdated = false;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode DeviceMatUpdateAndUse(RowDistribution *distribution, Mat mat, DeviceMat **held,
+                                     PetscErrorCode (*use)(void *), void *context)
+{
+  uint64_t pattern = 0;
+  bool is_current = false;
+  PetscObjectId id;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectGetId((PetscObject)mat, &id));
+  PetscCall(Find(distribution, id, held));
+  DeviceMat *device_mat = *held;
+  PetscCall(DeviceMatSeemsCurrent(device_mat, mat, &is_current));
+  /* A solve that is checking its Mat meanwhile must not have the copy changed under it. */
+  if (is_current && use && !distribution->team->digest) PetscCall(DeviceMatCheck(held, mat, NULL, NULL));
+  if (is_current && !device_mat->is_outdated) {
+    if (use) PetscCall(use(context));
+    PetscFunctionReturn(0);
+  }
+  PetscCall(UploadMat(device_mat, mat, &pattern));
+  PetscCall(TakeFingerprint(distribution->team, mat, pattern, use, context, &device_mat->fingerprint));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode DeviceMatUpdate(RowDistribution *distribution, Mat mat, DeviceMat **held)
+{
+  return DeviceMatUpdateAndUse(distribution, mat, held, NULL, NULL);
+}
+
+/* The columns are freed before the slices get their values. */
+PetscErrorCode DeviceMatDropCsr(DeviceMat *device_mat)
+{
+  Team *team = device_mat->distribution->team;
+  CsrMatrix *m = &device_mat->matrix;
+  const bool makes = !device_mat->exact_is_current, frees = !device_mat->readers;
+
+  PetscFunctionBegin;
+  if (!makes && (device_mat->is_packed || !frees)) PetscFunctionReturn(0);
+  const bool current = device_mat->current;
+  device_mat->current = false; /* if this fails, the next update starts afresh */
+  if (!device_mat->exact.halo) {
+    SellShapeFromCsr(device_mat->arena, m, &device_mat->exact, &device_mat->origins);
+    device_mat->shape_seal = ChecksumOf(team, TourShape, device_mat);
+  }
+  device_mat->was_damaged |= !ChecksumMatches(team, TourPattern, device_mat, &device_mat->pattern_seal);
+  if (frees) CsrReleaseColumns(device_mat->csr, m);
+  if (makes) {
+    PetscCall(ArenaOpen(device_mat->arena, &device_mat->slices));
+    SellValuesFromCsr(device_mat->slices, m, &device_mat->origins, &device_mat->exact);
+    device_mat->slices_seal = ChecksumOf(team, DeviceMatTourSlices, device_mat);
+    device_mat->rest_seal = ChecksumOf(team, DeviceMatTourRest, device_mat);
+  }
+  device_mat->was_damaged |= !ChecksumMatches(team, TourValues, device_mat, &device_mat->values_seal);
+  if (frees) CsrReleaseValues(device_mat->csr, m);
+  device_mat->is_packed = frees;
+  PetscCall(TeamCheck(team));
+  device_mat->current = current, device_mat->exact_is_current = true;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode DeviceMatRestoreCsr(DeviceMat *device_mat)
+{
+  const bool current = device_mat->current;
+
+  PetscFunctionBegin;
+  if (!device_mat->is_packed) PetscFunctionReturn(0);
+  device_mat->current = false;
+  device_mat->was_damaged |= !PatternIsIntact(device_mat);
+  CsrCreateColumns(device_mat->csr, &device_mat->matrix), CsrCreateValues(device_mat->csr, &device_mat->matrix);
+  SellToCsr(&device_mat->exact, &device_mat->origins, &device_mat->matrix);
+  PetscCall(TeamCheck(device_mat->distribution->team));
+  device_mat->current = current, device_mat->is_packed = false;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode DeviceMatRelease(DeviceMat **held)
+{
+  DeviceMat *device_mat = *held, **link = &device_mats;
+
+  PetscFunctionBegin;
+  *held = NULL;
+  if (!device_mat || --device_mat->references) PetscFunctionReturn(0);
+  while (*link && *link != device_mat) link = &(*link)->next;
+  *link = device_mat->next;
+  PetscCall(ArenaClose(&device_mat->arena));
+  PetscCall(DistributionHold(NULL, &device_mat->distribution));
+  PetscCall(PetscFree(device_mat));
+  PetscFunctionReturn(0);
+}

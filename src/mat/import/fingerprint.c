@@ -1,0 +1,154 @@
+#include "fingerprint.h"
+#include "vec/noise.h"
+
+/* The places of a Mat's arrays in a digest. */
+enum { STARTS = 0, COLUMNS = 2, FOREIGN = 4, VALUES = 5 };
+
+static void Add(Digest *digest, int place, const void *array, size_t bytes)
+{
+  digest->array[place] = array;
+  digest->bytes[place] = bytes;
+}
+
+static uint64_t HashOf(const Digest *digest, int first, int end)
+{
+  uint64_t hash = 1;
+  for (int a = first; a < end; a++) hash = Mix(hash) + digest->hash[a];
+  return hash;
+}
+
+static void AddPattern(Digest *digest, const Aij *aij)
+{
+  const AijBlock *blocks[] = {&aij->own, &aij->other};
+  for (int b = 0; b < 2 && blocks[b]->mat; b++) {
+    const PetscInt rows = blocks[b]->rows;
+    Add(digest, STARTS + b, blocks[b]->start, (rows + (size_t)1) * sizeof(PetscInt));
+    Add(digest, COLUMNS + b, blocks[b]->column, blocks[b]->start[rows] * sizeof(PetscInt));
+  }
+  Add(digest, FOREIGN, aij->foreign, aij->foreign_count * sizeof(PetscInt));
+}
+
+uint64_t PatternHash(const Team *team, const Aij *aij)
+{
+  Digest digest = {.next = 0};
+  AddPattern(&digest, aij);
+  DigestAdvance(&digest, team->settings.threads, NULL, NULL);
+  return HashOf(&digest, STARTS, VALUES);
+}
+
+/* PETSc's own products with a cuSPARSE matrix miss a change that it is not told of, so there the states are enough. */
+static PetscErrorCode AddAij(Mat mat, Fingerprinting *job)
+{
+  const Aij *aij = &job->aij;
+  PetscBool is_cusparse;
+
+  PetscFunctionBegin;
+  PetscCall(AijOpen(mat, &job->aij));
+  if (!job->known.pattern) AddPattern(&job->digest, aij);
+  PetscCall(PetscObjectTypeCompare((PetscObject)aij->own.mat, MATSEQAIJCUSPARSE, &is_cusparse));
+  if (is_cusparse) PetscFunctionReturn(0);
+  PetscCall(AijReadValues(&job->aij, false));
+  Add(&job->digest, VALUES, aij->own.value, AijStart(&aij->own, aij->own.rows) * sizeof(PetscScalar));
+  Add(&job->digest, VALUES + 1, aij->other.value, AijStart(&aij->other, aij->own.rows) * sizeof(PetscScalar));
+  PetscFunctionReturn(0);
+}
+
+/* PETSc gives out the arrays themselves, so they outlast the calls that give them back. */
+static PetscErrorCode AddBaijBlock(Mat block, int b, Digest *digest)
+{
+  const PetscInt *start, *column;
+  PetscScalar *value;
+  PetscInt nodes, size;
+  PetscBool done;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetBlockSize(block, &size));
+  PetscCall(MatGetRowIJ(block, 0, PETSC_FALSE, PETSC_TRUE, &nodes, &start, &column, &done));
+  PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "The matrix does not give out its pattern");
+  PetscCall(MatSeqBAIJGetArray(block, &value));
+  Add(digest, STARTS + b, start, (nodes + (size_t)1) * sizeof *start);
+  Add(digest, COLUMNS + b, column, start[nodes] * sizeof *column);
+  Add(digest, VALUES + b, value, (size_t)start[nodes] * size * size * sizeof *value);
+  PetscCall(MatSeqBAIJRestoreArray(block, &value));
+  PetscCall(MatRestoreRowIJ(block, 0, PETSC_FALSE, PETSC_TRUE, &nodes, &start, &column, &done));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode AddBaij(Mat mat, Digest *digest)
+{
+  Mat block[2];
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSequentialBlocks(mat, block));
+  for (int b = 0; b < 2 && block[b]; b++) PetscCall(AddBaijBlock(block[b], b, digest));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode AddSequentialSbaij(Mat mat, Digest *digest)
+{
+  PetscScalar *value;
+  MatInfo info;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetInfo(mat, MAT_LOCAL, &info));
+  PetscCall(MatSeqSBAIJGetArray(mat, &value));
+  Add(digest, VALUES, value, (size_t)info.nz_used * sizeof *value);
+  PetscCall(MatSeqSBAIJRestoreArray(mat, &value));
+  PetscFunctionReturn(0);
+}
+
+/* PETSc does not give out all the arrays of the other formats. A product with noise depends on each of their entries.
+ */
+static PetscErrorCode HashProduct(const Team *team, Mat mat, Digest *digest)
+{
+  const PetscScalar *entry;
+  PetscInt rows;
+  Vec x, y;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(mat, &x, &y));
+  PetscCall(VecSetNoise(x, 0));
+  PetscCall(MatMult(mat, x, y));
+  PetscCall(VecGetLocalSize(y, &rows));
+  PetscCall(VecGetArrayRead(y, &entry));
+  Add(digest, VALUES, entry, rows * sizeof *entry);
+  DigestAdvance(digest, team->settings.threads, NULL, NULL);
+  PetscCall(VecRestoreArrayRead(y, &entry));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode FingerprintBegin(Team *team, Mat mat, uint64_t pattern, Fingerprinting *job)
+{
+  PetscBool is_aij, is_baij, is_sbaij;
+  Entries entries;
+
+  PetscFunctionBegin;
+  *job = (Fingerprinting){.outer = team->digest, .known.pattern = pattern};
+  PetscCall(MatIsAij(mat, &is_aij));
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)mat, &is_baij, MATSEQBAIJ, MATMPIBAIJ, ""));
+  PetscCall(PetscObjectTypeCompare((PetscObject)mat, MATSEQSBAIJ, &is_sbaij));
+  PetscCall(MatEntries(mat, &entries));
+  if (is_aij) PetscCall(AddAij(mat, job));
+  else if (is_baij) PetscCall(AddBaij(mat, &job->digest));
+  else if (is_sbaij) PetscCall(AddSequentialSbaij(mat, &job->digest));
+  else if (entries == ENTRIES_STORED) PetscCall(HashProduct(team, mat, &job->digest));
+  job->team = team;
+  team->digest = &job->digest;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode FingerprintEnd(Fingerprinting *job, Fingerprint *fingerprint)
+{
+  const bool is_aij = job->aij.own.mat;
+
+  PetscFunctionBegin;
+  job->team->digest = job->outer;
+  DigestAdvance(&job->digest, job->team->settings.threads, NULL, NULL);
+  job->team = NULL;
+  fingerprint->pattern = job->known.pattern ? job->known.pattern : HashOf(&job->digest, STARTS, VALUES);
+  fingerprint->values = HashOf(&job->digest, is_aij ? VALUES : STARTS, MAX_DIGEST_ARRAYS);
+  PetscCall(AijClose(&job->aij));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,29 @@
+/* Tells whether a Mat still is what it was. PETSc's states do not: MatRetrieveValues() raises none, nor does writing to
+   arrays that the program lent to the Mat, and a parallel Mat can come back to an old nonzero state with a new pattern.
+ */
+#pragma once
+#include "aij.h"
+#include "sys/digest.h"
+#include "sys/team.h"
+
+/* Of this rank's rows. */
+typedef struct {
+  uint64_t pattern, values;
+} Fingerprint;
+
+/* A fingerprint that is being taken. */
+typedef struct {
+  Team *team; /* NULL if none is */
+  Digest digest, *outer;
+  Fingerprint known;
+  Aij aij;
+} Fingerprinting;
+
+/* The hash of an open matrix's pattern. */
+uint64_t PatternHash(const Team *team, const Aij *aij);
+
+/* Between these two the team's threads read the Mat whenever they wait for a GPU or for other ranks, and the Mat must
+   not change. `pattern` is its PatternHash(), or 0 if that is not known; for other formats than AIJ it must be known,
+   and changes to their pattern show in `values`. The first is collective. */
+PetscErrorCode FingerprintBegin(Team *team, Mat mat, uint64_t pattern, Fingerprinting *job);
+PetscErrorCode FingerprintEnd(Fingerprinting *job, Fingerprint *fingerprint);

@@ -1,0 +1,65 @@
+#include "remap.h"
+#include "model/ranking.h"
+#include <math.h>
+
+bool StayAtHome(const Goal *goal, int piece[])
+{
+  const Graph *g = goal->graph;
+  int *queue = calloc(g->vertices, sizeof *queue), count = 0;
+  if (!queue) return false;
+  for (int v = 0; v < g->vertices; v++) {
+    piece[v] = goal->home[v];
+    if (piece[v] >= 0) queue[count++] = v;
+  }
+  for (int i = 0; i < count; i++)
+    for (idx_t e = g->first[queue[i]]; e < g->first[queue[i] + 1]; e++) {
+      const int v = (int)g->adjacent[e];
+      if (piece[v] < 0) piece[v] = piece[queue[i]], queue[count++] = v;
+    }
+  for (int v = 0; v < g->vertices; v++)
+    if (piece[v] < 0) piece[v] = 0;
+  free(queue);
+  return true;
+}
+
+/* Lists what each piece shares with each home, the heaviest first: a vertex of theirs, with minus the weight as its
+   key. Returns how many there are. */
+static int FindOverlaps(const Goal *goal, const int piece[], Ranked overlap[])
+{
+  int housed = 0, count = 0;
+  for (int v = 0; v < goal->graph->vertices; v++)
+    if (goal->home[v] >= 0) overlap[housed++] = (Ranked){(double)piece[v] * goal->parts + goal->home[v], v};
+  SortRanked(housed, overlap);
+  for (int i = 0; i < housed;) {
+    const Ranked first = overlap[i];
+    double weight = 0;
+    while (i < housed && overlap[i].key == first.key) weight += VertexWeight(goal->graph, overlap[i++].index);
+    overlap[count++] = (Ranked){-weight, first.index};
+  }
+  SortRanked(count, overlap);
+  return count;
+}
+
+typedef struct {
+  int name;   /* of the piece with this number */
+  int bearer; /* of this number as a name */
+  bool settled;
+} Naming;
+
+bool RenameTowardsHome(const Goal *goal, int piece[])
+{
+  Ranked *overlap = calloc(goal->graph->vertices, sizeof *overlap);
+  Naming *of = calloc(goal->parts, sizeof *of);
+  const bool done = overlap && of;
+  const int count = done ? FindOverlaps(goal, piece, overlap) : 0;
+  for (int p = 0; done && p < goal->parts; p++) of[p] = (Naming){p, p, false};
+  for (int i = 0; i < count; i++) {
+    const int p = piece[overlap[i].index], home = goal->home[overlap[i].index], rival = of[home].bearer;
+    if (of[p].settled || of[rival].settled || fabs(goal->target[p] / goal->target[home] - 1) > 1e-6) continue;
+    of[rival].name = of[p].name, of[of[p].name].bearer = rival;
+    of[p].name = home, of[home].bearer = p, of[p].settled = true;
+  }
+  for (int v = 0; done && v < goal->graph->vertices; v++) piece[v] = of[piece[v]].name;
+  free(overlap), free(of);
+  return done;
+}

@@ -1,0 +1,171 @@
+#include "csr.h"
+#include "vec/indices.h"
+
+void CsrBegin(const Layout *rows, const Layout *columns, Pattern *pattern, CsrMatrix *m)
+{
+  *m = (CsrMatrix){.rows = rows, .columns = columns};
+  if (!pattern->known) pattern->start = PartArraysCreate(pattern->arena, rows->count, sizeof(int));
+  FOR_PARTS (rows->team, p)
+    m->part[p] = (Csr){.rows = rows->count[p],
+                       .owned = columns->count[p],
+                       .columns = columns->count[p],
+                       .rowptr = pattern->start.at[p]};
+}
+
+void CsrAllocate(Arena *arena, Pattern *pattern, CsrMatrix *m)
+{
+  if (!pattern->known) PartArraysScan(arena->team, pattern->start, m->rows->count, pattern->entries);
+  pattern->known = true;
+  FOR_PARTS (arena->team, p) m->part[p].nnz = pattern->entries[p];
+  CsrCreateColumns(arena, m), CsrCreateValues(arena, m);
+}
+
+Numbering NumberingOf(const Layout *columns, Indices listed)
+{
+  Numbering numbering = {.listed = listed};
+  FOR_PARTS (columns->team, p) numbering.first[p] = columns->first[p], numbering.count[p] = columns->count[p];
+  return numbering;
+}
+
+/* Scans one part's marks, and brings the marked items' labels, or with none their numbers, to the host. */
+static PetscErrorCode ListMarks(Arena *arena, int p, int *mark, int n, const int64_t *label, int *count, int64_t **list)
+{
+  Team *team = arena->team;
+
+  PetscFunctionBegin;
+  RUN(team, p, Scan, n + 1, .count = mark);
+  Download(team, p, count, mark + n, sizeof *count);
+  int64_t *on_part = ArenaAllocate(arena, p, *count, sizeof *on_part);
+  RUN(team, p, ListMarked, n, .place = mark, .label = label, .list = on_part);
+  PetscCall(HOST_ARRAY(arena, *count, list));
+  Download(team, p, *list, on_part, *count * sizeof **list);
+  PetscFunctionReturn(0);
+}
+
+/* The ghosts are the whole nodes of the global indices in use. Gives each of those its new column. */
+static PetscErrorCode NumberGhosts(Arena *arena, Arena *work, const int64_t used[], int count, int p, CsrMatrix *m,
+                                   int column[])
+{
+  const int block = m->columns->block;
+  int64_t *node_of, *node;
+  int nodes;
+
+  PetscFunctionBegin;
+  PetscCall(HOST_ARRAY(work, count, &node_of));
+  for (int i = 0; i < count; i++) node_of[i] = used[i] / block;
+  PetscCall(ListDistinct(work, count, node_of, column, &nodes, &node));
+  if ((int64_t)nodes * block >= INT_MAX - m->part[p].owned) FailOnLimit(arena->team, p), nodes = count = 0;
+  m->ghosts.count[p] = nodes * block;
+  m->part[p].columns += nodes * block;
+  PetscCall(HOST_ARRAY(arena, nodes * block, &m->ghosts.index[p]));
+  for (int i = 0; i < nodes * block; i++) m->ghosts.index[p][i] = node[i / block] * block + i % block;
+  for (int i = 0; i < count; i++)
+    column[i] = m->part[p].owned + column[i] * block + (int)(used[i] - node_of[i] * block);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode RelabelPart(Arena *arena, const Numbering *old, int p, CsrMatrix *m)
+{
+  Team *team = arena->team;
+  const Csr *a = &m->part[p];
+  const int64_t *listed = old->listed.index[p];
+  const int own = old->count[p], width = own + old->listed.count[p];
+  int64_t *used;
+  int count, *column;
+  Arena *work;
+
+  PetscFunctionBegin;
+  PetscCall(ArenaOpen(arena, &work));
+  const Relabeling relabeling = {old->first[p], m->columns->first[p],
+                                 ArenaUpload(work, p, listed, width - own, sizeof *listed), own, a->owned};
+  int *mark = ArenaAllocate(work, p, width, sizeof *mark);
+  Zero(team, p, mark, width * sizeof *mark);
+  RUN(team, p, MarkGhosts, a->nnz, .relabeling = relabeling, .column = a->colidx, .mark = mark);
+  PetscCall(ListMarks(work, p, mark, width, NULL, &count, &used));
+  if (team->executor[p]->failure) count = 0;
+  for (int i = 0; i < count; i++) used[i] = used[i] < own ? old->first[p] + used[i] : listed[used[i] - own];
+  PetscCall(HOST_ARRAY(work, count, &column));
+  PetscCall(NumberGhosts(arena, work, used, count, p, m, column));
+  const int *ghost = ArenaUpload(work, p, column, count, sizeof *column);
+  RUN(team, p, RenumberColumns, a->nnz, .relabeling = relabeling, .place = mark, .ghost = ghost, .column = a->colidx);
+  PetscCall(ArenaClose(&work));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode CsrRelabel(Arena *arena, const Numbering *old, CsrMatrix *m)
+{
+  PetscFunctionBegin;
+  FOR_PARTS (arena->team, p) {
+    m->part[p].owned = m->part[p].columns = m->columns->count[p];
+    m->ghosts.count[p] = 0;
+    if (old->listed.count[p] || old->first[p] != m->columns->first[p] || old->count[p] > m->columns->count[p])
+      PetscCall(RelabelPart(arena, old, p, m));
+  }
+  m->halo = NULL;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode LocalizeIndices(Arena *arena, const Layout *columns, const int n[], PartArrays index, PartArrays *column,
+                               Indices *listed)
+{
+  Team *team = arena->team;
+  Arena *work;
+
+  PetscFunctionBegin;
+  PetscCall(ArenaOpen(arena, &work));
+  *column = PartArraysCreate(arena, n, sizeof(int));
+  FOR_PARTS (team, p) {
+    const int64_t first = columns->first[p], end = first + columns->count[p];
+    int *mark = ArenaAllocate(work, p, n[p], sizeof *mark);
+    RUN(team, p, MarkForeign, n[p], .index = index.at[p], .first = first, .end = end, .mark = mark);
+    PetscCall(ListMarks(arena, p, mark, n[p], index.at[p], &listed->count[p], &listed->index[p]));
+    RUN(team, p, LocalizeColumns, n[p], .index = index.at[p], .first = first, .end = end, .place = mark,
+        .column = column->at[p]);
+  }
+  PetscCall(ArenaClose(&work));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode CsrUseHalo(Arena *arena, Halo **kept, CsrMatrix *m)
+{
+  PetscFunctionBegin;
+  if (!*kept) PetscCall(HaloCreate(arena, m->columns, &m->ghosts, kept));
+  m->halo = *kept;
+  PetscFunctionReturn(0);
+}
+
+void CsrCreateColumns(Arena *arena, CsrMatrix *m)
+{
+  FOR_PARTS (arena->team, p) m->part[p].colidx = ArenaAllocate(arena, p, m->part[p].nnz, sizeof(int));
+}
+
+void CsrCreateValues(Arena *arena, CsrMatrix *m)
+{
+  FOR_PARTS (arena->team, p) m->part[p].values = ArenaAllocate(arena, p, m->part[p].nnz, sizeof(double));
+}
+
+void CsrReleaseColumns(Arena *arena, CsrMatrix *m)
+{
+  FOR_PARTS (arena->team, p) ArenaFree(arena, m->part[p].colidx), m->part[p].colidx = NULL;
+}
+
+void CsrReleaseValues(Arena *arena, CsrMatrix *m)
+{
+  FOR_PARTS (arena->team, p) ArenaFree(arena, m->part[p].values), m->part[p].values = NULL;
+}
+
+PetscErrorCode CsrCountNonzeros(const CsrMatrix *m, int64_t *entries)
+{
+  PetscFunctionBegin;
+  *entries = 0;
+  FOR_PARTS (m->rows->team, p) *entries += m->part[p].nnz;
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, entries, 1, MPI_INT64_T, MPI_SUM, m->rows->team->comm);
+  PetscFunctionReturn(0);
+}
+
+PartArrays CsrEntryArrays(Arena *arena, const CsrMatrix *m, size_t size)
+{
+  PartArrays field = {{NULL}};
+  FOR_PARTS (arena->team, p) field.at[p] = ArenaAllocate(arena, p, m->part[p].nnz, size);
+  return field;
+}

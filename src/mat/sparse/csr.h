@@ -1,0 +1,76 @@
+/* Sparse matrices spread over parts by rows, in the form that set-up works on: CSR in double. */
+#pragma once
+#include "vec/halo.h"
+
+typedef struct {
+  const Layout *rows, *columns;
+  Csr part[MAX_PARTS];
+  Indices ghosts;   /* the ghost columns: rising, and whole nodes */
+  const Halo *halo; /* for those; NULL until CsrUseHalo() */
+  bool is_ragged;   /* see SpGEMM() */
+} CsrMatrix;
+
+/* The starts of a matrix's rows. Kept from one set-up to the next, they save counting the entries again. */
+typedef struct {
+  Arena *arena;
+  bool known;
+  PartArrays start;
+  int entries[MAX_PARTS];
+} Pattern;
+
+/* A matrix is built in three steps. CsrBegin() gives it room for its rows' lengths, which a kernel writes to each
+   part's `start` unless the pattern is known. CsrAllocate() scans them and makes room for the entries. Once a kernel
+   has written those, CsrRelabel() finds the ghosts. */
+void CsrBegin(const Layout *rows, const Layout *columns, Pattern *pattern, CsrMatrix *m);
+void CsrAllocate(Arena *arena, Pattern *pattern, CsrMatrix *m);
+
+/* How a part's columns are numbered before CsrRelabel(): `count` global indices from `first`, then the listed ones,
+   which may repeat and be in any order. */
+typedef struct {
+  int64_t first[MAX_PARTS];
+  int count[MAX_PARTS];
+  Indices listed;
+} Numbering;
+
+Numbering NumberingOf(const Layout *columns, Indices listed);
+
+/* Renumbers the columns for m->columns, with as few ghosts as will do. */
+PetscErrorCode CsrRelabel(Arena *arena, const Numbering *old, CsrMatrix *m);
+
+/* Numbers n global indices on each part as columns of a layout; -1 stays -1. Lists those that the part does not own. */
+PetscErrorCode LocalizeIndices(Arena *arena, const Layout *columns, const int n[], PartArrays index, PartArrays *column,
+                               Indices *listed);
+
+/* Gives m a halo. It is made in `arena` unless *kept is one from a matrix of the same pattern. Collective. */
+PetscErrorCode CsrUseHalo(Arena *arena, Halo **kept, CsrMatrix *m);
+
+/* These make m's arrays for its count of entries, and free them early, as ArenaFree() does. */
+void CsrCreateColumns(Arena *arena, CsrMatrix *m);
+void CsrCreateValues(Arena *arena, CsrMatrix *m);
+void CsrReleaseColumns(Arena *arena, CsrMatrix *m);
+void CsrReleaseValues(Arena *arena, CsrMatrix *m);
+
+PetscErrorCode CsrCountNonzeros(const CsrMatrix *m, int64_t *entries); /* on all parts; collective */
+PartArrays CsrEntryArrays(Arena *arena, const CsrMatrix *m, size_t size);
+
+static inline int64_t GlobalColumn(const CsrMatrix *m, int p, int column)
+{
+  return column < m->part[p].owned ? m->columns->first[p] + column : m->ghosts.index[p][column - m->part[p].owned];
+}
+
+/* What each part needs to multiply its rows of a by b, and how the product's columns are then numbered. */
+typedef struct {
+  Factors part[MAX_PARTS];
+  Numbering numbering;
+} SpGEMMPlan;
+
+/* Fetches the rows of b for the ghosts of a, which must have its halo. Collective. */
+PetscErrorCode SpGEMMBegin(Arena *arena, const CsrMatrix *a, const CsrMatrix *b, SpGEMMPlan *product);
+
+/* c = a b, without the rows of a that are longer than `longest`. Where b's columns are nodes of several, its rows must
+   be made of whole nodes, each in order, unless it is ragged. c is like b in that. Collective. */
+PetscErrorCode SpGEMM(Arena *arena, const CsrMatrix *a, int longest, const CsrMatrix *b, Pattern *pattern,
+                      CsrMatrix *c);
+
+/* Rows that share their pattern in a's transpose list their columns in the same order. Collective. */
+PetscErrorCode CsrTranspose(Arena *arena, const CsrMatrix *a, CsrMatrix *t);

@@ -1,0 +1,71 @@
+#include "sell_csr.h"
+
+void SellShapeFromCsr(Arena *arena, const CsrMatrix *m, SellMatrix *op, Origins *origins)
+{
+  SellLayOut(arena, m, FP64, op);
+  FOR_PARTS (arena->team, p) {
+    origins->present.at[p] = ArenaAllocate(arena, p, op->part[p].steps, sizeof(uint32_t));
+    origins->place.at[p] = ArenaAllocate(arena, p, op->offdiag[p].pattern.nnz, sizeof(int));
+  }
+  SellFill(arena, m, NULL, origins, op);
+}
+
+static void Move(const SellMatrix *op, const Origins *origins, const CsrMatrix *m, bool to_rows)
+{
+  Team *team = op->halo->team;
+  FOR_PARTS (team, p) {
+    const MoveEntriesArgs k = {m->part[p],           op->part[p], op->offdiag[p], origins->present.at[p],
+                               origins->place.at[p], to_rows};
+    TeamRun(team, p, KERNEL_MoveEntries, SLICE * k.m.slices, &k);
+    TeamRun(team, p, KERNEL_MoveOffDiagEntries, k.offdiag.pattern.rows, &k);
+  }
+}
+
+void SellValuesFromCsr(Arena *values, const CsrMatrix *m, const Origins *origins, SellMatrix *op)
+{
+  FOR_PARTS (values->team, p)
+    op->part[p].value = ArenaAllocate(values, p, (int64_t)SLICE * op->part[p].steps, sizeof(double));
+  Move(op, origins, m, false);
+}
+
+void SellToCsr(const SellMatrix *op, const Origins *origins, const CsrMatrix *m) { Move(op, origins, m, true); }
+
+static int *CopyInts(Arena *arena, int p, const int *from, int64_t count)
+{
+  int *to = ArenaAllocate(arena, p, count, sizeof(int));
+  if (to) Copy(arena->team, p, to, from, count * sizeof(int));
+  return to;
+}
+
+void SellScaledCopy(Arena *arena, const SellMatrix *exact, const Halo *halo, const Scaling *scaling,
+                    Precision precision, SellMatrix *op)
+{
+  *op = *exact;
+  op->halo = halo;
+  FOR_PARTS (arena->team, p) {
+    Sell *m = &op->part[p];
+    OffDiag *b = &op->offdiag[p];
+    const int64_t values = (int64_t)SLICE * m->steps;
+    m->step_start = CopyInts(arena, p, m->step_start, m->slices + 1);
+    m->index_start = CopyInts(arena, p, m->index_start, m->slices + 1);
+    m->index = CopyInts(arena, p, m->index, (int64_t)SLICE * m->indices);
+    m->precision = b->precision = precision;
+    m->value = ArenaAllocate(arena, p, values, PrecisionBytes(precision));
+    RUN(arena->team, p, ScaleSlices, SLICE * m->slices, .from = exact->part[p], .to = *m,
+        .scales = ScalesOn(scaling, p));
+    op->bytes -= (double)(values + b->pattern.nnz) * (PrecisionBytes(FP64) - PrecisionBytes(precision));
+    if (!b->pattern.rows) continue;
+    b->row = CopyInts(arena, p, b->row, b->pattern.rows);
+    b->pattern.rowptr = CopyInts(arena, p, b->pattern.rowptr, b->pattern.rows + (int64_t)1);
+    b->pattern.colidx = CopyInts(arena, p, b->pattern.colidx, b->pattern.nnz);
+    b->value = ArenaAllocate(arena, p, b->pattern.nnz, PrecisionBytes(precision));
+    RUN(arena->team, p, ScaleOffDiag, b->pattern.rows, .from = exact->offdiag[p], .to = *b,
+        .scales = ScalesOn(scaling, p));
+  }
+}
+
+void SellInvertDiagonal(const SellMatrix *op, const PartArrays *inverse)
+{
+  FOR_PARTS (op->halo->team, p)
+    RUN(op->halo->team, p, InvertDiagonal, op->part[p].rows, .m = op->part[p], .weight = inverse->at[p]);
+}

@@ -1,0 +1,215 @@
+/* Classical coarsening, for scalar problems. backend/kernels/amg/classical.h has the arithmetic. */
+#include "coarsener.h"
+
+static PetscErrorCode FindThresholds(Arena *work, const LevelSetup *fine, PartArrays *threshold)
+{
+  const CsrMatrix *a = &fine->a;
+
+  PetscFunctionBegin;
+  *threshold = PartArraysCreate(work, a->halo->width, sizeof(double));
+  FOR_PARTS (work->team, p)
+    RUN(work->team, p, RowThreshold, a->part[p].rows, .a = a->part[p], .diagonal = fine->diagonal.at[p],
+        .threshold = threshold->at[p], .fraction = fine->threshold, .longest = fine->longest);
+  PetscCall(HaloExchange(a->halo, *threshold, sizeof(double)));
+  PetscFunctionReturn(0);
+}
+
+/* PMIS. Each round settles at least the undecided point with the largest key. */
+static PetscErrorCode SplitGently(Arena *work, const CsrMatrix *a, PartArrays key, Splitting *s)
+{
+  Team *team = work->team;
+  const PartArrays chosen = PartArraysCreate(work, a->halo->width, 1);
+  SelectCoarseArgs round[MAX_PARTS];
+  double undecided[SUMS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, p) {
+    Zero(team, p, chosen.at[p], a->halo->width[p]);
+    round[p] = (SelectCoarseArgs){
+        .a = a->part[p], .strong = s->strong.at[p], .state = s->state.at[p], .chosen = chosen.at[p], .key = key.at[p]};
+  }
+  do {
+    PetscCall(HaloExchange(a->halo, key, sizeof(uint64_t)));
+    FOR_PARTS (team, p) TeamRun(team, p, KERNEL_SelectCoarse, a->part[p].rows, &round[p]);
+    PetscCall(HaloExchange(a->halo, chosen, 1));
+    FOR_PARTS (team, p) TeamRun(team, p, KERNEL_SettleFine, a->part[p].rows, &round[p]);
+    PetscCall(TeamSum(team, undecided));
+  } while (undecided[0] > 0);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode SplitAggressively(Arena *work, const CsrMatrix *a, PartArrays key, Splitting *s)
+{
+  PetscFunctionBegin;
+  PetscCall(FindMIS2(work, a->rows, a->part, s->strong, a->halo, key));
+  FOR_PARTS (work->team, p)
+    RUN(work->team, p, RootsToCoarse, a->part[p].rows, .key = key.at[p], .state = s->state.at[p]);
+  PetscFunctionReturn(0);
+}
+
+/* Where points have few strong neighbours, PMIS keeps about a third of them, and the next level has as many entries as
+   this one. But interpolation over a longer way needs a matrix near an M-matrix. Where most couplings are weak, the
+   next level would be larger still, so more is put up with. `sum` is MarkStrong's. */
+static bool AggressionPays(const double sum[SUMS], bool is_mostly_weak)
+{
+  const double most_neighbours = 12, most_wrong_sign = is_mostly_weak ? 0.25 : 0.1;
+  return sum[1] <= most_neighbours * sum[0] && sum[2] <= most_wrong_sign * sum[0];
+}
+
+static PetscErrorCode SplitPoints(Arena *work, const LevelSetup *fine, PartArrays threshold, Splitting *s)
+{
+  Team *team = work->team;
+  const CsrMatrix *a = &fine->a;
+  const PartArrays key = PartArraysCreate(work, a->halo->width, sizeof(uint64_t));
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  PetscCall(ArenaOpen(s->arena, &s->arrays));
+  s->strong = CsrEntryArrays(s->arrays, a, 1);
+  s->state = PartArraysCreate(s->arrays, a->rows->count, 1);
+  FOR_PARTS (team, p)
+    RUN(team, p, MarkStrong, a->part[p].rows, .a = a->part[p], .diagonal = fine->diagonal.at[p],
+        .threshold = threshold.at[p], .strong = s->strong.at[p], .state = s->state.at[p], .key = key.at[p],
+        .first = a->rows->first[p]);
+  PetscCall(TeamSum(team, sum));
+  s->is_mostly_weak = 3 * sum[1] < sum[3];
+  s->aggressive =
+      fine->pace == AGGRESSIVE || (fine->pace == AGGRESSIVE_IF_IT_PAYS && AggressionPays(sum, s->is_mostly_weak));
+  PetscCall(s->aggressive ? SplitAggressively(work, a, key, s) : SplitGently(work, a, key, s));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode NumberCoarsePoints(Arena *work, const LevelSetup *fine, Splitting *s)
+{
+  const CsrMatrix *a = &fine->a;
+  const PartArrays flag = PartArraysCreate(work, a->rows->count, sizeof(int)),
+                   number = PartArraysCreate(work, a->halo->width, sizeof(int64_t));
+
+  PetscFunctionBegin;
+  FOR_PARTS (work->team, p)
+    RUN(work->team, p, CoarseFlag, a->part[p].rows, .a = a->part[p], .state = s->state.at[p], .strong = s->strong.at[p],
+        .flag = flag.at[p]);
+  PetscCall(NumberFlagged(s->arena, a->halo, flag, number, &s->natural));
+  PetscCall(LocalizeIndices(s->arrays, s->natural, a->halo->width, number, &s->column, &s->listed));
+  PetscCall(LayOutLevel(s->arena, &fine->costs, s->natural, 1, &s->coarse));
+  s->direct.arena = s->extension[0].pattern.arena = s->extension[1].pattern.arena = s->arrays;
+  if (!fine->keeps_splitting) s->extension[s->aggressive].pattern.arena = fine->arena; /* the interpolation's */
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode CountStale(const LevelSetup *fine, PartArrays threshold, const Splitting *s, double stale[SUMS])
+{
+  Team *team = s->arena->team;
+  FOR_PARTS (team, p)
+    RUN(team, p, CountStaleRows, fine->a.part[p].rows, .a = fine->a.part[p], .diagonal = fine->diagonal.at[p],
+        .threshold = threshold.at[p], .strong = s->strong.at[p], .state = s->state.at[p]);
+  return TeamSum(team, stale);
+}
+
+static PetscErrorCode InterpolateDirectly(Arena *work, const LevelSetup *fine, Splitting *s, CsrMatrix *direct,
+                                          PartArrays *kept)
+{
+  Team *team = work->team;
+  const CsrMatrix *a = &fine->a;
+  DirectWeightsArgs k[MAX_PARTS];
+
+  PetscFunctionBegin;
+  *kept = PartArraysCreate(work, a->halo->width, sizeof(double));
+  CsrBegin(a->rows, s->natural, &s->direct, direct);
+  FOR_PARTS (team, p) {
+    k[p] = (DirectWeightsArgs){.a = a->part[p],
+                               .direct = direct->part[p],
+                               .diagonal = fine->diagonal.at[p],
+                               .strong = s->strong.at[p],
+                               .state = s->state.at[p],
+                               .coarse = s->column.at[p],
+                               .kept = kept->at[p]};
+    if (!s->direct.known) TeamRun(team, p, KERNEL_DirectLength, a->part[p].rows, &k[p]);
+  }
+  CsrAllocate(work, &s->direct, direct);
+  FOR_PARTS (team, p) {
+    k[p].direct = direct->part[p];
+    TeamRun(team, p, KERNEL_DirectWeights, a->part[p].rows, &k[p]);
+  }
+  const Numbering numbering = NumberingOf(s->natural, s->listed);
+  PetscCall(CsrRelabel(work, &numbering, direct));
+  PetscCall(HaloExchange(a->halo, *kept, sizeof(double)));
+  PetscFunctionReturn(0);
+}
+
+/* Makes `extended`, with the given columns, in `arena`. */
+static PetscErrorCode Extend(Arena *arena, const LevelSetup *fine, const Splitting *s, const CsrMatrix *from,
+                             PartArrays kept, const Layout *columns, Extension *extension, CsrMatrix *extended)
+{
+  Team *team = arena->team;
+  const CsrMatrix *a = &fine->a;
+  PartArrays largest = {{NULL}};
+  SpGEMMPlan product;
+  Arena *work;
+
+  PetscFunctionBegin;
+  PetscCall(ArenaOpen(arena, &work));
+  PetscCall(SpGEMMBegin(work, a, from, &product));
+  CsrBegin(a->rows, columns, &extension->pattern, extended);
+  if (!extension->pattern.known) {
+    extension->chosen = PartArraysCreate(s->arrays, a->rows->count, P_MAX * sizeof(int));
+    largest = PartArraysCreate(work, a->rows->count, (P_MAX + 1) * sizeof(double));
+    FOR_PARTS (team, p) {
+      const Csr chosen = {.columns = product.numbering.count[p] + product.numbering.listed.count[p],
+                          .rowptr = extended->part[p].rowptr,
+                          .colidx = extension->chosen.at[p],
+                          .values = largest.at[p]};
+      RUN(team, p, SpGEMMTruncated, a->part[p].rows, .f = product.part[p], .c = chosen, .use = s->strong.at[p],
+          .longest = fine->longest, .run = 1);
+      RUN(team, p, CountCoarse, a->part[p].rows, .state = s->state.at[p], .length = chosen.rowptr);
+    }
+  }
+  CsrAllocate(arena, &extension->pattern, extended);
+  FOR_PARTS (team, p)
+    RUN(team, p, ExtendWeights, a->part[p].rows, .f = product.part[p], .extended = extended->part[p],
+        .chosen = extension->chosen.at[p], .largest = largest.at[p], .diagonal = fine->diagonal.at[p],
+        .kept = kept.at[p], .strong = s->strong.at[p], .state = s->state.at[p]);
+  if (!fine->keeps_splitting) PartArraysFree(s->arrays, &extension->chosen);
+  PetscCall(CsrRelabel(arena, &product.numbering, extended));
+  PetscCall(ArenaClose(&work));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode InterpolateClassically(const LevelSetup *fine, Splitting *s, CsrMatrix *interpolation, Outcome *outcome)
+{
+  const int64_t rows = fine->a.rows->size;
+  PartArrays threshold, kept;
+  CsrMatrix direct, rough;
+  Arena *work;
+
+  PetscFunctionBegin;
+  *outcome = STALE;
+  if (s->coarse && !s->arrays) PetscFunctionReturn(0);
+  PetscCall(ArenaOpen(fine->arena, &work));
+  PetscCall(FindThresholds(work, fine, &threshold));
+  if (s->coarse) {
+    double stale[SUMS];
+    PetscCall(CountStale(fine, threshold, s, stale));
+    *outcome = TooManyStale(stale[0], rows) ? STALE : COARSENED;
+  } else {
+    PetscCall(SplitPoints(work, fine, threshold, s));
+    PetscCall(NumberCoarsePoints(work, fine, s));
+    *outcome = TooLittleCoarser(s->coarse->size, rows) ? STALLED : COARSENED;
+  }
+  PetscCall(ArenaClose(&work));
+  if (*outcome != COARSENED) PetscFunctionReturn(0);
+
+  PetscCall(ArenaOpen(fine->arena, &work));
+  PetscCall(InterpolateDirectly(work, fine, s, &direct, &kept));
+  if (s->aggressive) {
+    /* One step reaches every point, but leaves those beside a coarse point little else to go by. */
+    PetscCall(Extend(work, fine, s, &direct, kept, s->natural, &s->extension[0], &rough));
+    CsrReleaseColumns(work, &direct), CsrReleaseValues(work, &direct), PartArraysFree(work, &kept);
+    PetscCall(Extend(fine->arena, fine, s, &rough, (PartArrays){{NULL}}, s->coarse, &s->extension[1], interpolation));
+  } else {
+    PetscCall(Extend(fine->arena, fine, s, &direct, kept, s->coarse, &s->extension[0], interpolation));
+  }
+  PetscCall(ArenaClose(&work));
+  if (!fine->keeps_splitting) PetscCall(ArenaClose(&s->arrays));
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,34 @@
+/* Which parts hold a coarse level. */
+#pragma once
+#include "model/calibration.h"
+#include "mat/sparse/sell.h"
+#include "mat/import/distribution.h"
+
+/* The cost of one level, from which that of the next is foretold. */
+typedef struct {
+  bool known;
+  Model model;
+  Phase product;
+  double share[MAX_DEVICES], rows, entries;
+  int products;        /* in a cycle, on each level */
+  double usual_length; /* to which the coarsening's rows tend */
+} LevelCosts;
+
+/* The timings of a hierarchy's levels, the finest first. */
+typedef struct {
+  bool recalls; /* whether they take the place of new ones */
+  int count;
+  LevelTiming timing[MAX_SAVED_LEVELS];
+} LevelLog;
+
+/* TimeLevel() keeps this log until it is given NULL. The log is a KSP's, and PCSetUp() has no argument for it. */
+void UseLevelLog(LevelLog *log);
+
+/* Times a product on each device, if the level has rows on several. Sets all but `model`, `products` and
+   `usual_length`. Collective. */
+PetscErrorCode TimeLevel(Arena *arena, const Layout *layout, const SellMatrix *a, int64_t entries, LevelCosts *costs);
+
+/* In `natural`, each item of the next level, which is so many rows, lies where its fine rows do. With known costs the
+   model shares the items out anew. Parts left with few rows then give them to their neighbours. Collective. */
+PetscErrorCode LayOutLevel(Arena *arena, const LevelCosts *costs, const Layout *natural, int rows_per_item,
+                           Layout **layout);

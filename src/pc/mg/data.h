@@ -1,0 +1,60 @@
+/* What the files of PCYOKEMG share. */
+#pragma once
+#include "pc/contract.h"
+#include "near_null_space.h"
+#include "yokemg.h"
+
+enum { USUAL_LAST_ROWS = 1000 };
+
+/* PETSC_DECIDE for the threshold, the lag, the degree or the aggressive levels leaves the choice to Yoke. */
+typedef struct {
+  PCYokeMGHierarchy hierarchy;
+  PCYokeMGCycle cycle;
+  PCYokeMGCoarsening coarsening;
+  PCYokeMGPrecision precision;
+  PetscReal threshold, lag;
+  PetscInt degree, aggressive_levels, most_levels, last_rows;
+  PetscBool reuse;
+} MultigridOptions;
+
+/* Of the KSP's present solve, or its last. */
+typedef struct {
+  bool is_cg; /* one that hands the cycle its residuals */
+  bool wants_symmetry, has_risen;
+  KSPNormType norm;
+  double mark;         /* r.z, when it last fell well */
+  int idle;            /* cycles since then */
+  const char *advice;  /* that was last printed */
+  char objection[192]; /* why the system has no solution, or empty */
+} Solving;
+
+typedef struct {
+  MultigridOptions options;
+  Coordinates coordinates;
+  KSP coarse_solver; /* NULL unless the program has asked for one */
+  Team *team;
+  RowDistribution *distribution;
+  DeviceMat *device_mat;
+  Hierarchy hierarchy;
+  Arena *arena; /* for the vectors through which PCApply() passes */
+  PartArrays in, out;
+  Solving solve;
+  bool needs_double; /* as the levels or a solve have shown */
+  bool serves_yokes_ksp;
+  int set_ups, kept_coarsening, kept_levels;
+} PC_YokeMG;
+
+/* The PC's data, or NULL if it has another type. */
+PetscErrorCode PCYokeMGGetData(PC pc, PC_YokeMG **mg);
+
+PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject);
+PetscErrorCode PCApply_YokeMG(PC pc, Vec x, Vec y);
+PetscErrorCode PCApplyTranspose_YokeMG(PC pc, Vec x, Vec y);
+PetscErrorCode PCPreSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x);
+PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x);
+
+/* Makes `in` and `out`, unless they are there. */
+PetscErrorCode PCYokeMGCreateVectors(PC pc);
+
+/* PCYokeMGJudgeSolve() for one of PETSc's methods, whose vectors are the KSP's. It prints the objection. */
+PetscErrorCode PCYokeMGJudgePetscsSolve(PC pc, KSP ksp);

@@ -1,0 +1,248 @@
+/* PCYOKEMG's options, and its calls in yoke.h. */
+#include "sys/options.h"
+#include "data.h"
+
+/* A new value takes effect at the next solve, also on a PC that is already set up. */
+#define SET_OPTION(pc, member, value)                                                                                  \
+  do {                                                                                                                 \
+    PC_YokeMG *mg_;                                                                                                    \
+    PetscCall(PCYokeMGGetData(pc, &mg_));                                                                              \
+    if (mg_ && mg_->options.member != (value)) mg_->options.member = (value), (pc)->setupcalled = 0;                   \
+  } while (0)
+
+PetscErrorCode PCYokeMGSetHierarchy(PC pc, PCYokeMGHierarchy hierarchy)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, (unsigned)hierarchy <= PC_YOKEMG_HIERARCHY_HYPRE,
+              "The hierarchy must be algebraic, dm, gamg or hypre");
+  SET_OPTION(pc, hierarchy, hierarchy);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetCycle(PC pc, PCYokeMGCycle cycle)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, (unsigned)cycle <= PC_YOKEMG_CYCLE_F, "The cycle must be v, w or f");
+  SET_OPTION(pc, cycle, cycle);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetCoarseEqLimit(PC pc, PetscInt rows)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice((PetscReal)rows) || rows >= 1, "The last level needs at least 1 row, not %" PetscInt_FMT,
+              rows);
+  SET_OPTION(pc, last_rows, LeavesChoice((PetscReal)rows) ? USUAL_LAST_ROWS : rows);
+  PetscFunctionReturn(0);
+}
+
+/* As PCMG's is: a redundant LU, shifted where a singular level leaves it no pivot. */
+PetscErrorCode PCYokeMGGetCoarseSolve(PC pc, KSP *ksp)
+{
+  PC_YokeMG *mg;
+  PC inner;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGGetData(pc, &mg));
+  PetscCheck(mg, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_WRONGSTATE, "The PC must be a yokemg");
+  if (!mg->coarse_solver) {
+    PetscCall(KSPCreate(PetscObjectComm((PetscObject)pc), &mg->coarse_solver));
+    PetscCall(PetscObjectIncrementTabLevel((PetscObject)mg->coarse_solver, (PetscObject)pc, 1));
+    PetscCall(PetscObjectSetOptions((PetscObject)mg->coarse_solver, ((PetscObject)pc)->options));
+    PetscCall(KSPSetOptionsPrefix(mg->coarse_solver, ((PetscObject)pc)->prefix));
+    PetscCall(KSPAppendOptionsPrefix(mg->coarse_solver, "pc_yokemg_coarse_"));
+    PetscCall(KSPSetType(mg->coarse_solver, KSPPREONLY));
+    PetscCall(KSPGetPC(mg->coarse_solver, &inner));
+    PetscCall(PCSetType(inner, PCREDUNDANT));
+    PetscCall(PCFactorSetShiftType(inner, MAT_SHIFT_INBLOCKS));
+    pc->setupcalled = 0;
+  }
+  *ksp = mg->coarse_solver;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ReadCoarseSolver(PC pc, OptionItems PetscOptionsObject)
+{
+  PetscBool has_ksp = PETSC_FALSE, has_pc = PETSC_FALSE;
+  char type[64];
+  KSP ksp;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsString("-pc_yokemg_coarse_ksp_type", "Solve the last level in PETSc, with this KSP",
+                               "PCYokeMGGetCoarseSolve", KSPPREONLY, type, sizeof type, &has_ksp));
+  PetscCall(PetscOptionsString("-pc_yokemg_coarse_pc_type", "Solve the last level in PETSc, with this PC",
+                               "PCYokeMGGetCoarseSolve", PCREDUNDANT, type, sizeof type, &has_pc));
+  if (has_ksp || has_pc) PetscCall(PCYokeMGGetCoarseSolve(pc, &ksp));
+  if (has_pc) {
+    PC inner;
+    PetscCall(KSPGetPC(ksp, &inner));
+    PetscCall(PCSetType(inner, type));
+    PetscCall(PCFactorSetShiftType(inner, MAT_SHIFT_INBLOCKS));
+  }
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetCoarsening(PC pc, PCYokeMGCoarsening coarsening)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, (unsigned)coarsening <= PC_YOKEMG_COARSENING_AGGREGATION,
+              "The coarsening must be auto, classical or aggregation");
+  SET_OPTION(pc, coarsening, coarsening);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetPrecision(PC pc, PCYokeMGPrecision precision)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, (unsigned)precision <= PC_YOKEMG_PRECISION_DOUBLE, "The precision must be single or double");
+  SET_OPTION(pc, precision, precision);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetThreshold(PC pc, PetscReal threshold)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice(threshold) || (threshold > 0 && threshold <= 1),
+              "The threshold must be above 0 and at most 1, not %g", threshold);
+  SET_OPTION(pc, threshold, LeavesChoice(threshold) ? PETSC_DECIDE : threshold);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetSmootherDegree(PC pc, PetscInt degree)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice(degree) || (degree >= 1 && degree <= MAX_DEGREE),
+              "The smoother's degree must be 1 to %d, not %" PetscInt_FMT, MAX_DEGREE, degree);
+  SET_OPTION(pc, degree, LeavesChoice(degree) ? PETSC_DECIDE : degree);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetAggressiveLevels(PC pc, PetscInt levels)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice(levels) || (levels >= 0 && levels <= MAX_LEVELS),
+              "The number of aggressive levels must be 0 to %d, not %" PetscInt_FMT, MAX_LEVELS, levels);
+  SET_OPTION(pc, aggressive_levels, LeavesChoice(levels) ? PETSC_DECIDE : levels);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetMaxLevels(PC pc, PetscInt levels)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice(levels) || (levels >= 1 && levels <= MAX_LEVELS),
+              "The number of levels must be 1 to %d, not %" PetscInt_FMT, MAX_LEVELS, levels);
+  SET_OPTION(pc, most_levels, LeavesChoice(levels) ? MAX_LEVELS : levels);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetReuseCoarsening(PC pc, PetscBool reuse)
+{
+  PC_YokeMG *mg;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGGetData(pc, &mg));
+  if (mg) mg->options.reuse = reuse;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetLagTolerance(PC pc, PetscReal tolerance)
+{
+  PC_YokeMG *mg;
+
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice(tolerance) || (tolerance >= 0 && tolerance <= 1),
+              "The lag's tolerance must be 0 to 1, not %g", tolerance);
+  PetscCall(PCYokeMGGetData(pc, &mg));
+  if (mg) mg->options.lag = LeavesChoice(tolerance) ? PETSC_DECIDE : tolerance;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
+{
+  static const char *const coarsenings[] = {"auto", "classical", "aggregation"}, *const precisions[] = {"single",
+                                                                                                        "double"};
+  static const char *const hierarchies[] = {"algebraic", "dm", "gamg", "hypre"}, *const cycles[] = {"v", "w", "f"};
+  const PC_YokeMG *mg = pc->data;
+  MultigridOptions o = mg->options;
+  PetscInt hierarchy = o.hierarchy, cycle = o.cycle, coarsening = o.coarsening, precision = o.precision;
+
+  PetscFunctionBegin;
+  PetscOptionsHeadBegin(PetscOptionsObject, "Yoke's multigrid");
+  PetscCall(PetscOptionsEList("-pc_yokemg_hierarchy", "Where the interpolations come from", "PCYokeMGSetHierarchy",
+                              hierarchies, 4, hierarchies[hierarchy], &hierarchy, NULL));
+  PetscCall(PetscOptionsEList("-pc_yokemg_cycle", "The cycle's shape", "PCYokeMGSetCycle", cycles, 3, cycles[cycle],
+                              &cycle, NULL));
+  PetscCall(PetscOptionsEList("-pc_yokemg_coarsening",
+                              "auto is classical for scalar problems and aggregation for systems",
+                              "PCYokeMGSetCoarsening", coarsenings, 3, coarsenings[coarsening], &coarsening, NULL));
+  PetscCall(PetscOptionsEList("-pc_yokemg_precision", "How the levels are stored", "PCYokeMGSetPrecision", precisions,
+                              2, precisions[precision], &precision, NULL));
+  PetscCall(PetscOptionsReal("-pc_yokemg_threshold",
+                             "The share of a row's largest coupling that is strong; -1 lets Yoke choose",
+                             "PCYokeMGSetThreshold", o.threshold, &o.threshold, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_smoother_degree",
+                            "Steps before and after the coarse correction; -1 lets Yoke choose",
+                            "PCYokeMGSetSmootherDegree", o.degree, &o.degree, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_aggressive_levels",
+                            "Levels on which classical coarsening takes far fewer points; -1 lets Yoke choose",
+                            "PCYokeMGSetAggressiveLevels", o.aggressive_levels, &o.aggressive_levels, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_max_levels", "The most levels to build", "PCYokeMGSetMaxLevels", o.most_levels,
+                            &o.most_levels, NULL));
+  PetscCall(PetscOptionsBool("-pc_yokemg_reuse_coarsening", "Keep the symbolic work when only the values change",
+                             "PCYokeMGSetReuseCoarsening", o.reuse, &o.reuse, NULL));
+  PetscCall(PetscOptionsReal("-pc_yokemg_lag_tolerance",
+                             "Keep the coarse levels while new values change their rows by less; -1 lets Yoke choose",
+                             "PCYokeMGSetLagTolerance", o.lag, &o.lag, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_coarse_eq_limit", "The most rows to leave to a solver of PETSc's",
+                            "PCYokeMGSetCoarseEqLimit", o.last_rows, &o.last_rows, NULL));
+  PetscCall(ReadCoarseSolver(pc, PetscOptionsObject));
+  PetscOptionsHeadEnd();
+  if (mg->coarse_solver) PetscCall(KSPSetFromOptions(mg->coarse_solver));
+  PetscCall(PCYokeMGSetHierarchy(pc, (PCYokeMGHierarchy)hierarchy));
+  PetscCall(PCYokeMGSetCycle(pc, (PCYokeMGCycle)cycle));
+  PetscCall(PCYokeMGSetCoarseEqLimit(pc, o.last_rows));
+  PetscCall(PCYokeMGSetCoarsening(pc, (PCYokeMGCoarsening)coarsening));
+  PetscCall(PCYokeMGSetPrecision(pc, (PCYokeMGPrecision)precision));
+  PetscCall(PCYokeMGSetThreshold(pc, o.threshold));
+  PetscCall(PCYokeMGSetSmootherDegree(pc, o.degree));
+  PetscCall(PCYokeMGSetAggressiveLevels(pc, o.aggressive_levels));
+  PetscCall(PCYokeMGSetMaxLevels(pc, o.most_levels));
+  PetscCall(PCYokeMGSetReuseCoarsening(pc, o.reuse));
+  PetscCall(PCYokeMGSetLagTolerance(pc, o.lag));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode GetFinest(PC pc, const Level **finest)
+{
+  const Hierarchy *h;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGGetHierarchy(pc, &h));
+  PetscCheck(h, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_WRONGSTATE,
+             "The PC must be a yokemg that has been set up");
+  *finest = &h->finest;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGGetLevels(PC pc, PetscInt *levels)
+{
+  const Level *level = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(GetFinest(pc, &level));
+  for (*levels = 0; level; level = Coarser(level)) ++*levels;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGGetLevelSize(PC pc, PetscInt level, PetscInt64 *rows, PetscInt64 *nonzeros)
+{
+  const Level *found = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(GetFinest(pc, &found));
+  for (PetscInt depth = 0; found && depth < level; depth++) found = Coarser(found);
+  CHECK_RANGE(pc, found && level >= 0, "There is no level %" PetscInt_FMT, level);
+  if (rows) *rows = found->layout->size;
+  if (nonzeros) *nonzeros = found->entries;
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,43 @@
+/* What the other types may know of PCYOKEMG. */
+#pragma once
+#include "pc/amg/hierarchy.h"
+
+PetscErrorCode PCCreate_YokeMG(PC pc);
+
+/* The PC's hierarchy, if it is a yokemg that has been set up and can be applied; otherwise NULL. */
+PetscErrorCode PCYokeMGGetHierarchy(PC pc, const Hierarchy **hierarchy);
+
+/* For a yokemg. If Pmat is known to have changed, makes sure that the next PCSetUp() works. PETSc looks only at the
+   state of the whole Mat. Collective. */
+PetscErrorCode PCYokeMGNoticeChanges(PC pc, bool *is_outdated);
+
+/* HierarchyWiden() for that hierarchy. */
+PetscErrorCode PCYokeMGWiden(PC pc);
+
+/* For a yokemg with a hierarchy. Takes each cycle's r.z, and tells whether single precision may be failing the solve.
+ */
+bool PCYokeMGFalters(PC pc, double r_dot_z);
+
+/* Sets it up again in double, unless it is already or the residual is past help. That may move its rows. Collective. */
+PetscErrorCode PCYokeMGRaisePrecision(PC pc, const Layout *layout, const PartArrays *r, bool *risen);
+
+/* For a zero guess PETSc clears x on one core, which can take a fifth of a solve. Yoke's methods never read that x, so
+   a yokemg tells PETSc before their solve that there is a guess. They must call this first, which takes it back. */
+PetscErrorCode PCYokeMGRevealZeroGuess(PC pc, KSP ksp);
+
+/* If rows with only a diagonal would disturb a method for symmetric systems, sets their unknowns in the KSP's x. That
+   can give the KSP a guess, which the caller must take back. For a PC of another type it does nothing. Collective. */
+PetscErrorCode PCYokeMGSolveBoundary(PC pc, KSP ksp);
+
+/* For a yokemg with a hierarchy, once the KSP has a reason. The cycle is blind to empty rows and nearly blind to the
+   null space, and so is a norm that is taken with it. If r = b - Ax has a part there, the system has no solution: then
+   this takes back a claim of convergence, and sets *objection to the cause. Collective. */
+PetscErrorCode PCYokeMGJudgeSolve(PC pc, KSP ksp, const PartArrays *r, const PartArrays *b, const char **objection);
+
+/* Makes the next set-up begin with a new upload. For a PC of another type it does nothing. */
+PetscErrorCode PCYokeMGDistrust(PC pc);
+
+/* A yokemg places its rows itself, unless its KSP does. For a PC of another type these do nothing, and give NULL.
+   After a new distribution, unless it equals the PC's own, the PC has to be set up again. Collective. */
+PetscErrorCode PCYokeMGSetDistribution(PC pc, RowDistribution *distribution);
+PetscErrorCode PCYokeMGGetDistribution(PC pc, RowDistribution **distribution);

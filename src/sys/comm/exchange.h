@@ -1,0 +1,29 @@
+/* Messages between parts. Parts of one rank copy, in host memory; the others use MPI. */
+#pragma once
+#include "sys/arena.h"
+
+/* Of part p's buffer, items offset[p][q] up to offset[p][q + 1] go to, or come from, the team's part q. */
+typedef struct {
+  int *offset[MAX_PARTS];
+} CommPattern;
+
+PetscErrorCode CommPatternCreate(Arena *arena, CommPattern *routes);
+
+/* The routes on which what all parts send arrives. Collective. */
+PetscErrorCode CommPatternInvert(Arena *arena, const CommPattern *out, CommPattern *in);
+
+static inline int CommPatternTotal(const Team *team, const CommPattern *routes, int p)
+{
+  return routes->offset[p][team->total];
+}
+
+/* Items have 1, 4 or 8 bytes. Only the parts that have mail for each other take part. A team has one delivery under way
+   at a time; team->posted is 0 if it needs no MPI. */
+PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays outbox, const CommPattern *in,
+                             PartArrays inbox, int bytes);
+PetscErrorCode ExchangeEnd(Team *team);
+PetscErrorCode Exchange(Team *team, const CommPattern *out, PartArrays outbox, const CommPattern *in, PartArrays inbox,
+                        int bytes);
+
+/* A buffer on the host for each part's mail. */
+PetscErrorCode ExchangeBuffersCreate(Arena *arena, const CommPattern *routes, int bytes, PartArrays *boxes);

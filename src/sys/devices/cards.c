@@ -1,0 +1,117 @@
+#define _POSIX_C_SOURCE 200809L
+#include "cards.h"
+#include "affinity.h"
+#include <unistd.h>
+#include <zlib.h>
+
+static Seat own_seat;
+
+/* The node's ranks that see the same cards as this one. */
+static struct {
+  PetscMPIInt rank, ranks;
+  int *socket;
+} peers;
+
+static uLong HashText(uLong hash, const char text[]) { return crc32_z(hash, (const Bytef *)text, strlen(text) + 1); }
+
+/* A launcher hides cards from a rank by its environment, or by a control group that denies it their files. */
+static int HashOfVisibleCards(void)
+{
+  enum { MAX_MINOR_NUMBERS = 255 };
+  const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+  uLong hash = visible ? HashText(0, visible) : 0;
+  for (int minor = 0; minor < MAX_MINOR_NUMBERS; minor++) {
+    char path[32];
+    (void)snprintf(path, sizeof path, "/dev/nvidia%d", minor);
+    if (access(path, R_OK | W_OK) == 0) hash = HashText(hash, path);
+  }
+  return (int)(hash & INT_MAX);
+}
+
+PetscErrorCode CardsInitialize(MPI_Comm node, const Seat *seat, const Cores *cores)
+{
+  const int socket = SocketOfCores("/sys", cores);
+  MPI_Comm comm;
+
+  PetscFunctionBegin;
+  own_seat = *seat;
+  PetscCallMPI(MPI_Comm_split(node, HashOfVisibleCards(), 0, &comm));
+  PetscCallMPI(MPI_Comm_rank(comm, &peers.rank));
+  PetscCallMPI(MPI_Comm_size(comm, &peers.ranks));
+  PetscCall(PetscMalloc1(peers.ranks, &peers.socket));
+  PetscCallMPI(MPI_Allgather(&socket, 1, MPI_INT, peers.socket, 1, MPI_INT, comm));
+  PetscCallMPI(MPI_Comm_free(&comm));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode CardsFinalize(void) { return PetscFree(peers.socket); }
+
+bool IsSameCard(const Card *a, const Card *b)
+{
+  return a->instance == b->instance && memcmp(&a->identity, &b->identity, sizeof a->identity) == 0;
+}
+
+int CardOfProgram(const Settings *s)
+{
+  return s->device == YOKE_DEVICE_CPU || s->gpu_count || s->stand_ins ? NO_GPU : GpuOfProgram();
+}
+
+/* Beside strangers the ranks take the cards in turn. That spreads them evenly whichever cards the others see, and
+   however the job's ranks are divided. */
+static int DealtCard(const Offer *offer)
+{
+  int socket[MAX_CARDS], dealt[MAX_CARDS];
+  if (own_seat.has_strangers) return own_seat.job_rank % offer->count;
+  for (int g = 0; g < offer->count; g++) socket[g] = SocketOfCard("/sys", offer->card[g].identity.address);
+  DealCards(peers.ranks, peers.socket, offer->count, socket, dealt);
+  return dealt[RunOfRank(peers.rank, peers.ranks, offer->count)];
+}
+
+static void Add(const Settings *s, int device, Offer *offer)
+{
+  Card *card = &offer->card[offer->count++];
+  *card = (Card){.device = device, .instances = 1};
+  for (Card *earlier = offer->card; earlier < card; earlier++) {
+    if (earlier->device != device) continue;
+    earlier->instances++;
+    card->instances++;
+    card->instance++;
+  }
+  if (s->stand_ins || !GpuIdentify(device, &card->identity)) memcpy(card->identity.uuid, &device, sizeof device);
+}
+
+/* A list goes to the runs of ranks in its order, and only then may a rank take several. */
+static void OfferList(const Settings *s, int present, Offer *offer)
+{
+  const int count = s->stand_ins ? s->stand_ins : s->gpu_count;
+  offer->first = RunOfRank(s->node_rank, s->node_ranks, count);
+  offer->end = PetscMax(offer->first + 1, RunOfRank(s->node_rank + 1, s->node_ranks, count));
+  if (offer->end - offer->first >= MAX_PARTS) {
+    (void)snprintf(offer->why, sizeof offer->why, "one rank drives at most %d GPUs", MAX_PARTS - 1);
+    return;
+  }
+  for (int g = 0; g < count && !s->stand_ins; g++) {
+    if (s->gpus[g] < present) continue;
+    (void)snprintf(offer->why, sizeof offer->why, "-yoke_gpus names GPU %d, but the last one here is %d", s->gpus[g],
+                   present - 1);
+    return;
+  }
+  for (int g = 0; g < count; g++) Add(s, s->stand_ins ? g : s->gpus[g], offer);
+}
+
+static void OfferAll(const Settings *s, int present, int options, Offer *offer)
+{
+  for (int g = 0; g < PetscMin(present, MAX_CARDS); g++) Add(s, g, offer);
+  offer->first = options != NO_GPU && options < offer->count ? options : DealtCard(offer);
+  offer->end = offer->first + 1;
+}
+
+void CardsOffer(const Settings *s, int options, Offer *offer)
+{
+  int present = s->stand_ins;
+  memset(offer, 0, sizeof *offer);
+  if (!s->stand_ins && s->device != YOKE_DEVICE_CPU) present = GpuCount(offer->why, sizeof offer->why);
+  if (present > 0 && (s->gpu_count || s->stand_ins)) OfferList(s, present, offer);
+  else if (present > 0) OfferAll(s, present, options, offer);
+  offer->is_amiss = present != 0 && !offer->count;
+}

@@ -1,0 +1,33 @@
+/* Which GPUs a rank may use, and which of them it tries first. Nothing here opens one. */
+#pragma once
+#include "cores.h"
+#include "backend/gpu.h"
+#include "sys/settings.h"
+
+/* Finds the ranks of the node that see the same cards as this one, without starting the driver. Collective. */
+PetscErrorCode CardsInitialize(MPI_Comm node, const Seat *seat, const Cores *cores);
+PetscErrorCode CardsFinalize(void);
+
+/* A GPU that is listed twice has two instances. */
+typedef struct {
+  int device, instance, instances;
+  GpuIdentity identity;
+} Card;
+
+bool IsSameCard(const Card *a, const Card *b);
+
+enum { REASON_SIZE = 256 };
+
+typedef struct {
+  int count;
+  Card card[MAX_CARDS];
+  int first, end;        /* the rank's own; the others are there in case those fail */
+  char why[REASON_SIZE]; /* if there are none */
+  bool is_amiss;         /* whether there are none though the machine has some */
+} Offer;
+
+/* The GPU that the program works on, unless the settings leave it no say. Otherwise NO_GPU. */
+int CardOfProgram(const Settings *settings);
+
+/* The listed GPUs, or else all that the rank sees. `options` is from CardOfProgram(). */
+void CardsOffer(const Settings *settings, int options, Offer *offer);

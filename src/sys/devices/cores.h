@@ -1,0 +1,16 @@
+/* The cores that a rank may run on, and how many of them are its to fill. */
+#pragma once
+#include "cgroup.h"
+#include "seat.h"
+
+enum { MAX_CORES = 8192 }; /* Linux's own limit; a cpu_set_t has room for 1,024 */
+
+typedef struct {
+  bool has[MAX_CORES];
+} Cores;
+
+PetscErrorCode CoresOfRank(Cores *cores);
+
+/* The rank's share of its cores and of its groups' quotas, in whole threads and at least one. Collective on the node.
+ */
+PetscErrorCode CoresShare(MPI_Comm node, const Seat *seat, const Cores *cores, Cgroups cgroups, int *threads);

@@ -1,0 +1,73 @@
+#include "digest.h"
+#include "backend/cpu/cpu.h"
+#include <omp.h>
+
+enum { BLOCK_WORDS = 256, BLOCK_BYTES = BLOCK_WORDS * sizeof(uint64_t), PIECE_BYTES = 32 * BLOCK_BYTES };
+
+static uint64_t keys[BLOCK_WORDS];
+
+__attribute__((constructor)) static void MakeKeys(void)
+{
+  for (int k = 0; k < BLOCK_WORDS; k++) keys[k] = Mix(k);
+}
+
+/* NH of Black, Halevi, Krawczyk, Krovetz and Rogaway (1999): the sum of (low + key) (high + key) over the words. The
+   words themselves are added too, since one factor of a product can be zero. */
+INLINE uint64_t HashBlock(const char *block)
+{
+  uint64_t sum = 0;
+  for (int k = 0; k < BLOCK_WORDS; k++) {
+    uint64_t word;
+    memcpy(&word, block + k * sizeof word, sizeof word);
+    const uint64_t keyed = word + keys[k];
+    sum += (keyed & UINT32_MAX) * (keyed >> 32) + word;
+  }
+  return sum;
+}
+
+/* Each block's hash is mixed with its place, so that the pieces can be added in any order. */
+VECTORIZED static uint64_t HashPiece(const char *array, size_t first, size_t end)
+{
+  uint64_t sum = 0;
+  for (; first + BLOCK_BYTES <= end; first += BLOCK_BYTES) {
+    Prefetch(array + first, BLOCK_BYTES);
+    sum += Mix(HashBlock(array + first) + Mix(first));
+  }
+  if (first == end) return sum;
+  char padded[BLOCK_BYTES] = {0};
+  memcpy(padded, array + first, end - first);
+  return sum + Mix(HashBlock(padded) + Mix(end));
+}
+
+static int64_t Pieces(size_t bytes) { return (int64_t)((bytes + PIECE_BYTES - 1) / PIECE_BYTES); }
+
+/* Pieces are numbered through all the arrays. */
+static void AddPiece(const Digest *digest, int64_t piece, uint64_t hash[MAX_DIGEST_ARRAYS])
+{
+  int a = 0;
+  while (piece >= Pieces(digest->bytes[a])) piece -= Pieces(digest->bytes[a++]);
+  const size_t first = (size_t)piece * PIECE_BYTES;
+  const size_t end = first + PIECE_BYTES < digest->bytes[a] ? first + PIECE_BYTES : digest->bytes[a];
+  hash[a] += HashPiece(digest->array[a], first, end);
+}
+
+void DigestAdvance(Digest *digest, int threads, bool (*stop)(void *context), void *context)
+{
+  enum { MIN_PIECES_FOR_THREADS = 16 };
+  _Atomic int64_t next = digest->next;
+  _Atomic bool stopped = false;
+  uint64_t hash[MAX_DIGEST_ARRAYS] = {0};
+  int64_t pieces = 0;
+
+  for (int a = 0; a < MAX_DIGEST_ARRAYS; a++) pieces += Pieces(digest->bytes[a]);
+  if (next >= pieces || (stop && stop(context))) return;
+#pragma omp parallel num_threads(pieces - next < MIN_PIECES_FOR_THREADS ? 1 : threads) reduction(+ : hash)
+  while (!stopped) {
+    const int64_t piece = next++;
+    if (piece >= pieces) break;
+    AddPiece(digest, piece, hash);
+    if (stop && omp_get_thread_num() == 0) stopped = stop(context);
+  }
+  digest->next = next;
+  for (int a = 0; a < MAX_DIGEST_ARRAYS; a++) digest->hash[a] += hash[a];
+}

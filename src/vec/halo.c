@@ -1,0 +1,161 @@
+#include "halo.h"
+#include "backend/gpu.h"
+#include "sys/log.h"
+#include "sys/timing/profile.h"
+
+enum { TRIALS = 8 };
+
+PetscErrorCode CommPatternToOwners(Arena *arena, const Layout *layout, const Indices *indices, CommPattern *routes)
+{
+  PetscFunctionBegin;
+  PetscCall(CommPatternCreate(arena, routes));
+  FOR_PARTS (arena->team, p)
+    for (int q = 0, at = 0; q < arena->team->total; q++) {
+      while (at < indices->count[p] && indices->index[p][at] < layout->start[q + 1]) at++;
+      routes->offset[p][q + 1] = at;
+    }
+  PetscFunctionReturn(0);
+}
+
+/* Parts of one rank exchange by the host's own copies, which cannot reach a device. MPI reaches only the
+   GPU that is current. */
+static CommBuffers *ChooseCommBuffers(const Halo *halo, int p)
+{
+  Team *team = halo->team;
+  const int *out = halo->out.offset[p] + team->first, *in = halo->in.offset[p] + team->first;
+  const bool all_by_mpi = out[team->count] == out[0] && in[team->count] == in[0];
+  const bool direct = team->settings.gpu_aware_mpi && p < team->devices.accelerators && all_by_mpi;
+  if (!direct) return &team->pinned[p];
+  const bool reachable = !team->executor[p]->is_gpu || GpuExposeToMpi(team->executor[p]);
+  return reachable ? &team->on_device[p] : &team->pinned[p];
+}
+
+PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *ghosts, Halo **created)
+{
+  Team *team = arena->team;
+  PartArrays wanted = {{NULL}}, requested;
+  Arena *work;
+  Halo *halo;
+
+  PetscFunctionBegin;
+  PetscCall(HOST_ARRAY(arena, 1, &halo));
+  PetscCall(HOST_ARRAY(arena, 1, &halo->hiding));
+  halo->team = team;
+  PetscCall(CommPatternToOwners(arena, layout, ghosts, &halo->in));
+  PetscCall(CommPatternInvert(arena, &halo->in, &halo->out));
+  PetscCall(ArenaOpen(arena, &work));
+  PetscCall(ExchangeBuffersCreate(work, &halo->out, sizeof(int64_t), &requested));
+  FOR_PARTS (team, p) wanted.at[p] = ghosts->index[p];
+  PetscCall(Exchange(team, &halo->in, wanted, &halo->out, requested, sizeof(int64_t)));
+  FOR_PARTS (team, p) {
+    const int count = CommPatternTotal(team, &halo->out, p);
+    int *sent;
+    PetscCall(HOST_ARRAY(work, count, &sent));
+    for (int i = 0; i < count; i++) sent[i] = (int)(((const int64_t *)requested.at[p])[i] - layout->first[p]);
+    halo->sent.at[p] = ArenaUpload(arena, p, sent, count, sizeof *sent);
+    halo->ghosts += ghosts->count[p];
+    halo->busy |= count || ghosts->count[p];
+    halo->owned[p] = layout->count[p];
+    halo->width[p] = layout->count[p] + ghosts->count[p];
+    halo->boxes[p] = ChooseCommBuffers(halo, p);
+    CommBuffersReserve(team->executor[p], halo->boxes[p], count, ghosts->count[p]);
+  }
+  PetscCall(ArenaClose(&work));
+  PetscCall(TeamCheck(team));
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &halo->ghosts, 1, MPI_INT64_T, MPI_SUM, team->comm);
+  *created = halo;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HaloPack(const Halo *halo, PartArrays x, int bytes)
+{
+  Team *team = halo->team;
+
+  PetscFunctionBegin;
+  for (int p = 0; halo->busy && p < team->count; p++) {
+    RUN(team, p, Pack, CommPatternTotal(team, &halo->out, p), .buffer = halo->boxes[p]->out.memory, .x = x.at[p],
+        .index = halo->sent.at[p], .bytes = bytes);
+    team->executor[p]->memory->mark(team->executor[p]);
+  }
+  if (halo->ghosts) PetscCall(ProfileBarrier(team, BARRIER_EXCHANGE));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HaloSend(const Halo *halo, int bytes)
+{
+  Team *team = halo->team;
+  PartArrays outbox = {{NULL}}, inbox = {{NULL}};
+
+  PetscFunctionBegin;
+  if (!halo->busy) PetscFunctionReturn(0);
+  PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
+  FOR_PARTS (team, p) {
+    outbox.at[p] = halo->boxes[p]->out.memory, inbox.at[p] = halo->boxes[p]->in.memory;
+    team->executor[p]->memory->wait_for_mark(team->executor[p]); /* by then the last exchange has left the inbox too */
+  }
+  PetscCall(ExchangeBegin(team, &halo->out, outbox, &halo->in, inbox, bytes));
+  PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HaloUnpack(const Halo *halo, PartArrays x, int bytes)
+{
+  Team *team = halo->team;
+
+  PetscFunctionBegin;
+  if (!halo->busy) PetscFunctionReturn(0);
+  PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
+  PetscCall(ExchangeEnd(team));
+  ProfileArrival(team);
+  FOR_PARTS (team, p)
+    RUN(team, p, Unpack, CommPatternTotal(team, &halo->in, p), .x = x.at[p], .buffer = halo->boxes[p]->in.memory,
+        .owned = halo->owned[p], .bytes = bytes);
+  PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HaloExchange(const Halo *halo, PartArrays x, int bytes)
+{
+  PetscFunctionBegin;
+  PetscCall(HaloPack(halo, x, bytes));
+  PetscCall(HaloSend(halo, bytes));
+  PetscCall(HaloUnpack(halo, x, bytes));
+  PetscFunctionReturn(0);
+}
+
+bool HaloIsOnTrial(const Halo *halo)
+{
+  return halo->busy && halo->team->settings.hiding == YOKE_HIDING_AUTO && halo->hiding->trials < TRIALS;
+}
+
+/* A cycle's products alternate between two kinds, so the ways change only at every second trial. A trial starts from an
+   empty queue, and cannot see that hiding also keeps the queue from running dry. So the other way has to win clearly.
+ */
+bool HaloOverlaps(const Halo *halo)
+{
+  const double clearly = 1.1, jitter = 2e-5;
+  const OverlapTrials *hiding = halo->hiding;
+  if (halo->team->settings.hiding != YOKE_HIDING_AUTO) return halo->team->settings.hiding == YOKE_HIDING_ALWAYS;
+  if (HaloIsOnTrial(halo)) return hiding->trials / 2 % 2 == 0;
+  return hiding->seconds[1] <= clearly * hiding->seconds[0] + jitter;
+}
+
+void HaloNoteTrial(const Halo *halo, double seconds)
+{
+  double *best = &halo->hiding->seconds[HaloOverlaps(halo)];
+  if (*best == 0 || seconds < *best) *best = seconds;
+  halo->hiding->trials++;
+}
+
+PetscErrorCode HaloExtend(Arena *arena, const Halo *halo, PartArrays x, PartArrays *extended)
+{
+  PetscFunctionBegin;
+  *extended = x;
+  FOR_PARTS (halo->team, p) {
+    if (halo->width[p] == halo->owned[p]) continue;
+    extended->at[p] = ArenaAllocate(arena, p, halo->width[p], sizeof(double));
+    RUN(halo->team, p, AXPBY, halo->owned[p], .precision = FP64, .y = extended->at[p], .u = x.at[p], .a = 1);
+  }
+  PetscCall(HaloExchange(halo, *extended, sizeof(double)));
+  PetscFunctionReturn(0);
+}
