@@ -135,6 +135,7 @@ PETSC_EXTERN PetscErrorCode PCYokeMGSetCycle(PC pc, PCYokeMGCycle cycle);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetCoarsening(PC pc, PCYokeMGCoarsening coarsening);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetPrecision(PC pc, PCYokeMGPrecision precision);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetThreshold(PC pc, PetscReal threshold);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetSmoother(PC pc, const char name[]);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetSmootherDegree(PC pc, PetscInt degree);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetAggressiveLevels(PC pc, PetscInt levels);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetMaxLevels(PC pc, PetscInt levels);

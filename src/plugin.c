@@ -21,6 +21,7 @@ PetscErrorCode YokeInitializePackage(void)
 #include "sys/log.h"
 #include "pc/mg/yokemg.h"
 #include "pc/smoother/yokesmoother.h"
+#include "view/live_view.h"
 
 static bool initialized;
 
@@ -89,6 +90,7 @@ PetscErrorCode YokeInitializePackage(void)
   PetscCall(LogInitialize());
   PetscCall(SettingsInitialize());
   PetscCall(TeamsInitialize());
+  read_view_options = LiveViewSetFromOptions;
   PetscCall(KSPRegister(KSPYOKECG, KSPCreate_YokeCG));
   PetscCall(KSPRegister(KSPYOKEIR, KSPCreate_YokeIR));
   PetscCall(PCRegister(PCYOKEMG, PCCreate_YokeMG));

@@ -3,7 +3,8 @@
    A row kernel is the function K(arguments, i), and a group kernel the function K(arguments, i, group); the first of
    its arguments is the matrix whose rows it walks. The summing kind of each also takes sum[SUMS], and adds to it. Both
    executors compile those from kernels/ and supply only the loop. Each executor has its own code for a tuned kernel. No
-   kernel's result depends on the number of threads or on their timing. Those of a solve are guarded: see work.h. */
+   kernel's result depends on the number of threads or on their timing. Those of a solve are guarded: see redundant.h.
+ */
 #pragma once
 #include "backend/kernels/amg/aggregation.h"
 #include "backend/kernels/checksum.h"
@@ -23,7 +24,7 @@
 
 /* clang-format off */
 #define GUARDED_ROW_KERNELS(X) X(AXPBY) X(Rescale) X(Pack) X(Unpack) X(Relax)
-#define GUARDED_SUMMING_KERNELS(X) X(Dots) X(ScaledNorms) X(CGUpdate) X(Orthogonalize) X(ScaleOut) X(AuditedResidual)
+#define GUARDED_SUMMING_KERNELS(X) X(Dots) X(ScaledNorms) X(CGUpdate) X(Orthogonalize) X(ScaleOut)
 #define GUARDED_GROUP_KERNELS(X) X(OffDiagProduct) X(DenseSolve) X(ListedResidual)
 #define GUARDED_SUMMING_GROUP_KERNELS(X) X(OffDiagProductDot)
 
@@ -43,12 +44,12 @@
 
 #define SUMMING_KERNELS(X) \
   GUARDED_SUMMING_KERNELS(X) X(AbftSums) X(StreamRead) X(CountScattered) X(SettleRoots) \
-  X(CountStaleNodes) X(CountBeyond) X(NodeWeights) X(ColourNodes) \
+  X(CountStaleNodes) X(CountBeyond) X(InvertNodeBlocks) X(ColourNodes) \
   X(UncancelledRows) X(EmptyRowLoad) X(NullSpaceLoad)
 
 #define GROUP_KERNELS(X) \
   GUARDED_GROUP_KERNELS(X) X(PickRows) X(ScaledDifference) X(CoarseMagnitude) \
-  X(InvertLoneRows) X(ConditionEntries) X(SmoothGuess) \
+  X(InvertLoneRows) X(ScaleEntries) X(SmoothGuess) \
   X(RowThreshold) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
   X(MarkStrongNodes) X(ListStrongNodes) X(Orthonormalize) X(SmoothTentative) X(FilteredLength) X(FilterRows)
 

@@ -2,7 +2,8 @@
 #include "pc/advice.h"
 #include "pc/contract.h"
 #include "pc/mg/yokemg.h"
-#include "verdict.h"
+
+PetscErrorCode (*read_view_options)(KSP ksp, OptionItems PetscOptionsObject);
 
 static const char *TypeOf(KSP ksp) { return ((PetscObject)ksp)->type_name; }
 
@@ -11,16 +12,10 @@ static const char *TypeOf(KSP ksp) { return ((PetscObject)ksp)->type_name; }
 static PetscErrorCode SetUp(KSP ksp)
 {
   Solver *solver = ksp->data;
-  System *s = &solver->system;
-  Protection protection;
 
   PetscFunctionBegin;
   PetscCall(PCSetErrorIfFailure(ksp->pc, ksp->errorifnotconverged));
-  if (KSPScalesMatrix(ksp)) PetscFunctionReturn(0);
-  PetscCall(BalancerSetUp(&solver->balancer, s));
-  PetscCall(ProtectionGet(s->team->comm, &protection));
-  if (solver->wants_symmetry && protection.redundancy == YOKE_REDUNDANCY_CHECKSUM && !SystemMultipliesInPetsc(s))
-    PetscCall(SystemFindAdjoint(s));
+  if (!KSPScalesMatrix(ksp)) PetscCall(BalancerSetUp(&solver->balancer, &solver->system));
   PetscFunctionReturn(0);
 }
 
@@ -36,7 +31,7 @@ static PetscErrorCode BuildSolution(KSP ksp, Vec space, Vec *solution)
     PetscFunctionReturn(0);
   }
   if (!space && !s->built) PetscCall(VecDuplicate(ksp->vec_sol, &s->built));
-  PetscCall(ExportVec(s->distribution, s->x, space ? space : s->built));
+  PetscCall(ExportVec(s->distribution, s->x.data, space ? space : s->built));
   if (solution) *solution = space ? space : s->built;
   PetscFunctionReturn(0);
 }
@@ -46,7 +41,8 @@ static PetscErrorCode BuildResidual(KSP ksp, Vec work, Vec space, Vec *residual)
   const System *system = &((const Solver *)ksp->data)->system;
 
   PetscFunctionBegin;
-  if (system->solve) PetscCall(ExportVec(system->distribution, system->r, *residual = space));
+  *residual = space;
+  if (system->solve) PetscCall(ExportVec(system->distribution, system->r.data, space));
   else PetscCall(KSPBuildResidualDefault(ksp, work, space, residual));
   PetscFunctionReturn(0);
 }
@@ -74,14 +70,40 @@ static PetscErrorCode Prepare(Solver *solver)
   PetscFunctionReturn(0);
 }
 
-/* Places the rows anew, and uploads everything. */
-static PetscErrorCode Mend(Solver *solver)
+typedef struct {
+  Solver *solver;
+  PetscErrorCode (*iterate)(Solver *);
+} Job;
+
+static bool StartsFromZero(const Solver *solver) { return solver->system.ksp->guess_zero && !solver->system.ksp->its; }
+
+static PetscErrorCode LoadVectors(void *job)
 {
+  Solver *solver = ((Job *)job)->solver;
+  return SystemLoadVectors(&solver->system, StartsFromZero(solver));
+}
+
+static PetscErrorCode Iterate(void *job)
+{
+  Solver *solver = ((Job *)job)->solver;
+
+  PetscFunctionBegin;
+  solver->why = solver->verdict.objection = NULL;
+  solver->attempts++;
+  PetscCall(((Job *)job)->iterate(solver));
+  if (solver->system.ksp->reason < 0) PetscCall(AskForObjection(&solver->system, &solver->verdict));
+  PetscFunctionReturn(0);
+}
+
+/* Places the rows anew, and uploads everything. */
+static PetscErrorCode Rebuild(void *job)
+{
+  Solver *solver = ((Job *)job)->solver;
   System *s = &solver->system;
 
   PetscFunctionBegin;
   DeviceMatInvalidate(s->device_mat);
-  PetscCall(PCYokeMGDistrust(s->ksp->pc));
+  PetscCall(PCYokeMGInvalidate(s->ksp->pc));
   PetscCall(PCYokeMGSetDistribution(s->ksp->pc, NULL));
   PetscCall(SystemUnload(s));
   PetscCall(DistributionHold(NULL, &s->distribution));
@@ -89,43 +111,43 @@ static PetscErrorCode Mend(Solver *solver)
   PetscFunctionReturn(0);
 }
 
-static bool StartsFromZero(const Solver *solver) { return solver->system.ksp->guess_zero && !solver->system.ksp->its; }
-
-static PetscErrorCode Attempts(Solver *solver, PetscErrorCode (*iterate)(void *))
+static PetscErrorCode LoadAndIterate(Job *job)
 {
-  System *s = &solver->system;
-  Verdict verdict = ATTEMPT_TAINTED;
+  Solver *solver = job->solver;
+  bool persists = false;
 
   PetscFunctionBegin;
-  while (verdict != ATTEMPT_SOUND && verdict != ATTEMPT_LAST) {
-    if (verdict == ATTEMPT_ON_DAMAGED_DATA) WITHOUT_FAULT_CHECKS(s->team, Mend(solver));
-    WITHOUT_FAULT_CHECKS(s->team, SystemLoadVectors(s, StartsFromZero(solver)));
-    solver->why = NULL, solver->attempts++;
-    solver->has_objection = false;
-    PetscCall(iterate(solver));
-    if (s->ksp->reason < 0) PetscCall(AskForObjection(solver));
-    PetscCall(RecoveryJudge(&solver->recovery, s, &verdict));
+  if (!RecoveryIsOn(&solver->recovery)) {
+    PetscCall(LoadVectors(job));
+    PetscCall(Iterate(job));
+    PetscFunctionReturn(0);
   }
-  if (verdict == ATTEMPT_SOUND) PetscFunctionReturn(0);
-  SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN, FAULT_PERSISTS);
-  WITHOUT_FAULT_CHECKS(s->team, SystemLoadVectors(s, StartsFromZero(solver)));
+  PetscCall(
+      RecoverySolve(&solver->recovery, &solver->system, &(SolveSteps){LoadVectors, Iterate, Rebuild, job}, &persists));
+  if (persists) SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN, FAULT_PERSISTS);
+  if (persists) solver->verdict.objection = NULL;
   PetscFunctionReturn(0);
 }
 
-/* A breakdown may be the work of a fault, so none is an error before the audit. */
-static PetscErrorCode Solve(Solver *solver, PetscErrorCode (*iterate)(void *))
+/* A breakdown is no error until Explain() has found its cause. */
+static PetscErrorCode SolveOnParts(void *job)
 {
-  KSP ksp = solver->system.ksp;
+  Solver *solver = ((Job *)job)->solver;
+  System *s = &solver->system;
+  KSP ksp = s->ksp;
   const PetscBool must_converge = ksp->errorifnotconverged;
 
   PetscFunctionBegin;
-  RecoveryBegin(&solver->recovery, &solver->system);
-  ksp->errorifnotconverged = PETSC_FALSE, ksp->its = 0, solver->solving = true;
-  const PetscErrorCode error = Attempts(solver, iterate);
-  ksp->errorifnotconverged = must_converge, solver->solving = false;
-  RecoveryEnd(&solver->recovery);
+  PetscCall(PCYokeMGSolveDirichletRows(ksp->pc, ksp));
+  solver->recovery = (Recovery){.protection = solver->recovery.protection, .checks_product = solver->is_cg};
+  if (solver->is_cg && !solver->recovery.protection.redundancy) PetscCall(BalancerPredict(&solver->balancer, s));
+  ksp->errorifnotconverged = PETSC_FALSE;
+  ksp->its = 0;
+  solver->solving = true;
+  const PetscErrorCode error = LoadAndIterate(job);
+  ksp->errorifnotconverged = must_converge;
+  solver->solving = false;
   PetscCall(error);
-  PetscCall(RecoveryCount(&solver->recovery));
   PetscFunctionReturn(0);
 }
 
@@ -133,10 +155,10 @@ static PetscErrorCode Explain(Solver *solver)
 {
   KSP ksp = solver->system.ksp;
   const Faults *faults = &solver->recovery.faults;
-  const char *advice = solver->has_objection ? solver->why : NULL;
+  const char *advice = solver->verdict.objection;
 
   PetscFunctionBegin;
-  if (!advice && solver->wants_symmetry && faults->recovered == faults->detected)
+  if (!advice && solver->is_cg && faults->recovered == faults->detected)
     PetscCall(AdviseOnFailure(ksp, ksp->vec_rhs, &advice));
   if (advice) solver->why = advice;
   if (ksp->reason == KSP_DIVERGED_NANORINF && !solver->why)
@@ -146,25 +168,6 @@ static PetscErrorCode Explain(Solver *solver)
              TypeOf(ksp), solver->why);
   PetscCall(PetscInfo(ksp, "%s diverged: %s\n", TypeOf(ksp), solver->why));
   PetscCall(GiveAdvice(ksp, advice, &solver->advice));
-  PetscFunctionReturn(0);
-}
-
-typedef struct {
-  Solver *solver;
-  PetscErrorCode (*iterate)(void *), (*rehearse)(void *);
-} Job;
-
-static PetscErrorCode SolveOnParts(void *context)
-{
-  const Job *job = context;
-  Solver *solver = job->solver;
-  System *s = &solver->system;
-
-  PetscFunctionBegin;
-  PetscCall(PCYokeMGSolveBoundary(s->ksp->pc, s->ksp));
-  if (job->rehearse && !solver->recovery.protection.redundancy)
-    PetscCall(BalancerPredict(&solver->balancer, s, job->rehearse));
-  PetscCall(Solve(solver, job->iterate));
   PetscFunctionReturn(0);
 }
 
@@ -216,20 +219,20 @@ static PetscErrorCode TryToSolve(Job *job)
              "A calibration cannot be saved under -yoke_redundancy");
   PetscCall(SolveCurrentSystem(job));
   /* After a failed PC, PETSc has filled the solution with infinities. */
-  if (ksp->reason != KSP_DIVERGED_PC_FAILED || solver->has_objection)
-    PetscCall(ExportVec(s->distribution, s->x, ksp->vec_sol));
+  if (ksp->reason != KSP_DIVERGED_PC_FAILED || solver->verdict.objection)
+    PetscCall(ExportVec(s->distribution, s->x.data, ksp->vec_sol));
   PetscCall(Explain(solver));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode SolverSolve(Solver *solver, PetscErrorCode (*iterate)(void *), PetscErrorCode (*rehearse)(void *))
+PetscErrorCode SolverSolve(Solver *solver, PetscErrorCode (*iterate)(Solver *))
 {
   KSP ksp = solver->system.ksp;
 
   PetscFunctionBegin;
   PetscCall(PCYokeMGRevealZeroGuess(ksp->pc, ksp));
   const PetscBool guess_zero = ksp->guess_zero;
-  const PetscErrorCode error = TryToSolve(&(Job){solver, iterate, rehearse});
+  const PetscErrorCode error = TryToSolve(&(Job){solver, iterate});
   ksp->guess_zero = guess_zero;
   if (error) PetscCall(KSPAbandonSolve(ksp));
   PetscCall(error);
@@ -243,12 +246,11 @@ PetscErrorCode SolverFirstResidual(Solver *solver)
   PCFailedReason failure;
 
   PetscFunctionBegin;
-  if (StartsFromZero(solver)) PetscCall(VectorCombine(s->layout, FP64, 0, (Term){&s->b, 1}, NO_TERM, &s->r));
+  if (StartsFromZero(solver)) PetscCall(VectorCopy(&s->r, &s->b));
   else PetscCall(SystemResidual(s, &s->r));
   /* A PC's set-up may have failed on some ranks only. The first reduction tells the others. */
   PetscCall(PCGetFailedReason(ksp->pc, &failure));
-  if (ksp->reason == KSP_DIVERGED_PC_FAILED && failure)
-    PetscCall(VectorCombine(s->layout, FP64, INFINITY, NO_TERM, NO_TERM, &s->r));
+  if (ksp->reason == KSP_DIVERGED_PC_FAILED && failure) PetscCall(VectorSet(&s->r, INFINITY));
   ksp->reason = KSP_CONVERGED_ITERATING;
   PetscFunctionReturn(0);
 }
@@ -267,32 +269,34 @@ static PetscErrorCode TellPetsc(KSP ksp, double norm)
 PetscErrorCode SolverReport(Solver *solver, double norm)
 {
   System *s = &solver->system;
-  double norms[SUMS];
+  WeightedNorms norms;
 
   PetscFunctionBegin;
-  PetscCall(RecoveryNoteIteration(&solver->recovery, s, norm));
+  if (RecoveryIsOn(&solver->recovery)) PetscCall(RecoveryNoteIteration(&solver->recovery, s, norm));
   if (solver->recovery.detector.has_fault) s->ksp->reason = KSP_DIVERGED_BREAKDOWN;
   else WITHOUT_FAULT_CHECKS(s->team, TellPetsc(s->ksp, norm));
-  PetscCall(ReviewVerdict(solver));
+  PetscCall(ReviewVerdict(s, solver->is_cg, &solver->verdict));
   if (s->ksp->reason <= 0 || norm > 0 || s->ksp->ttol > 1e-150 || s->ksp->normtype == KSP_NORM_NONE)
     PetscFunctionReturn(0);
-  PetscCall(VectorScaledNorms(s->layout, NULL, &s->r, NULL, norms));
-  if (norms[0] > s->ksp->ttol)
+  PetscCall(VectorWeightedNorms(NULL, &s->r, NULL, &norms));
+  if (norms.x_1 > s->ksp->ttol)
     SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN, "the residual is too small for its norm to be taken");
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode SolverRaisePrecision(Solver *solver, bool *risen)
+PetscErrorCode SolverPromote(Solver *solver, bool *promoted)
 {
   System *s = &solver->system;
 
   PetscFunctionBegin;
-  *risen = false;
-  if (!SystemHasCycle(s) || s->hierarchy->method.precision == FP64) PetscFunctionReturn(0);
-  PetscCall(RecoveryAudit(s));
+  *promoted = false;
+  if (!SystemHasCycle(s) || s->hierarchy->options.precision == FP64) PetscFunctionReturn(0);
+  PetscCall(RecoveryAudit(&solver->recovery, s));
   if (solver->recovery.detector.has_fault) PetscFunctionReturn(0);
-  WITHOUT_FAULT_CHECKS(s->team, PCYokeMGRaisePrecision(s->ksp->pc, s->layout, &s->r, risen));
-  if (*risen) WITHOUT_FAULT_CHECKS(s->team, SystemBeginSolve(s));
+  WITHOUT_FAULT_CHECKS(s->team, PCYokeMGPromote(s->ksp->pc, &s->r, promoted));
+  if (!*promoted) PetscFunctionReturn(0);
+  WITHOUT_FAULT_CHECKS(s->team, SystemBeginSolve(s));
+  PetscCall(RecoveryProtect(&solver->recovery, s));
   PetscFunctionReturn(0);
 }
 
@@ -306,39 +310,6 @@ PetscErrorCode KSPYokeGetFaults(KSP ksp, PetscInt *injected, PetscInt *detected,
   if (injected) *injected = faults->injected;
   if (detected) *detected = faults->detected;
   if (recovered) *recovered = faults->recovered;
-  PetscFunctionReturn(0);
-}
-
-#define SHARE_RANGE "-ksp_%s_cpu_share takes auto or a fraction from 0 to 1, not "
-
-PetscErrorCode SolverSetCPUShare(KSP ksp, Solver *solver, PetscReal share)
-{
-  PetscFunctionBegin;
-  if (!solver) PetscFunctionReturn(0);
-  PetscCheck(share == PETSC_DECIDE || (share >= 0 && share <= 1), PetscObjectComm((PetscObject)ksp),
-             PETSC_ERR_ARG_OUTOFRANGE, SHARE_RANGE "%g", TypeOf(ksp), share);
-  solver->balancer.asked.cpu_share = share;
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode SolverReadCPUShare(Solver *solver, OptionItems PetscOptionsObject, const char option[],
-                                  const char call[])
-{
-  KSP ksp = solver->system.ksp;
-  PetscBool given = PETSC_FALSE, is_auto;
-  char text[64] = "auto", *rest;
-
-  PetscFunctionBegin;
-  if (solver->balancer.asked.cpu_share >= 0)
-    PetscCall(PetscSNPrintf(text, sizeof text, "%g", solver->balancer.asked.cpu_share));
-  PetscCall(PetscOptionsString(option, "The fraction of the rows that the CPU takes beside GPUs, or auto", call, text,
-                               text, sizeof text, &given));
-  if (!given) PetscFunctionReturn(0);
-  const double share = strtod(text, &rest);
-  PetscCall(PetscStrcasecmp(text, "auto", &is_auto));
-  PetscCheck(is_auto || (rest != text && !*rest && share >= 0), PetscObjectComm((PetscObject)ksp),
-             PETSC_ERR_ARG_OUTOFRANGE, SHARE_RANGE "%s", TypeOf(ksp), text);
-  PetscCall(SolverSetCPUShare(ksp, solver, is_auto ? PETSC_DECIDE : share));
   PetscFunctionReturn(0);
 }
 

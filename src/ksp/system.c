@@ -1,6 +1,5 @@
 #include "system.h"
 #include "sys/log.h"
-#include "sys/timing/profile.h"
 #include "sys/faults/detector.h"
 #include "pc/mg/yokemg.h"
 #include <petsc/private/matimpl.h>
@@ -9,15 +8,14 @@ static PetscErrorCode CreateVectors(System *s)
 {
   const Layout *layout = s->distribution->layout;
   const int *width = s->device_mat ? s->device_mat->matrix.halo->width : layout->count;
-  PartArrays *plain[] = {&s->b, &s->r, &s->w, &s->z};
+  DVec *plain[] = {&s->b, &s->r, &s->w, &s->z};
 
   PetscFunctionBegin;
   PetscCall(SystemMakeRoom(s));
   PetscCall(ArenaCreate(s->team, &s->arena));
-  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(plain); k++)
-    *plain[k] = PartArraysCreate(s->arena, layout->count, sizeof(double));
-  s->x = PartArraysCreate(s->arena, width, sizeof(double));
-  s->p = PartArraysCreate(s->arena, width, sizeof(double));
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(plain); k++) *plain[k] = VectorCreate(s->arena, layout, NULL, FP64);
+  s->x = VectorCreate(s->arena, layout, width, FP64);
+  s->p = VectorCreate(s->arena, layout, width, FP64);
   PetscCall(TeamCheck(s->team));
   s->layout = layout;
   s->pattern = s->device_mat ? s->device_mat->pattern : 0;
@@ -44,8 +42,8 @@ PetscErrorCode SystemUpload(System *s)
 
 PetscErrorCode SystemMakeRoom(System *s)
 {
-  s->solve = NULL, s->layout = NULL;
-  s->adjoint_version = 0;
+  s->solve = NULL;
+  s->layout = NULL;
   return ArenaClose(&s->arena);
 }
 
@@ -68,52 +66,88 @@ static PetscErrorCode NeedHostVectors(System *s)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode ThroughPetsc(System *s, bool preconditions, const DVec *x, const DVec *y, DotProducts *dots)
+{
+  KSP ksp = s->ksp;
+
+  PetscFunctionBegin;
+  PetscCall(NeedHostVectors(s));
+  PetscCall(ExportVec(s->distribution, x->data, s->in));
+  WITHOUT_FAULT_CHECKS(s->team,
+                       preconditions ? KSP_PCApply(ksp, s->in, s->out) : KSP_MatMult(ksp, ksp->pc->mat, s->in, s->out));
+  PetscCall(ImportVec(s->distribution, s->out, y->data));
+  if (dots) PetscCall(VectorDots(y, dots));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode MultiplyInPetsc(void *system, const DVec *x, const DVec *y, DotProducts *dots)
+{
+  return ThroughPetsc(system, false, x, y, dots);
+}
+
+static PetscErrorCode PreconditionInPetsc(void *system, const DVec *x, const DVec *y, DotProducts *dots)
+{
+  return ThroughPetsc(system, true, x, y, dots);
+}
+
 /* PCJACOBI has many variants. Whichever it is, its weights are what it makes of a vector of ones. */
-static PetscErrorCode UploadWeights(System *s)
+static PetscErrorCode UploadJacobi(System *s)
 {
   PetscFunctionBegin;
   PetscCall(NeedHostVectors(s));
   PetscCall(VecSet(s->in, 1));
   PetscCall(PCApply(s->ksp->pc, s->in, s->out));
-  s->weights = PartArraysCreate(s->solve, s->layout->count, sizeof(double));
-  PetscCall(ImportVec(s->distribution, s->out, s->weights));
+  s->jacobi = VectorCreate(s->solve, s->layout, NULL, FP64);
+  PetscCall(ImportVec(s->distribution, s->out, s->jacobi.data));
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode UploadNullSpace(System *s, MatNullSpace space)
+static PetscErrorCode ProjectOutNullSpace(System *s, MatNullSpace space)
 {
   PetscBool has_constant;
   const Vec *vectors;
+  PetscInt count;
 
   PetscFunctionBegin;
-  PetscCall(MatNullSpaceGetVecs(space, &has_constant, &s->null_count, &vectors));
-  s->null_constant = has_constant && s->layout->size;
-  PetscCall(HOST_ARRAY(s->solve, s->null_count, &s->null_vectors));
-  for (PetscInt k = 0; k < s->null_count; k++) {
-    s->null_vectors[k] = PartArraysCreate(s->solve, s->layout->count, sizeof(double));
-    PetscCall(ImportVec(s->distribution, vectors[k], s->null_vectors[k]));
-  }
+  PetscCall(MatNullSpaceGetVecs(space, &has_constant, &count, &vectors));
+  s->unprojected = s->m;
+  s->null_space = (ProjectedOp){.inner = &s->unprojected, .has_constant = has_constant && s->layout->size};
+  if (count) s->null_space.basis = VectorCreateColumns(s->solve, s->layout, NULL, FP64, (int)count);
+  for (int k = 0; k < count; k++)
+    PetscCall(ImportVec(s->distribution, vectors[k], VectorColumn(&s->null_space.basis, k).data));
+  s->m = LinOpFromProjected(&s->null_space);
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode ChoosePreconditioning(System *s)
+/* PETSc's preconditioning removes the null space by itself. */
+static PetscErrorCode ChoosePreconditioner(System *s)
 {
+  PC pc = s->ksp->pc;
+  RowDistribution *distribution;
   PetscBool jacobi, none;
   MatNullSpace space;
-  Mat amat;
 
   PetscFunctionBegin;
-  PetscCall(KSPGetOperators(s->ksp, &amat, NULL));
-  PetscCall(MatGetNullSpace(amat, &space));
-  PetscCall(PCYokeMGGetHierarchy(s->ksp->pc, &s->hierarchy));
-  PetscCall(PetscObjectTypeCompare((PetscObject)s->ksp->pc, PCJACOBI, &jacobi));
-  PetscCall(PetscObjectTypeCompare((PetscObject)s->ksp->pc, PCNONE, &none));
-  const bool known = jacobi || none || (s->hierarchy && s->hierarchy->distribution == s->distribution);
-  s->petsc_preconditions = !known || s->ksp->transpose_solve || (space && space->remove);
-  s->has_weights = jacobi && !s->petsc_preconditions;
-  s->null_constant = false, s->null_count = s->widened_at = 0;
-  if (s->has_weights) PetscCall(UploadWeights(s));
-  if (space && !s->petsc_preconditions) PetscCall(UploadNullSpace(s, space));
+  PetscCall(MatGetNullSpace(pc->mat, &space));
+  PetscCall(PCYokeMGGetHierarchy(pc, &s->hierarchy));
+  PetscCall(PCYokeMGGetDistribution(pc, &distribution));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCJACOBI, &jacobi));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCNONE, &none));
+  if (distribution != s->distribution) s->hierarchy = NULL;
+  s->petsc_preconditions = !(jacobi || none || s->hierarchy) || s->ksp->transpose_solve || (space && space->remove);
+  s->null_space = (ProjectedOp){.inner = NULL};
+  s->jacobi.layout = NULL;
+  if (s->petsc_preconditions) {
+    s->m = (LinOp){PreconditionInPetsc, s, NULL};
+  } else if (s->hierarchy) {
+    PetscCall(PCYokeMGGetCycle(pc, s->hierarchy->options.precision, false, &s->cycle));
+    s->logged_cycle = (LoggedOp){LinOpFromScaled(&s->cycle), events.cycle};
+    s->m = LinOpFromLogged(&s->logged_cycle);
+  } else {
+    if (jacobi) PetscCall(UploadJacobi(s));
+    s->m = LinOpFromDiagonal(jacobi ? &s->jacobi : NULL);
+  }
+  if (space && !s->petsc_preconditions) PetscCall(ProjectOutNullSpace(s, space));
   PetscFunctionReturn(0);
 }
 
@@ -122,29 +156,18 @@ PetscErrorCode SystemBeginSolve(System *s)
   PetscFunctionBegin;
   PetscCall(ArenaClose(&s->solve));
   PetscCall(ArenaOpen(s->arena, &s->solve));
-  PetscCall(ChoosePreconditioning(s));
+  if (s->device_mat) s->product = (LoggedOp){LinOpFromSell(&s->device_mat->exact), events.mat_mult};
+  s->a = SystemMultipliesInPetsc(s) ? (LinOp){MultiplyInPetsc, s, NULL} : LinOpFromLogged(&s->product);
+  PetscCall(ChoosePreconditioner(s));
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode SystemLoadVectors(System *s, bool from_zero)
 {
-  KSP ksp = s->ksp;
-
   PetscFunctionBegin;
-  PetscCall(ImportVec(s->distribution, ksp->vec_rhs, s->b));
-  if (from_zero) PetscCall(VectorCombine(s->layout, FP64, 0, NO_TERM, NO_TERM, &s->x));
-  else PetscCall(ImportVec(s->distribution, ksp->vec_sol, s->x));
-  SystemSeal(s);
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode SystemRandomize(System *s)
-{
-  const PartArrays *read[] = {&s->x, &s->r, &s->p, &s->w};
-
-  PetscFunctionBegin;
-  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(read); k++)
-    PetscCall(VectorRandomize(s->layout, FP64, 0, NULL, read[k]));
+  s->cycle.size = 0;
+  PetscCall(ImportVec(s->distribution, s->ksp->vec_rhs, s->b.data));
+  PetscCall(from_zero ? VectorSet(&s->x, 0) : ImportVec(s->distribution, s->ksp->vec_sol, s->x.data));
   PetscFunctionReturn(0);
 }
 
@@ -157,45 +180,15 @@ PetscErrorCode SystemReset(System *s)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode MultiplyInPetsc(System *s, const PartArrays *x, const PartArrays *y)
-{
-  Mat amat;
-
-  PetscFunctionBegin;
-  PetscCall(KSPGetOperators(s->ksp, &amat, NULL));
-  PetscCall(NeedHostVectors(s));
-  PetscCall(ExportVec(s->distribution, *x, s->in));
-  WITHOUT_FAULT_CHECKS(s->team, KSP_MatMult(s->ksp, amat, s->in, s->out));
-  PetscCall(ImportVec(s->distribution, s->out, *y));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode SystemMultiply(System *s, const PartArrays *x, const PartArrays *y, double *dot)
-{
-  double sum[SUMS];
-
-  PetscFunctionBegin;
-  if (SystemMultipliesInPetsc(s)) {
-    PetscCall(MultiplyInPetsc(s, x, y));
-    PetscCall(VectorDots(s->layout, FP64, x, y, NULL, sum));
-    *dot = sum[1];
-  } else {
-    PetscCall(PetscLogEventBegin(events.mat_mult, 0, 0, 0, 0));
-    PetscCall(SpMVDot(&s->device_mat->exact, x, NO_TERM, y, dot));
-    PetscCall(PetscLogEventEnd(events.mat_mult, 0, 0, 0, 0));
-  }
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode SystemResidual(System *s, const PartArrays *residual)
+PetscErrorCode SystemResidual(System *s, const DVec *residual)
 {
   PetscFunctionBegin;
   if (SystemMultipliesInPetsc(s)) {
-    PetscCall(MultiplyInPetsc(s, &s->x, residual));
-    PetscCall(VectorCombine(s->layout, FP64, 0, (Term){&s->b, 1}, (Term){residual, -1}, residual));
+    PetscCall(MultiplyInPetsc(s, &s->x, residual, NULL));
+    PetscCall(VectorAXPBY(residual, (Term){&s->b, 1}, (Term){residual, -1}));
   } else {
     PetscCall(PetscLogEventBegin(events.mat_mult, 0, 0, 0, 0));
-    PetscCall(SpMV(&s->device_mat->exact, FP64, (Term){&s->x, -1}, (Term){&s->b, 1}, NO_TERM, NO_TERM, residual));
+    PetscCall(SpMV(residual, &s->device_mat->exact, (Term){&s->x, -1}, (Term){&s->b, 1}));
     TeamWait(s->team);
     PetscCall(PetscLogEventEnd(events.mat_mult, 0, 0, 0, 0));
   }
@@ -208,7 +201,7 @@ PetscErrorCode SystemCompensatedResidual(System *s)
 
   PetscFunctionBegin;
   WITHOUT_FAULT_CHECKS(s->team, DeviceMatRestoreCsr(s->device_mat));
-  PetscCall(HaloExchange(a->halo, s->x, sizeof(double)));
+  PetscCall(VectorExchange(a->halo, &s->x));
   FOR_PARTS (s->team, p)
     RUN(s->team, p, CompensatedResidual, a->part[p].rows, .a = a->part[p], .b = s->b.at[p], .x = s->x.at[p],
         .r = s->r.at[p]);
@@ -216,66 +209,19 @@ PetscErrorCode SystemCompensatedResidual(System *s)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode MeasureOutput(const System *s, Output *output)
-{
-  double sum[SUMS];
-
-  PetscFunctionBegin;
-  PetscCall(VectorDots(s->layout, FP64, output->z, output->r, output->w, sum));
-  output->z_dot_z = sum[0], output->z_dot_r = sum[1], output->z_dot_w = sum[2], output->z_sum = sum[3];
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode SystemRemoveNullSpace(const System *s, Output *output)
-{
-  const Term z = {output->z, 1};
-  double sum[SUMS];
-
-  PetscFunctionBegin;
-  if (s->null_constant || s->null_count) ProfileLabel(s->team, "null space", -1);
-  if (s->null_constant)
-    PetscCall(VectorCombine(s->layout, FP64, -output->z_sum / (double)s->layout->size, z, NO_TERM, z.field));
-  for (PetscInt k = 0; k < s->null_count; k++) {
-    PetscCall(VectorDots(s->layout, FP64, z.field, &s->null_vectors[k], NULL, sum));
-    PetscCall(VectorCombine(s->layout, FP64, 0, z, (Term){&s->null_vectors[k], -sum[1]}, z.field));
-  }
-  if (s->null_constant || s->null_count) PetscCall(MeasureOutput(s, output));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode SystemPrecondition(System *s, const PartArrays *r, double size, Output *output)
-{
-  PetscFunctionBegin;
-  if (s->petsc_preconditions) {
-    PetscCall(NeedHostVectors(s));
-    PetscCall(ExportVec(s->distribution, *r, s->in));
-    WITHOUT_FAULT_CHECKS(s->team, KSP_PCApply(s->ksp, s->in, s->out));
-    PetscCall(ImportVec(s->distribution, s->out, *output->z));
-    PetscCall(MeasureOutput(s, output));
-  } else if (s->hierarchy) {
-    PetscCall(
-        HierarchyApply(s->hierarchy, s->widened_at ? FP64 : s->hierarchy->method.precision, false, r, size, output));
-  } else {
-    PetscCall(VectorScaleOut(s->layout, s->has_weights ? &s->weights : NULL, false, FP64, (Term){r, 1}, output));
-  }
-  PetscCall(SystemRemoveNullSpace(s, output));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode SystemNorm(System *s, const PartArrays *r, double *norm)
+PetscErrorCode SystemNorm(System *s, const DVec *r, double *norm)
 {
   const KSPNormType type = s->ksp->normtype;
-  Output z = {.z = &s->z, .r = type == KSP_NORM_NATURAL ? r : NULL};
-  double sum[SUMS] = {0};
+  DotProducts dots = {.u = type == KSP_NORM_NATURAL ? r : NULL, .needs_norm = true};
 
   PetscFunctionBegin;
-  if (type == KSP_NORM_PRECONDITIONED || type == KSP_NORM_NATURAL) PetscCall(SystemPrecondition(s, r, 0, &z));
-  if (type == KSP_NORM_UNPRECONDITIONED) PetscCall(VectorDots(s->layout, FP64, r, NULL, NULL, sum));
-  *norm = sqrt(type == KSP_NORM_NATURAL ? fabs(z.z_dot_r) : z.z_dot_z + sum[0]);
+  if (type == KSP_NORM_UNPRECONDITIONED) PetscCall(VectorDots(r, &dots));
+  else if (type != KSP_NORM_NONE) PetscCall(LinOpApply(&s->m, r, &s->z, &dots));
+  *norm = sqrt(type == KSP_NORM_NATURAL ? fabs(dots.y_dot_u) : dots.y_dot_y);
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode SystemInverseDiagonal(System *s, const PartArrays *spare, const PartArrays **inverse)
+PetscErrorCode SystemInverseDiagonal(System *s, const DVec *spare, const DVec **inverse)
 {
   PetscScalar *entry;
   Entries entries;
@@ -294,6 +240,6 @@ PetscErrorCode SystemInverseDiagonal(System *s, const PartArrays *spare, const P
   PetscCall(VecGetArray(s->out, &entry));
   for (PetscInt i = 0; i < rows; i++) entry[i] = entry[i] != 0 ? 1 / entry[i] : 1;
   PetscCall(VecRestoreArray(s->out, &entry));
-  PetscCall(ImportVec(s->distribution, s->out, *spare));
+  PetscCall(ImportVec(s->distribution, s->out, spare->data));
   PetscFunctionReturn(0);
 }

@@ -1,5 +1,5 @@
 #include "verdict.h"
-#include "drift.h"
+#include "residual_gap.h"
 #include "pc/mg/yokemg.h"
 
 /* The residual as it is, and with each row divided by its diagonal. */
@@ -7,14 +7,14 @@ typedef enum { PLAIN, SCALED } Measure;
 
 static PetscErrorCode TakeNorms(System *s, Measure measure, double *r, double *b)
 {
-  const PartArrays *spare = s->ksp->normtype == KSP_NORM_UNPRECONDITIONED ? &s->z : &s->w, *weight = NULL;
-  double sum[SUMS];
+  const DVec *spare = s->ksp->normtype == KSP_NORM_UNPRECONDITIONED ? &s->z : &s->w, *weight = NULL;
+  WeightedNorms norms;
 
   PetscFunctionBegin;
   if (measure == SCALED) PetscCall(SystemInverseDiagonal(s, spare, &weight));
-  PetscCall(VectorScaledNorms(s->layout, weight, &s->r, &s->b, sum));
-  *r = sqrt(sum[1]);
-  *b = sqrt(sum[2]);
+  PetscCall(VectorWeightedNorms(weight, &s->r, &s->b, &norms));
+  *r = norms.x;
+  *b = norms.u;
   PetscFunctionReturn(0);
 }
 
@@ -29,36 +29,26 @@ static double Tolerance(KSP ksp, Measure measure)
 }
 
 /* A recurrence's residual falls without end, but rounding bounds a true one. */
-static PetscErrorCode FallsShort(Solver *solver, Measure measure, bool *falls_short)
+static PetscErrorCode FallsShort(System *s, bool has_recurrence, const Verdict *verdict, Measure measure,
+                                 bool *falls_short)
 {
-  System *s = &solver->system;
   double r = 0, b = 0, rounding = 0;
 
   PetscFunctionBegin;
   PetscCall(TakeNorms(s, measure, &r, &b));
-  const double allowed = Tolerance(s->ksp, measure) * fmax(b, solver->first_residual[measure]);
-  if (r > allowed && !solver->wants_symmetry) PetscCall(EstimateRounding(s, measure == SCALED, &rounding));
+  const double allowed = Tolerance(s->ksp, measure) * fmax(b, verdict->first_residual[measure]);
+  if (r > allowed && !has_recurrence) PetscCall(EstimateRounding(s, measure == SCALED, &rounding));
   *falls_short = r > allowed + rounding;
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode AskForObjection(Solver *solver)
+PetscErrorCode AskForObjection(System *s, Verdict *verdict)
 {
-  System *s = &solver->system;
-  const char *objection = NULL;
-
-  PetscFunctionBegin;
-  if (!s->hierarchy || s->hierarchy->distribution != s->distribution) PetscFunctionReturn(0);
-  PetscCall(PCYokeMGJudgeSolve(s->ksp->pc, s->ksp, &s->r, &s->b, &objection));
-  if (!objection) PetscFunctionReturn(0);
-  solver->why = objection;
-  solver->has_objection = true;
-  PetscFunctionReturn(0);
+  return s->hierarchy ? PCYokeMGJudgeSolve(s->ksp->pc, s->ksp, &s->r, &s->b, &verdict->objection) : 0;
 }
 
-PetscErrorCode ReviewVerdict(Solver *solver)
+PetscErrorCode ReviewVerdict(System *s, bool has_recurrence, Verdict *verdict)
 {
-  System *s = &solver->system;
   KSP ksp = s->ksp;
   const bool is_default_test = ksp->converged == KSPConvergedDefault && ksp->normtype != KSP_NORM_NONE;
   bool falls_short = false;
@@ -66,13 +56,14 @@ PetscErrorCode ReviewVerdict(Solver *solver)
 
   PetscFunctionBegin;
   for (Measure m = PLAIN; m <= SCALED && !ksp->its; m++) {
-    solver->first_residual[m] = 0;
-    if (is_default_test && !ksp->guess_zero) PetscCall(TakeNorms(s, m, &solver->first_residual[m], &b));
+    verdict->first_residual[m] = 0;
+    if (is_default_test && !ksp->guess_zero) PetscCall(TakeNorms(s, m, &verdict->first_residual[m], &b));
   }
-  if (ksp->reason > 0) PetscCall(AskForObjection(solver));
+  if (ksp->reason > 0) PetscCall(AskForObjection(s, verdict));
   if (ksp->reason != KSP_CONVERGED_RTOL || !is_default_test) PetscFunctionReturn(0);
-  if (ksp->normtype != KSP_NORM_UNPRECONDITIONED) PetscCall(FallsShort(solver, PLAIN, &falls_short));
-  if (!falls_short) PetscCall(FallsShort(solver, SCALED, &falls_short));
+  if (ksp->normtype != KSP_NORM_UNPRECONDITIONED)
+    PetscCall(FallsShort(s, has_recurrence, verdict, PLAIN, &falls_short));
+  if (!falls_short) PetscCall(FallsShort(s, has_recurrence, verdict, SCALED, &falls_short));
   if (!falls_short) PetscFunctionReturn(0);
   PetscCall(PetscInfo(ksp, "The norm has met the tolerance, but the residual is still large; going on\n"));
   ksp->reason = KSP_CONVERGED_ITERATING;

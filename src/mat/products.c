@@ -10,7 +10,7 @@ typedef struct {
   Vec x, y;
 } Job;
 
-static void TourTranspose(const void *op, Visitor *visitor) { VisitSell(visitor, op); }
+static void SellArrays(const void *a, Visitor *visitor) { VisitSell(visitor, a); }
 
 static PetscErrorCode StoreTranspose(Products *p, Halo **halo)
 {
@@ -24,8 +24,9 @@ static PetscErrorCode StoreTranspose(Products *p, Halo **halo)
   PetscCall(CsrUseHalo(p->arena, halo, &transposed));
   p->transposed.halo = NULL;
   SellStore(p->arena, p->arena, &transposed, NULL, FP64, &p->transposed);
-  p->transposed_seal = ChecksumOf(p->team, TourTranspose, &p->transposed);
+  p->checksum.is_taken = false;
   PetscCall(ArenaClose(&work));
+  PetscCall(DeviceMatDropCsr(p->device_mat));
   PetscFunctionReturn(0);
 }
 
@@ -49,10 +50,11 @@ static PetscErrorCode Prepare(void *context)
   PetscCall(ArenaCreate(p->team, &p->arena));
   if (job->transpose) PetscCall(StoreTranspose(p, &halo));
   FOR_PARTS (p->team, q) width[q] = PetscMax(p->device_mat->matrix.halo->width[q], halo ? halo->width[q] : 0);
-  p->x = PartArraysCreate(p->arena, width, sizeof(double));
-  p->y = PartArraysCreate(p->arena, p->distribution->layout->count, sizeof(double));
+  p->x = VectorCreate(p->arena, p->distribution->layout, width, FP64);
+  p->y = VectorCreate(p->arena, p->distribution->layout, NULL, FP64);
   PetscCall(TeamCheck(p->team));
-  p->version = p->device_mat->version, p->has_transposed = job->transpose;
+  p->version = p->device_mat->version;
+  p->has_transposed = job->transpose;
   PetscFunctionReturn(0);
 }
 
@@ -103,26 +105,25 @@ static PetscErrorCode Multiply(void *context)
   Products *p = job->products;
 
   PetscFunctionBegin;
-  PetscCall(ImportVec(p->distribution, job->x, p->x));
-  if (job->y) PetscCall(ImportVec(p->distribution, job->y, p->y));
+  PetscCall(ImportVec(p->distribution, job->x, p->x.data));
+  if (job->y) PetscCall(ImportVec(p->distribution, job->y, p->y.data));
   PetscCall(PetscLogEventBegin(events.mat_mult, 0, 0, 0, 0));
-  PetscCall(SpMV(job->transpose ? &p->transposed : &p->device_mat->exact, FP64, (Term){&p->x, 1},
-                 job->y ? (Term){&p->y, 1} : NO_TERM, NO_TERM, NO_TERM, &p->y));
+  PetscCall(SpMV(&p->y, job->transpose ? &p->transposed : &p->device_mat->exact, (Term){&p->x, 1},
+                 job->y ? (Term){&p->y, 1} : NO_TERM));
   TeamWait(p->team);
   PetscCall(PetscLogEventEnd(events.mat_mult, 0, 0, 0, 0));
   PetscFunctionReturn(0);
 }
 
-static bool IsIntact(void *context)
+static bool AuditStored(void *context, Audit audit)
 {
   const Job *job = context;
-  const Products *p = job->products;
-  if (!job->transpose) return DeviceMatProductIsIntact(p->device_mat, false);
-  return DeviceMatMatrixIsIntact(p->device_mat) &&
-         ChecksumMatches(p->team, TourTranspose, &p->transposed, &p->transposed_seal);
+  Products *p = job->products;
+  return DeviceMatAudit(p->device_mat, audit) &&
+         (!job->transpose || ChecksumAudit(p->team, SellArrays, &p->transposed, &p->checksum, audit));
 }
 
-static PetscErrorCode Mend(void *job)
+static PetscErrorCode Rebuild(void *job)
 {
   DeviceMatInvalidate(((Job *)job)->products->device_mat);
   return MakeReady(job);
@@ -135,9 +136,9 @@ PetscErrorCode ProductsMultiply(Products *p, Mat mat, bool transpose, Vec x, Vec
 
   PetscFunctionBegin;
   PetscCall(MakeReady(&job));
-  PetscCall(RunChecked(p->team, &(CheckedTask){Multiply, IsIntact, Mend, &job}, &sound));
+  PetscCall(RunChecked(p->team, &(CheckedTask){Multiply, AuditStored, Rebuild, &job}, &sound));
   PetscCheck(sound, p->team->comm, PETSC_ERR_GPU, "Yoke: " FAULT_PERSISTS);
-  PetscCall(ExportVec(p->distribution, p->y, z));
+  PetscCall(ExportVec(p->distribution, p->y.data, z));
   PetscFunctionReturn(0);
 }
 

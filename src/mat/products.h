@@ -10,10 +10,10 @@ typedef struct {
   Arena *arena;
   int64_t version; /* the DeviceMat's, when the arena was filled */
   SellMatrix transposed;
-  Checksum transposed_seal;
+  Checksum checksum; /* of the transpose */
   bool has_transposed;
   bool may_have_lent_arrays; /* which the program can write to at any time, so each product checks the DeviceMat */
-  PartArrays x, y;
+  DVec x, y;
 } Products;
 
 /* z = A x + y, or the same with the transpose. y may be NULL, or z. Collective. */

@@ -1,119 +1,178 @@
 #include "vector.h"
 #include "sys/log.h"
 
-static void *At(const PartArrays *field, int p) { return field ? field->at[p] : NULL; }
+DVec VectorCreateColumns(Arena *arena, const Layout *layout, const int width[], Precision precision, int columns)
+{
+  DVec v = {.layout = layout, .precision = precision, .columns = columns};
+  FOR_PARTS (layout->team, p) v.stride[p] = width ? width[p] : layout->count[p];
+  v.data = PartArraysCreate(arena, v.stride, (size_t)columns * PrecisionBytes(precision));
+  return v;
+}
 
-static int Given(const PartArrays *field) { return field != NULL; }
+DVec VectorCreate(Arena *arena, const Layout *layout, const int width[], Precision precision)
+{
+  return VectorCreateColumns(arena, layout, width, precision, 1);
+}
 
-/* Flops and bytes are for one entry. */
-static PetscErrorCode Log(const Layout *layout, int flops, int bytes)
+DVec VectorColumn(const DVec *v, int column)
+{
+  DVec one = *v;
+  one.columns = 1;
+  FOR_PARTS (v->layout->team, p)
+    if (v->at[p]) one.at[p] = (char *)v->at[p] + (size_t)column * v->stride[p] * PrecisionBytes(v->precision);
+  return one;
+}
+
+void VectorFree(Arena *arena, DVec *v)
+{
+  PartArraysFree(arena, &v->data);
+  v->layout = NULL;
+}
+
+/* The bytes of an entry, or 0 if v is NULL. */
+static int Bytes(const DVec *v) { return v ? PrecisionBytes(v->precision) : 0; }
+
+/* The bytes are for one row. Each entry that is moved counts as a flop. */
+static PetscErrorCode Log(const DVec *y, int bytes)
 {
   double rows = 0;
-  FOR_PARTS (layout->team, p) rows += layout->count[p];
-  return LogWork(rows * flops, rows * bytes);
+  FOR_PARTS (y->layout->team, p) rows += y->layout->count[p];
+  return LogWork(rows * bytes / PrecisionBytes(y->precision), rows * bytes);
 }
 
-PetscErrorCode VectorCombine(const Layout *layout, Precision precision, double shift, Term u, Term v,
-                             const PartArrays *y)
+static PetscErrorCode Combine(const DVec *y, double shift, Term u, Term v)
 {
-  const int terms = Given(u.field) + Given(v.field);
-  FOR_PARTS (layout->team, p)
-    RUN(layout->team, p, AXPBY, layout->count[p], .precision = precision, .y = y->at[p], .shift = shift,
-        .u = At(u.field, p), .a = u.factor, .v = At(v.field, p), .b = v.factor);
-  return Log(layout, terms, (1 + terms) * PrecisionBytes(precision));
+  FOR_PARTS (y->layout->team, p)
+    RUN(y->layout->team, p, AXPBY, y->layout->count[p], .precision = y->precision, .y = y->at[p], .shift = shift,
+        .u = VectorOn(u.vector, p), .a = u.factor, .v = VectorOn(v.vector, p), .b = v.factor);
+  return Log(y, Bytes(y) + Bytes(u.vector) + Bytes(v.vector));
 }
 
-PetscErrorCode VectorRandomize(const Layout *layout, Precision precision, int seed, const PartArrays *size,
-                               const PartArrays *y)
+PetscErrorCode VectorAXPBY(const DVec *y, Term u, Term v) { return Combine(y, 0, u, v); }
+PetscErrorCode VectorCopy(const DVec *y, const DVec *x) { return Combine(y, 0, (Term){x, 1}, NO_TERM); }
+PetscErrorCode VectorSet(const DVec *y, double value) { return Combine(y, value, NO_TERM, NO_TERM); }
+PetscErrorCode VectorShift(const DVec *y, double shift) { return Combine(y, shift, (Term){y, 1}, NO_TERM); }
+
+PetscErrorCode VectorRandomize(const DVec *y, int seed, const DVec *size)
 {
+  const Layout *layout = y->layout;
   FOR_PARTS (layout->team, p)
-    RUN(layout->team, p, Randomize, layout->count[p], .precision = precision, .y = y->at[p], .size = At(size, p),
-        .first = seed * layout->size + layout->first[p]);
-  return Log(layout, 0, PrecisionBytes(precision) + Given(size) * (int)sizeof(double));
+    RUN(layout->team, p, Randomize, layout->count[p], .precision = y->precision, .y = y->at[p],
+        .size = VectorOn(size, p), .first = seed * layout->size + layout->first[p]);
+  return Log(y, Bytes(y) + Bytes(size));
 }
 
-PetscErrorCode VectorDots(const Layout *layout, Precision precision, const PartArrays *x, const PartArrays *u,
-                          const PartArrays *v, double sum[SUMS])
-{
-  const int vectors = 1 + Given(u) + Given(v);
-
-  PetscFunctionBegin;
-  FOR_PARTS (layout->team, p)
-    RUN(layout->team, p, Dots, layout->count[p], .precision = precision, .x = x->at[p], .u = At(u, p), .v = At(v, p));
-  PetscCall(Log(layout, 2 * vectors, vectors * PrecisionBytes(precision)));
-  PetscCall(TeamSum(layout->team, sum));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode VectorScaledNorms(const Layout *layout, const PartArrays *weight, const PartArrays *x,
-                                 const PartArrays *u, double sum[SUMS])
-{
-  PetscFunctionBegin;
-  FOR_PARTS (layout->team, p)
-    RUN(layout->team, p, ScaledNorms, layout->count[p], .weight = At(weight, p), .x = x->at[p], .u = At(u, p));
-  PetscCall(Log(layout, u ? 10 : 4, (1 + Given(weight) + Given(u)) * (int)sizeof(double)));
-  PetscCall(TeamSum(layout->team, sum));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode VectorAdvance(const Layout *layout, double alpha, const PartArrays *p, const PartArrays *w,
-                             const PartArrays *x, const PartArrays *r, double *r_dot_r)
+static PetscErrorCode SumDots(Team *team, DotProducts *dots)
 {
   double sum[SUMS];
 
   PetscFunctionBegin;
-  FOR_PARTS (layout->team, part)
-    RUN(layout->team, part, CGUpdate, layout->count[part], .x = x->at[part], .r = r->at[part], .p = p->at[part],
-        .w = w->at[part], .alpha = alpha);
-  PetscCall(Log(layout, 6, 6 * (int)sizeof(double)));
-  PetscCall(TeamSum(layout->team, sum));
+  PetscCall(TeamSum(team, sum));
+  *dots = (DotProducts){dots->u, dots->v, dots->needs_norm, sum[1], sum[2], sum[0], sum[3]};
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode VectorDots(const DVec *y, DotProducts *dots)
+{
+  Team *team = y->layout->team;
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, p)
+    RUN(team, p, Dots, y->layout->count[p], .precision = y->precision, .x = y->at[p], .u = VectorOn(dots->u, p),
+        .v = VectorOn(dots->v, p));
+  PetscCall(Log(y, Bytes(y) + Bytes(dots->u) + Bytes(dots->v)));
+  PetscCall(SumDots(team, dots));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode VectorNorm(const DVec *y, double *norm)
+{
+  DotProducts dots = {.needs_norm = true};
+
+  PetscFunctionBegin;
+  PetscCall(VectorDots(y, &dots));
+  *norm = sqrt(dots.y_dot_y);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode VectorWeightedNorms(const DVec *weight, const DVec *x, const DVec *u, WeightedNorms *norms)
+{
+  Team *team = x->layout->team;
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, p)
+    RUN(team, p, ScaledNorms, x->layout->count[p], .weight = VectorOn(weight, p), .x = x->at[p], .u = VectorOn(u, p));
+  PetscCall(Log(x, Bytes(x) + Bytes(weight) + Bytes(u)));
+  PetscCall(TeamSum(team, sum));
+  *norms = (WeightedNorms){sum[0], sqrt(sum[1]), sqrt(sum[2]), sqrt(sum[3])};
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode VectorCGUpdate(const DVec *x, const DVec *r, double alpha, const DVec *p, const DVec *w, double *r_dot_r)
+{
+  Team *team = x->layout->team;
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, part)
+    RUN(team, part, CGUpdate, x->layout->count[part], .precision = x->precision, .x = x->at[part], .r = r->at[part],
+        .p = p->at[part], .w = w->at[part], .alpha = alpha);
+  PetscCall(Log(x, 6 * Bytes(x)));
+  PetscCall(TeamSum(team, sum));
   *r_dot_r = sum[0];
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode VectorOrthogonalize(const Layout *layout, Precision precision, const PartArrays *w,
-                                   const Term term[SUMS], const PartArrays *const next[SUMS], double sum[SUMS])
+PetscErrorCode VectorOrthogonalize(const DVec *w, const Term term[SUMS], const DVec *const next[SUMS], double sum[SUMS])
 {
-  int vectors = 1;
+  Team *team = w->layout->team;
+  int bytes = Bytes(w) + Bytes(term[0].vector);
 
   PetscFunctionBegin;
-  FOR_PARTS (layout->team, p) {
-    OrthogonalizeArgs k = {.precision = precision, .w = w->at[p]};
+  FOR_PARTS (team, p) {
+    OrthogonalizeArgs k = {.precision = w->precision, .w = w->at[p]};
     for (int s = 0; s < SUMS; s++) {
-      k.term[s] = At(term[s].field ? term[s].field : w, p), k.factor[s] = term[s].factor;
-      k.next[s] = At(next[s] ? next[s] : w, p);
+      k.term[s] = (term[s].vector ? term[s].vector : w)->at[p];
+      k.factor[s] = term[s].factor;
+      k.next[s] = (next[s] ? next[s] : w)->at[p];
     }
-    TeamRun(layout->team, p, KERNEL_Orthogonalize, layout->count[p], &k);
+    TeamRun(team, p, KERNEL_Orthogonalize, w->layout->count[p], &k);
   }
-  for (int s = 0; s < SUMS; s++) vectors += Given(term[s].field) + Given(next[s]);
-  PetscCall(Log(layout, 2 * vectors, (vectors + Given(term[0].field)) * PrecisionBytes(precision)));
-  PetscCall(TeamSum(layout->team, sum));
+  for (int s = 0; s < SUMS; s++) bytes += Bytes(term[s].vector) + Bytes(next[s]);
+  PetscCall(Log(w, bytes));
+  PetscCall(TeamSum(team, sum));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode VectorScaleIn(const Layout *layout, const PartArrays *weight, Term x, Precision precision,
-                             const PartArrays *y)
+PetscErrorCode VectorScaleIn(const DVec *y, const DVec *weight, Term x)
 {
-  FOR_PARTS (layout->team, p)
-    RUN(layout->team, p, Rescale, layout->count[p], .precision = precision, .y = y->at[p], .weight = weight->at[p],
-        .x = x.field->at[p], .factor = x.factor);
-  return Log(layout, 2, 2 * (int)sizeof(double) + PrecisionBytes(precision));
+  FOR_PARTS (y->layout->team, p)
+    RUN(y->layout->team, p, Rescale, y->layout->count[p], .precision = y->precision, .y = y->at[p],
+        .weight = weight->at[p], .x = x.vector->at[p], .factor = x.factor);
+  return Log(y, Bytes(y) + Bytes(weight) + Bytes(x.vector));
 }
 
-PetscErrorCode VectorScaleOut(const Layout *layout, const PartArrays *weight, bool unsigned_weight, Precision precision,
-                              Term x, Output *output)
+PetscErrorCode VectorScaleOut(const DVec *y, const DVec *weight, bool is_unsigned, Term x, DotProducts *dots)
 {
-  const int dots = 1 + Given(output->r) + Given(output->w);
-  double sum[SUMS];
+  Team *team = y->layout->team;
+  DotProducts unwanted = {.u = NULL};
 
   PetscFunctionBegin;
-  FOR_PARTS (layout->team, p)
-    RUN(layout->team, p, ScaleOut, layout->count[p], .precision = precision, .unsigned_weight = unsigned_weight,
-        .z = output->z->at[p], .x = x.field->at[p], .weight = At(weight, p), .r = At(output->r, p),
-        .w = At(output->w, p), .factor = x.factor);
-  PetscCall(Log(layout, 2 + 2 * dots,
-                (dots + Given(weight)) * (int)sizeof(double) + (x.field == output->r ? 0 : PrecisionBytes(precision))));
-  PetscCall(TeamSum(layout->team, sum));
-  output->z_dot_z = sum[0], output->z_dot_r = sum[1], output->z_dot_w = sum[2], output->z_sum = sum[3];
+  if (!dots) dots = &unwanted;
+  FOR_PARTS (team, p)
+    RUN(team, p, ScaleOut, y->layout->count[p], .precision = x.vector->precision, .unsigned_weight = is_unsigned,
+        .z = y->at[p], .x = x.vector->at[p], .weight = VectorOn(weight, p), .r = VectorOn(dots->u, p),
+        .w = VectorOn(dots->v, p), .factor = x.factor);
+  const int x_bytes = x.vector == dots->u ? 0 : Bytes(x.vector);
+  PetscCall(Log(y, Bytes(y) + Bytes(weight) + Bytes(dots->u) + Bytes(dots->v) + x_bytes));
+  PetscCall(SumDots(team, dots));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode VectorExchange(const Halo *halo, const DVec *v)
+{
+  PetscFunctionBegin;
+  for (int c = 0; c < v->columns; c++) PetscCall(HaloExchange(halo, VectorColumn(v, c).data, Bytes(v)));
   PetscFunctionReturn(0);
 }

@@ -1,51 +1,74 @@
-/* Arithmetic on vectors that are spread over parts. The kernels in backend/kernels/vector.h say what each computes.
-   Those that give sums are collective. */
+/* Vectors that are spread over parts, and their arithmetic. The functions that give sums are collective. */
 #pragma once
 #include "halo.h"
 
-/* A vector and its factor. One with no field counts for nothing. */
+/* On part p, entry i of column c is at[p][c * stride[p] + i]. Each column has its owned rows first, and may have room
+   for ghosts behind them. The arithmetic works on one column; VectorColumn() picks it. */
 typedef struct {
-  const PartArrays *field;
+  union {
+    PartArrays data;
+    void *at[MAX_PARTS];
+  };
+  const Layout *layout; /* NULL if there is no vector */
+  Precision precision;
+  int columns;
+  int stride[MAX_PARTS];
+} DVec;
+
+/* `width` is each part's rows with its ghosts, or NULL for no ghosts. The entries are not set. */
+DVec VectorCreate(Arena *arena, const Layout *layout, const int width[], Precision precision);
+DVec VectorCreateColumns(Arena *arena, const Layout *layout, const int width[], Precision precision, int columns);
+DVec VectorColumn(const DVec *v, int column);
+void VectorFree(Arena *arena, DVec *v);
+
+/* A vector times a factor. */
+typedef struct {
+  const DVec *vector;
   double factor;
 } Term;
 
 #define NO_TERM ((Term){NULL, 0})
 
-/* y = shift + u + v */
-PetscErrorCode VectorCombine(const Layout *layout, Precision precision, double shift, Term u, Term v,
-                             const PartArrays *y);
+/* Part p's entries, or NULL if v is NULL. */
+static inline void *VectorOn(const DVec *v, int p) { return v ? v->at[p] : NULL; }
 
-PetscErrorCode VectorRandomize(const Layout *layout, Precision precision, int seed, const PartArrays *size,
-                               const PartArrays *y);
+/* The inner products of a result y. The caller sets the first three members. */
+typedef struct {
+  const DVec *u, *v; /* either may be NULL */
+  bool needs_norm;   /* without it, y_dot_y and sum may be left out */
+  double y_dot_u, y_dot_v, y_dot_y, sum;
+} DotProducts;
 
-/* x.x, x.u, x.v and the sum of x; u and v may be NULL. */
-PetscErrorCode VectorDots(const Layout *layout, Precision precision, const PartArrays *x, const PartArrays *u,
-                          const PartArrays *v, double sum[SUMS]);
+/* With W a diagonal weight: |W x|_1, and the 2-norms of W x, W u and W (u - x). */
+typedef struct {
+  double x_1, x, u, difference;
+} WeightedNorms;
 
-PetscErrorCode VectorScaledNorms(const Layout *layout, const PartArrays *weight, const PartArrays *x,
-                                 const PartArrays *u, double sum[SUMS]);
+PetscErrorCode VectorAXPBY(const DVec *y, Term u, Term v); /* y = u + v */
+PetscErrorCode VectorCopy(const DVec *y, const DVec *x);
+PetscErrorCode VectorSet(const DVec *y, double value);
+PetscErrorCode VectorShift(const DVec *y, double shift);
+
+/* Entries in [-1, 1) that depend only on the seed and the global index, times `size` if that is given. */
+PetscErrorCode VectorRandomize(const DVec *y, int seed, const DVec *size);
+
+PetscErrorCode VectorDots(const DVec *y, DotProducts *dots);
+PetscErrorCode VectorNorm(const DVec *y, double *norm);
+PetscErrorCode VectorWeightedNorms(const DVec *weight, const DVec *x, const DVec *u, WeightedNorms *norms);
 
 /* x += alpha p and r -= alpha w. */
-PetscErrorCode VectorAdvance(const Layout *layout, double alpha, const PartArrays *p, const PartArrays *w,
-                             const PartArrays *x, const PartArrays *r, double *r_dot_r);
+PetscErrorCode VectorCGUpdate(const DVec *x, const DVec *r, double alpha, const DVec *p, const DVec *w,
+                              double *r_dot_r);
 
 /* Adds up to SUMS terms to w. Then sums its products with up to SUMS vectors, or with none, w.w. */
-PetscErrorCode VectorOrthogonalize(const Layout *layout, Precision precision, const PartArrays *w,
-                                   const Term term[SUMS], const PartArrays *const next[SUMS], double sum[SUMS]);
+PetscErrorCode VectorOrthogonalize(const DVec *w, const Term term[SUMS], const DVec *const next[SUMS],
+                                   double sum[SUMS]);
 
-/* y = weight x, from double to the given precision. */
-PetscErrorCode VectorScaleIn(const Layout *layout, const PartArrays *weight, Term x, Precision precision,
-                             const PartArrays *y);
+/* y = W x, from double to y's precision. */
+PetscErrorCode VectorScaleIn(const DVec *y, const DVec *weight, Term x);
 
-/* A preconditioner's output z, and the vectors with which its caller wants it multiplied. Either may be NULL. So may
-   `meanwhile`, which a cycle calls once its kernels are queued, while the host would only wait for them. */
-typedef struct {
-  const PartArrays *z, *r, *w;
-  PetscErrorCode (*meanwhile)(void *context);
-  void *context;
-  double z_dot_z, z_dot_r, z_dot_w, z_sum;
-} Output;
+/* y = W x or |W| x, from x's precision to double. The weight and the dots may be NULL. Collective. */
+PetscErrorCode VectorScaleOut(const DVec *y, const DVec *weight, bool is_unsigned, Term x, DotProducts *dots);
 
-/* z = weight x, from the given precision to double. The weight may be NULL. */
-PetscErrorCode VectorScaleOut(const Layout *layout, const PartArrays *weight, bool unsigned_weight, Precision precision,
-                              Term x, Output *output);
+/* Brings the ghosts of all columns up to date. Collective. */
+PetscErrorCode VectorExchange(const Halo *halo, const DVec *v);

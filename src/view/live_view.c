@@ -1,4 +1,5 @@
 #include "live_view.h"
+#include "pc/mg/yokemg.h"
 
 /* A monitor outlives a change of the KSP's type. */
 static PetscErrorCode SolverOf(KSP ksp, Solver **solver)
@@ -25,7 +26,7 @@ static PetscErrorCode Shoot(LiveView *view, const System *s)
   PetscFunctionBegin;
   (void)snprintf(title, sizeof title, "%s at iteration %" PetscInt_FMT, residual ? "residual" : "solution",
                  s->ksp->its);
-  PetscCall(CameraShoot(&view->camera, residual ? s->r : s->x,
+  PetscCall(CameraShoot(&view->camera, residual ? s->r.data : s->x.data,
                         (ColourScale){residual, view->settings.low, view->settings.high}, title));
   PetscFunctionReturn(0);
 }
@@ -55,19 +56,25 @@ static PetscErrorCode Look(LiveView *view, const Solver *solver)
   view->is_due = false;
   if (!*view->path || (goes_on && view->iteration == s->ksp->its)) PetscFunctionReturn(0);
   if (!goes_on) PetscCall(Aim(view, s));
-  view->attempt = solver->attempts, view->iteration = s->ksp->its;
+  view->attempt = solver->attempts;
+  view->iteration = s->ksp->its;
   view->is_current = view->iteration % view->settings.every == 0;
   PetscCall(view->is_current ? Shoot(view, s) : CameraWind(&view->camera));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode LiveViewLook(void *context)
+/* The cycle, and then the view's work while the host would only wait for that. */
+static PetscErrorCode CycleAndLook(void *context, const DVec *b, const DVec *x, DotProducts *dots)
 {
   const Solver *solver = context;
+  KSP ksp = solver->system.ksp;
   LiveView *view;
+  ScaledOp cycle;
 
   PetscFunctionBegin;
-  PetscCall(LiveViewOf(solver->system.ksp, false, &view));
+  PetscCall(PCYokeMGGetCycle(ksp->pc, b->precision, false, &cycle));
+  PetscCall(LinOpApply(&cycle.inner, b, x, dots));
+  PetscCall(LiveViewOf(ksp, false, &view));
   if (view) WITHOUT_FAULT_CHECKS(solver->system.team, Look(view, solver));
   PetscFunctionReturn(0);
 }
@@ -102,7 +109,8 @@ static PetscErrorCode EndSolve(KSP ksp, void *unused)
   PetscFunctionReturn(0);
 }
 
-/* The devices idle while monitors run. A cycle changes neither x nor r, so the look waits if one comes next. */
+/* The devices idle while monitors run. A cycle changes neither x nor r, so the look waits if one comes next. Under
+   redundancy it cannot, since its reductions would swallow a fault that the cycle has flagged. */
 static PetscErrorCode Monitor(KSP ksp, PetscInt iteration, PetscReal norm, void *context)
 {
   LiveView *view = context;
@@ -113,8 +121,11 @@ static PetscErrorCode Monitor(KSP ksp, PetscInt iteration, PetscReal norm, void 
   PetscCall(SolverOf(ksp, &solver));
   if (!solver || !solver->solving || !*view->path) PetscFunctionReturn(0);
   PetscCall(KSPConvergedReasonViewSet(ksp, EndSolve, NULL, NULL));
-  view->is_due =
-      solver->views_in_cycle && (ksp->normtype == KSP_NORM_UNPRECONDITIONED || ksp->normtype == KSP_NORM_NONE);
+  const bool looks_in_cycle =
+      solver->is_cg && SystemHasCycle(&solver->system) && !solver->recovery.protection.redundancy;
+  LinOp *cycle = &solver->system.cycle.inner;
+  if (looks_in_cycle) *cycle = (LinOp){CycleAndLook, solver, cycle->width};
+  view->is_due = looks_in_cycle && (ksp->normtype == KSP_NORM_UNPRECONDITIONED || ksp->normtype == KSP_NORM_NONE);
   if (!view->is_due) PetscCall(Look(view, solver));
   PetscFunctionReturn(0);
 }
@@ -124,7 +135,8 @@ PetscErrorCode LiveViewStop(LiveView *view)
   char failure[DESCRIPTION_SIZE] = "";
 
   PetscFunctionBegin;
-  *view->path = 0, view->is_aimed = view->is_due = false;
+  *view->path = 0;
+  view->is_aimed = view->is_due = false;
   PetscCall(CameraClose(&view->camera, failure, sizeof failure));
   if (*failure) PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR, "Yoke: %s\n", failure));
   PetscFunctionReturn(0);

@@ -26,9 +26,6 @@ typedef struct {
 /* The KSP's view, which its list of monitors owns, or NULL. With `create` a yokecg or a yokeir always has one. */
 PetscErrorCode LiveViewOf(KSP ksp, bool create, LiveView **view);
 
-/* Given a Solver that is solving, does its view's work for the present iteration, unless that is done. Collective. */
-PetscErrorCode LiveViewLook(void *context);
-
 /* Sends every frame that the monitor has asked for all the way to the writer. Collective. */
 PetscErrorCode LiveViewUnload(KSP ksp, LiveView *view);
 

@@ -4,24 +4,26 @@
 #include "solves.h"
 
 /* The stored P is scaled on both sides. Column j is its product with a unit vector. */
-static PetscErrorCode AppendColumn(const Hierarchy *h, PetscInt j, Vec column, Mat P)
+static PetscErrorCode AppendColumn(const Hierarchy *h, const RowDistribution *distribution, PetscInt j, Vec column,
+                                   Mat P)
 {
   const Level *fine = &h->finest, *coarse = Coarser(fine);
   const Team *team = fine->layout->team;
+  const DVec *unit_vector = coarse->vectors[FP64].work, *x = fine->vectors[FP64].work;
   const PetscScalar *entry;
   PetscInt first, end;
 
   PetscFunctionBeginUser;
-  PetscCall(VectorCombine(coarse->layout, FP64, 0, NO_TERM, NO_TERM, &coarse->x));
+  PetscCall(VectorSet(unit_vector, 0));
   FOR_PARTS (team, p) {
     const int64_t at = j - coarse->layout->first[p];
     if (at < 0 || at >= coarse->layout->count[p]) continue;
     const double scale = h->coarse_solver.scale[j - coarse->layout->first[0]], unit = scale != 0 ? 1 / fabs(scale) : 0;
-    Upload(team, p, (double *)coarse->x.at[p] + at, &unit, sizeof unit);
+    Upload(team, p, (double *)unit_vector->at[p] + at, &unit, sizeof unit);
   }
-  PetscCall(SpMV(&fine->transfer->interpolation, FP64, (Term){&coarse->x, 1}, NO_TERM, NO_TERM, NO_TERM, &fine->x));
-  PetscCall(VectorScaleOut(fine->layout, &h->scale_out, true, FP64, (Term){&fine->x, 1}, &(Output){.z = &fine->y}));
-  PetscCall(ExportVec(h->distribution, fine->y, column));
+  PetscCall(SpMV(x, fine->transfer->interpolation, (Term){unit_vector, 1}, NO_TERM));
+  PetscCall(VectorScaleOut(x, &h->scale_out, true, (Term){x, 1}, NULL));
+  PetscCall(ExportVec(distribution, x->data, column));
   PetscCall(VecGetOwnershipRange(column, &first, &end));
   PetscCall(VecGetArrayRead(column, &entry));
   for (PetscInt i = first; i < end; i++)
@@ -33,6 +35,7 @@ static PetscErrorCode AppendColumn(const Hierarchy *h, PetscInt j, Vec column, M
 /* Sets two levels up. The coarse matrix is the one that the last level's KSP gets. */
 static PetscErrorCode SetUpTwoLevels(Mat A, const char options[], Mat *P, Mat *coarse)
 {
+  RowDistribution *distribution;
   const Hierarchy *h;
   PetscInt rows, columns, all_columns;
   KSP ksp, last;
@@ -48,6 +51,7 @@ static PetscErrorCode SetUpTwoLevels(Mat A, const char options[], Mat *P, Mat *c
   PetscCall(KSPSetUp(ksp));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCYokeMGGetHierarchy(pc, &h));
+  PetscCall(PCYokeMGGetDistribution(pc, &distribution));
   PetscCheck(h && h->finest.transfer, PETSC_COMM_WORLD, PETSC_ERR_PLIB, "There is no second level");
   PetscCall(PCYokeMGGetCoarseSolve(pc, &last));
   PetscCall(KSPGetOperators(last, coarse, NULL));
@@ -58,7 +62,7 @@ static PetscErrorCode SetUpTwoLevels(Mat A, const char options[], Mat *P, Mat *c
   PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, rows, columns, PETSC_DETERMINE, all_columns, columns, NULL,
                          all_columns - columns, NULL, P));
   PetscCall(MatCreateVecs(A, &column, NULL));
-  for (PetscInt j = 0; j < all_columns; j++) PetscCall(AppendColumn(h, j, column, *P));
+  for (PetscInt j = 0; j < all_columns; j++) PetscCall(AppendColumn(h, distribution, j, column, *P));
   PetscCall(TestAssemble(*P));
   PetscCall(VecDestroy(&column));
   PetscCall(KSPDestroy(&ksp));

@@ -34,6 +34,8 @@ static PetscErrorCode Unplace(Mat *A, DeviceMat **device_mat, Arena **arena)
   PetscFunctionReturn(0);
 }
 
+static void ListCsr(const void *m, Visitor *visitor) { VisitCsr(visitor, m); }
+
 /* y = m x */
 static PetscErrorCode Apply(Arena *arena, CsrMatrix m, Precision precision, Vec x, Vec y)
 {
@@ -43,16 +45,15 @@ static PetscErrorCode Apply(Arena *arena, CsrMatrix m, Precision precision, Vec 
   PetscFunctionBeginUser;
   PetscCall(CsrUseHalo(arena, &halo, &m));
   SellStore(arena, arena, &m, NULL, precision, &op);
-  const PartArrays wide = PartArraysCreate(arena, m.rows->count, sizeof(double)),
-                   ones = PartArraysCreate(arena, m.rows->count, sizeof(double));
-  const PartArrays in = PartArraysCreate(arena, halo->width, PrecisionBytes(precision)),
-                   out = PartArraysCreate(arena, m.rows->count, PrecisionBytes(precision));
-  PetscCall(ImportVec(distribution, x, wide));
-  PetscCall(VectorCombine(m.rows, FP64, 1, NO_TERM, NO_TERM, &ones));
-  PetscCall(VectorScaleIn(m.rows, &ones, (Term){&wide, 1}, precision, &in));
-  PetscCall(SpMV(&op, precision, (Term){&in, 1}, NO_TERM, NO_TERM, NO_TERM, &out));
-  PetscCall(VectorScaleOut(m.rows, NULL, false, precision, (Term){&out, 1}, &(Output){.z = &wide}));
-  PetscCall(ExportVec(distribution, wide, y));
+  const DVec wide = VectorCreate(arena, m.rows, NULL, FP64), ones = VectorCreate(arena, m.rows, NULL, FP64);
+  const DVec in = VectorCreate(arena, m.rows, halo->width, precision),
+             out = VectorCreate(arena, m.rows, NULL, precision);
+  PetscCall(ImportVec(distribution, x, wide.data));
+  PetscCall(VectorSet(&ones, 1));
+  PetscCall(VectorScaleIn(&in, &ones, (Term){&wide, 1}));
+  PetscCall(SpMV(&out, &op, (Term){&in, 1}, NO_TERM));
+  PetscCall(VectorScaleOut(&wide, NULL, false, (Term){&out, 1}, NULL));
+  PetscCall(ExportVec(distribution, wide.data, y));
   PetscFunctionReturn(0);
 }
 
@@ -227,14 +228,17 @@ static PetscErrorCode CheckPacking(Mat A, double cpu_share, unsigned seed)
     const int64_t pattern = device_mat ? device_mat->pattern : 0;
     PetscCall(DeviceMatUpdate(distribution, A, &device_mat));
     EXPECT(!round || device_mat->pattern == pattern, "seed %u: the pattern was uploaded again", seed);
+    Checksum uploaded = {.is_taken = false};
+    ChecksumAudit(arena->team, ListCsr, &device_mat->matrix, &uploaded, AUDIT_TAKE);
     PetscCall(DeviceMatDropCsr(device_mat));
     FOR_PARTS (arena->team, p)
       EXPECT(!device_mat->matrix.part[p].colidx && !device_mat->matrix.part[p].values, "seed %u: both forms are held",
              seed);
     if (round == 1) continue;
     PetscCall(DeviceMatRestoreCsr(device_mat));
-    EXPECT(DeviceMatMatrixIsIntact(device_mat), "seed %u: other bits came back than were uploaded", seed);
-    PetscCall(ExpectSame(arena, &device_mat->matrix, A, "the unpacked mirror", seed));
+    EXPECT(ChecksumAudit(arena->team, ListCsr, &device_mat->matrix, &uploaded, AUDIT_COMPARE),
+           "seed %u: other bits came back than were uploaded", seed);
+    PetscCall(ExpectSame(arena, &device_mat->matrix, A, "the restored CSR form", seed));
     if (seed % 2) PetscCall(DeviceMatDropCsr(device_mat));
   }
   PetscCall(VecDestroy(&factor));

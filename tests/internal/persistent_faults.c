@@ -119,7 +119,7 @@ static PetscErrorCode DamageBetweenSolvesIsMended(void)
   KSP ksp;
 
   PetscFunctionBeginUser;
-  PetscCall(YokeSetRedundancy(YOKE_REDUNDANCY_NONE));
+  PetscCall(YokeSetRedundancy(YOKE_REDUNDANCY_CHECKSUM));
   PetscCall(TestSystemOnGrid(GRID, &system));
   PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE));
   const System *s = &((const Solver *)ksp->data)->system;
@@ -128,7 +128,7 @@ static PetscErrorCode DamageBetweenSolvesIsMended(void)
     PetscCall(ExpectFaults(ksp, 0, 0));
     if (k == 0) Damage(s->team, s->device_mat->exact.part[0].value, 100, FP64);
     if (k == 1) Damage(s->team, s->device_mat->exact.part[0].index, 3, FP32);
-    if (k == 2) Damage(s->team, s->hierarchy->finest.transfer->restriction.part[0].value, 5, FP32);
+    if (k == 2) Damage(s->team, s->hierarchy->finest.transfer->restriction[0].part[0].value, 5, FP32);
     PetscCall(TestSolve(ksp, &system, &outcome));
     EXPECT_SOLVED(outcome, 25);
     PetscCall(ExpectFaults(ksp, 1, 1));
@@ -146,17 +146,17 @@ static PetscErrorCode ANewSetUpKeepsNoDamage(void)
   KSP ksp;
 
   PetscFunctionBeginUser;
+  PetscCall(YokeSetRedundancy(YOKE_REDUNDANCY_TWICE));
   PetscCall(TestSystemOnGrid(GRID, &system));
   PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE));
   PetscCall(TestSolve(ksp, &system, &outcome));
   PetscCall(VecCopy(system.x, system.solution));
   const System *s = &((const Solver *)ksp->data)->system;
   for (int k = 0; k < 4; k++) {
-    if (k == 0) Damage(s->team, s->hierarchy->finest.transfer->restriction.part[0].value, 5, FP32);
+    if (k == 0) Damage(s->team, s->hierarchy->finest.transfer->restriction[0].part[0].value, 5, FP32);
     if (k == 1) Damage(s->team, s->device_mat->exact.part[0].index, 3, FP32);
     if (k == 2) Damage(s->team, s->device_mat->origins.present.at[0], 0, FP32);
-    if (k == 3) PetscCall(DeviceMatRestoreCsr(s->device_mat));
-    if (k == 3) Damage(s->team, s->device_mat->matrix.part[0].colidx, 2, FP32);
+    if (k == 3) Damage(s->team, s->device_mat->matrix.part[0].rowptr, 2, FP32);
     PetscCall(PetscObjectStateIncrease((PetscObject)system.A));
     PetscCall(TestSolve(ksp, &system, &outcome));
     EXPECT(outcome.reason > 0 && outcome.error == 0, "against the clean answer, %s", outcome.text);
@@ -199,6 +199,26 @@ static PetscErrorCode PetscsSolversGetSoundResults(void)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode DefaultsRunNoChecks(void)
+{
+  TestSystem system;
+  TestOutcome outcome;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(YokeSetRedundancy(YOKE_REDUNDANCY_NONE));
+  PetscCall(TestSystemOnGrid(GRID, &system));
+  PetscCall(TestSolver(system.A, system.A, &ksp, TEST_YOKE));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  const Solver *solver = ksp->data;
+  EXPECT(!solver->system.device_mat->checksum.is_taken && !solver->system.hierarchy->checksum.is_taken &&
+             !solver->recovery.checksum.is_taken && !solver->recovery.detector.team,
+         "the solve had a checksum or a detector");
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
 /* Told to take the next item, the second copy must differ. One that a compiler had merged with the first could not. */
 static PetscErrorCode InterleavedCopiesAreApart(void)
 {
@@ -226,4 +246,5 @@ static PetscErrorCode InterleavedCopiesAreApart(void)
 }
 
 TEST_MAIN(CASE(APersistentFaultDiverges), CASE(ALateFaultCostsOnlyTheLastStretch), CASE(DamageBetweenSolvesIsMended),
-          CASE(ANewSetUpKeepsNoDamage), CASE(PetscsSolversGetSoundResults), CASE(InterleavedCopiesAreApart))
+          CASE(ANewSetUpKeepsNoDamage), CASE(PetscsSolversGetSoundResults), CASE(DefaultsRunNoChecks),
+          CASE(InterleavedCopiesAreApart))

@@ -1,7 +1,7 @@
 /* Matrices whose rows the parts number anew.
    ranks: 1 3 */
 #include "accelerators.h"
-#include "ksp/cg/yokecg.h"
+#include "ksp/cg/data.h"
 #include "solves.h"
 
 #define GRID .points = {42, 40, 38}, .decades = 1

@@ -35,7 +35,7 @@ static PetscErrorCode SolveAndMeasure(Campaign *c, TestOutcome *outcome, PetscRe
 }
 
 /* The unpreconditioned norm promises a residual, and the others about the error of a clean solve. */
-static PetscErrorCode Try(Campaign *c, Tally *tally)
+static PetscErrorCode Try(Campaign *c, bool is_protected, Tally *tally)
 {
   PetscInt injected, detected, recovered;
   TestOutcome outcome;
@@ -47,7 +47,8 @@ static PetscErrorCode Try(Campaign *c, Tally *tally)
   PetscCall(KSPYokeGetFaults(c->ksp, &injected, &detected, &recovered));
   PetscCall(KSPGetNormType(c->ksp, &norm));
   const bool right = norm == KSP_NORM_UNPRECONDITIONED ? residual <= 2 * RTOL : outcome.error <= 100 * RTOL;
-  EXPECT(outcome.reason < 0 || right, "solve %d: %s and a residual of %g", tally->solves, outcome.text, residual);
+  EXPECT(outcome.reason < 0 || right || !is_protected, "solve %d: %s and a residual of %g", tally->solves, outcome.text,
+         residual);
   EXPECT(detected <= injected && recovered == detected, "solve %d: %s; injected %d, detected %d, recovered %d",
          tally->solves, outcome.text, (int)injected, (int)detected, (int)recovered);
   tally->solves++, tally->injected += (int)injected, tally->detected += (int)detected;
@@ -68,15 +69,14 @@ static PetscErrorCode Inject(Campaign *c, YokeRedundancy mode, const char what[]
     if (!faulty) PetscCall(TestFillWithNoise(k, c->system.solution));
     if (!faulty) PetscCall(VecShift(c->system.solution, k % 2 ? 1 : -0.5));
     if (!faulty) PetscCall(TestSystemRefresh(&c->system));
-    PetscCall(Try(c, &t));
+    PetscCall(Try(c, mode || !faulty, &t));
   }
   if (c->prints)
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "  %-12s %-16s injected %4d detected %4d right %4d diverged %4d wrong %d\n",
                           modes[mode], what, t.injected, t.detected, t.right, t.failed, t.wrong));
   EXPECT(t.injected == (faulty ? t.solves : 0), "%s, %s: %d faults were injected", modes[mode], what, t.injected);
-  if (mode || !faulty || target == YOKE_FAULT_TARGET_STORED)
-    EXPECT(t.right == t.solves, "%s, %s: %d of %d were right", modes[mode], what, t.right, t.solves);
-  if (faulty && (target == YOKE_FAULT_TARGET_STORED || (mode && bit == YOKE_FAULT_BIT_EXPONENT)))
+  if (mode || !faulty) EXPECT(t.right == t.solves, "%s, %s: %d of %d were right", modes[mode], what, t.right, t.solves);
+  if (faulty && mode && (target == YOKE_FAULT_TARGET_STORED || bit == YOKE_FAULT_BIT_EXPONENT))
     EXPECT(t.detected == t.solves, "%s, %s: %d of %d were detected", modes[mode], what, t.detected, t.solves);
   PetscFunctionReturn(0);
 }

@@ -1,19 +1,12 @@
 /* Kernels that find soft errors, and one that makes them. */
 #pragma once
-#include "sell.h"
+#include "redundant.h"
 
 /* A checksum is the sum of some 32-bit words, modulo this prime. So any one flipped bit changes it, the order does not,
    and the remainders of 2^32 items add up exactly in a double. */
 enum { CHECKSUM_PRIME = 2097143 };
 
 INLINE double Remainder(uint64_t words) { return (double)(uint32_t)(words % CHECKSUM_PRIME); }
-
-INLINE uint64_t WordsOf(double x)
-{
-  uint64_t bits;
-  memcpy(&bits, &x, sizeof bits);
-  return (bits >> 32) + (uint32_t)bits;
-}
 
 enum { SPANS = 8, PAGE_ITEMS = 32, PAGE_WORDS = PAGE_ITEMS * 32 };
 
@@ -46,36 +39,6 @@ INLINE void SumWords(const SumWordsArgs *k, int i, double sum[SUMS])
   else
     for (int at = i % PAGE_ITEMS; at < left; at += PAGE_ITEMS) total += word[at];
   sum[0] += Remainder(total) + (i || !k->before ? 0 : *k->before);
-}
-
-/* r = b - m x in double. Sums the remainders of all m's arrays and of b, as it reads them. Item i is a lane of a slice,
-   with a row or not. */
-typedef struct {
-  Sell m;
-  const double *b, *x;
-  double *r;
-} AuditedResidualArgs;
-
-INLINE void AuditedResidualItem(const AuditedResidualArgs *k, int i, Work *work)
-{
-  const Sell *m = &k->m;
-  const SellRow r = SellRowAt(m, i);
-  const int *steps = m->step_start + i / SLICE, *indices = m->index_start + i / SLICE;
-  uint64_t words = 0;
-  double product = 0;
-  for (int64_t step = 0; step < r.steps; step++) {
-    const double value = ((const double *)m->value)[PlaceOfStep(&r, step)];
-    const int column = ColumnOfStep(&r, step);
-    product += value * k->x[column];
-    words += WordsOf(value) + (r.banded ? 0 : (uint32_t)column);
-  }
-  for (int64_t step = 0; r.banded && step < indices[1] - indices[0]; step++)
-    words += (uint32_t)r.index[SLICE * step + r.lane];
-  if (r.lane == 0) words += (uint64_t)steps[1] + (uint64_t)indices[1];
-  if (i == 0) words += (uint64_t)steps[0] + (uint64_t)indices[0];
-  const double b = i < m->rows ? k->b[i] : 0;
-  if (i < m->rows) Put(work, 0, k->r, i, FP64, b - product);
-  work->sum[0] += Remainder(words + WordsOf(b));
 }
 
 /* The weights u of an algorithm-based check: at random, of either sign, and never small. */

@@ -50,7 +50,11 @@ typedef struct {
   double *root, *inverse;
 } SquareRootsArgs;
 
-INLINE void SquareRoots(const SquareRootsArgs *k, int i) { k->inverse[i] = 1 / (k->root[i] = sqrt(fabs(k->x[i]))); }
+INLINE void SquareRoots(const SquareRootsArgs *k, int i)
+{
+  k->root[i] = sqrt(fabs(k->x[i]));
+  k->inverse[i] = 1 / k->root[i];
+}
 
 /* y = factor * weight * x, rounded to the precision of y. */
 typedef struct {
@@ -121,20 +125,27 @@ INLINE void ScaledNormsItem(const ScaledNormsArgs *k, int i, Work *work)
   sum[3] += (u - x) * (u - x);
 }
 
-/* A step of CG: x += alpha p, r -= alpha w, and r.r. Moves 48 bytes an entry. */
+/* A step of CG: x += alpha p, r -= alpha w, and r.r. Moves six numbers an entry. */
 typedef struct {
-  double *x, *r;
-  const double *p, *w;
+  Precision precision;
+  void *x, *r;
+  const void *p, *w;
   double alpha;
 } CGUpdateArgs;
 
+INLINE void CGUpdateIn(Precision precision, const CGUpdateArgs *k, int i, Work *work)
+{
+  const double x = Load(k->x, i, precision) + k->alpha * Load(k->p, i, precision);
+  const double r = Load(k->r, i, precision) - k->alpha * Load(k->w, i, precision);
+  Put(work, 0, k->x, i, precision, x);
+  Put(work, 1, k->r, i, precision, r);
+  work->sum[0] += r * r;
+}
+
 INLINE void CGUpdateItem(const CGUpdateArgs *k, int i, Work *work)
 {
-  double *sum = work->sum;
-  const double x = k->x[i] + k->alpha * k->p[i], r = k->r[i] - k->alpha * k->w[i];
-  Put(work, 0, k->x, i, FP64, x);
-  Put(work, 1, k->r, i, FP64, r);
-  sum[0] += r * r;
+  if (k->precision == FP32) CGUpdateIn(FP32, k, i, work);
+  else CGUpdateIn(FP64, k, i, work);
 }
 
 /* A step of Gram-Schmidt, in one pass over w: adds the terms to it, and sums its products with the next vectors. So

@@ -12,7 +12,8 @@
 
 static PetscErrorCode Forget(Balancer *b)
 {
-  b->predicted = b->expected = 0, b->drifted = b->must_save = false;
+  b->predicted = b->expected = 0;
+  b->drifted = b->must_save = false;
   return ArenaClose(&b->arena);
 }
 
@@ -107,11 +108,13 @@ static PetscErrorCode Place(Balancer *b, System *s, Mat pmat, const SplitOptions
   PetscCall(Forget(b));
   PetscCall(SystemUnload(s));
   PetscCall(PetscFree(b->loaded));
-  b->has_read = false, b->level_log.count = 0;
+  b->has_read = false;
+  b->level_log.count = 0;
   if (*b->files.load) PetscCall(BalancerLoad(b, s));
   if (b->loaded) AdoptRates(s->team, b->loaded);
   PetscCall(DistributionChoose(s->team, pmat, options, &s->distribution));
-  b->placed = *options, b->has_read = true;
+  b->placed = *options;
+  b->has_read = true;
   PetscCall(b->loaded ? Follow(b->loaded, s, pmat) : Refine(s, pmat, MIN_TIMED_GAIN, &moved));
   PetscFunctionReturn(0);
 }
@@ -186,28 +189,24 @@ PetscErrorCode BalancerSetUp(Balancer *b, System *s)
   if (!fits || !b->has_read || !SameSplitOptions(&options, &b->placed)) PetscCall(Place(b, s, pmat, &options));
   else if (b->drifted && !(reuse && options.multigrid)) PetscCall(Rebalance(b, s, pmat));
   b->level_log.recalls = b->loaded;
-  UseLevelLog(&b->level_log);
+  PetscCall(PCYokeMGSetLevelLog(s->ksp->pc, &b->level_log));
   const PetscErrorCode error = DistributionTry(pmat, &s->distribution, SetUpOnDistribution, Unload, s);
-  UseLevelLog(NULL);
+  PetscCall(PCYokeMGSetLevelLog(s->ksp->pc, NULL));
   PetscCall(error);
   if (s->pattern != pattern) PetscCall(Forget(b));
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode TimeIteration(Balancer *b, System *s, PetscErrorCode (*iteration)(void *))
+static PetscErrorCode TimeIteration(Balancer *b, System *s)
 {
-  double share[MAX_DEVICES];
-
   PetscFunctionBegin;
-  PetscCall(SystemRandomize(s));
-  LayoutShares(s->layout, share);
-  PetscCall(ProfileDryRun(b->arena, iteration, s, share, s->ksp->view || *b->files.save ? 0.2 : 0.02, &b->profile));
+  PetscCall(ProfileSystem(b->arena, s, s->ksp->view || *b->files.save ? 0.2 : 0.02, &b->profile));
   b->must_save = *b->files.save;
   PetscFunctionReturn(0);
 }
 
 /* Loaded phases set no expectation, since they may be another problem's. */
-PetscErrorCode BalancerPredict(Balancer *b, System *s, PetscErrorCode (*iteration)(void *))
+PetscErrorCode BalancerPredict(Balancer *b, System *s)
 {
   const bool on_parts = !s->petsc_preconditions && !SystemMultipliesInPetsc(s), saves = *b->files.save;
   const bool recalls = b->loaded && !saves;
@@ -223,7 +222,7 @@ PetscErrorCode BalancerPredict(Balancer *b, System *s, PetscErrorCode (*iteratio
   if (!s->distribution->split.modelled && !s->ksp->view && !saves && !recalls) PetscFunctionReturn(0);
   PetscCall(Forget(b));
   PetscCall(ArenaCreate(s->team, &b->arena));
-  PetscCall(recalls ? BalancerAdoptProfile(b, s) : TimeIteration(b, s, iteration));
+  PetscCall(recalls ? BalancerAdoptProfile(b, s) : TimeIteration(b, s));
   const Iteration model = ProfileIteration(s->team, &b->profile, b->placed.model);
   b->predicted = ModelTime(&model, b->profile.share);
   if (!recalls) b->expected = b->predicted;

@@ -1,34 +1,59 @@
 #include "calibration.h"
-#include "sys/timing/profile.h"
 
 typedef struct {
   System *s;
-  SellMatrix level; /* Amat as a level of multigrid, if that is the preconditioner */
-  PartArrays inverse_diagonal, x, y;
-} Trial;
+  LinOp a, m;
+  SellMatrix level; /* if it has a halo, Amat as a level of multigrid */
+  DVec x, y;        /* that level's */
+} DryRun;
 
-/* An iteration with Jacobi's preconditioner, and one of a cycle's products. */
+/* The kernels and barriers of an iteration of CG, with a step of length 0 so that it can be repeated without end. */
 static PetscErrorCode Iterate(void *context)
 {
-  Trial *t = context;
-  System *s = t->s;
+  const DryRun *run = context;
+  System *s = run->s;
   double unused;
 
   PetscFunctionBegin;
-  PetscCall(VectorScaleOut(s->layout, &t->inverse_diagonal, false, FP64, (Term){&s->r, 1},
-                           &(Output){.z = &s->z, .r = &s->r, .w = &s->w}));
-  PetscCall(VectorCombine(s->layout, FP64, 0, (Term){&s->z, 1}, (Term){&s->p, 0.5}, &s->p));
-  PetscCall(SpMVDot(&s->device_mat->exact, &s->p, NO_TERM, &s->w, &unused));
-  PetscCall(VectorAdvance(s->layout, 0, &s->p, &s->w, &s->x, &s->r, &unused));
-  ProfileLabel(s->team, "level", 0);
-  if (t->level.halo) PetscCall(SpMV(&t->level, FP32, (Term){&t->x, 1}, (Term){&t->x, 1}, NO_TERM, NO_TERM, &t->y));
+  ProfileLabel(s->team, "preconditioner", -1);
+  PetscCall(LinOpApply(&run->m, &s->r, &s->z, &(DotProducts){.u = &s->r, .v = &s->w}));
+  ProfileLabel(s->team, "direction", -1);
+  PetscCall(VectorAXPBY(&s->p, (Term){&s->z, 1}, (Term){&s->p, 0.5}));
+  ProfileLabel(s->team, "product", -1);
+  PetscCall(LinOpApply(&run->a, &s->p, &s->w, &(DotProducts){.u = &s->p}));
+  ProfileLabel(s->team, "update", -1);
+  PetscCall(VectorCGUpdate(&s->x, &s->r, 0, &s->p, &s->w, &unused));
+  if (run->level.halo) PetscCall(SpMV(&run->y, &run->level, (Term){&run->x, 1}, (Term){&run->x, 1}));
   PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Time(Arena *arena, DryRun *run, double seconds, Profile *profile)
+{
+  System *s = run->s;
+  const DVec *read[] = {&s->x, &s->r, &s->p, &s->w};
+  double share[MAX_DEVICES];
+
+  PetscFunctionBegin;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(read); k++) PetscCall(VectorRandomize(read[k], 0, NULL));
+  PetscCall(LinOpApply(&run->m, &s->r, &s->z, &(DotProducts){.u = &s->r})); /* the first one has a reduction more */
+  LayoutShares(s->layout, share);
+  PetscCall(ProfileDryRun(arena, Iterate, run, share, seconds, profile));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode ProfileSystem(Arena *arena, System *s, double seconds, Profile *profile)
+{
+  return Time(arena, &(DryRun){.s = s, .a = s->a, .m = s->m}, seconds, profile);
 }
 
 static void Multiply(Phase *phase, double factor)
 {
-  for (int d = 0; d < MAX_DEVICES; d++) phase->latency[d] *= factor, phase->whole[d] *= factor;
-  phase->link *= factor, phase->barrier *= factor;
+  for (int d = 0; d < MAX_DEVICES; d++) {
+    phase->latency[d] *= factor;
+    phase->whole[d] *= factor;
+  }
+  phase->link *= factor;
+  phase->barrier *= factor;
 }
 
 static void WeighSetUp(const Team *team, const Split *split, Iteration iteration, Split *better, double *gain)
@@ -41,32 +66,32 @@ static void WeighSetUp(const Team *team, const Split *split, Iteration iteration
   if (!without.modelled || split->share[cpu] == 0 ||
       (better->share[cpu] > 0 && *gain > MIN_MULTIGRID_GAIN * gain_without))
     return;
-  *better = without, *gain = MIN_MULTIGRID_GAIN * gain_without;
+  *better = without;
+  *gain = MIN_MULTIGRID_GAIN * gain_without;
 }
 
-/* The CPU takes some four runs to fill its caches, so the rehearsal has time for about a dozen. */
+/* The CPU takes some four runs to fill its caches, so the dry run has time for about a dozen. It takes Jacobi for the
+ * preconditioner, and adds one of a cycle's products. */
 PetscErrorCode Calibrate(System *s, Split *better, double *gain)
 {
   const Split *split = &s->distribution->split;
-  const SellMatrix *a = &s->device_mat->exact;
-  double share[MAX_DEVICES];
-  Trial trial = {.s = s};
+  SellMatrix *a = &s->device_mat->exact;
   Profile profile;
   Arena *work;
 
   PetscFunctionBegin;
   PetscCall(ArenaOpen(s->arena, &work));
-  PetscCall(SystemRandomize(s));
-  trial.inverse_diagonal = PartArraysCreate(work, s->layout->count, sizeof(double));
-  SellInvertDiagonal(a, &trial.inverse_diagonal);
+  DVec jacobi = VectorCreate(work, s->layout, NULL, FP64);
+  DryRun run = {.s = s, .a = LinOpFromSell(a), .m = LinOpFromDiagonal(&jacobi)};
+  SellInvertDiagonal(a, &jacobi);
   if (split->options.multigrid) {
-    SellScaledCopy(work, a, a->halo, &(Scaling){.left = trial.inverse_diagonal}, FP32, &trial.level);
-    trial.x = PartArraysCreate(work, a->halo->width, sizeof(float)),
-    trial.y = PartArraysCreate(work, s->layout->count, sizeof(float));
-    PetscCall(VectorRandomize(s->layout, FP32, 0, NULL, &trial.x));
+    SellScaledCopy(work, a, a->halo, &(Scaling){.left = jacobi.data}, FP32, &run.level);
+    run.level.phase = "level";
+    run.x = VectorCreate(work, s->layout, a->halo->width, FP32);
+    run.y = VectorCreate(work, s->layout, NULL, FP32);
+    PetscCall(VectorRandomize(&run.x, 0, NULL));
   }
-  LayoutShares(s->layout, share);
-  PetscCall(ProfileDryRun(work, Iterate, &trial, share, split->options.multigrid ? 0.1 : 0.04, &profile));
+  PetscCall(Time(work, &run, split->options.multigrid ? 0.1 : 0.04, &profile));
   for (int k = 0; k < profile.count; k++)
     if (profile.label[k].level == 0) Multiply(&profile.phase[k], CYCLE_PRODUCTS);
   ModelDoubtCpu(s->team->device_count - 1, profile.count, profile.phase);

@@ -1,106 +1,52 @@
-/* Flexible preconditioned conjugate gradients. The direction takes Polak and Ribière's beta, which tolerates a
-   preconditioner that rounding has made slightly unsymmetric and nonlinear. Tests and reasons are those of KSPCG. */
-#include "steps.h"
-#include "yokecg.h"
-#include <float.h>
+#include "cg.h"
 
-/* With no test the recurrence goes on falling until its products underflow. */
-static bool HasVanished(const Recurrence *k)
+PetscErrorCode CGPrecondition(CG *cg)
 {
-  const double nearly_underflows = DBL_MIN / DBL_EPSILON / DBL_EPSILON;
-  const double z_dot_r = fabs(k->z.z_dot_r);
-  const bool tests_nothing = k->ksp->normtype == KSP_NORM_NONE || k->ksp->converged == KSPConvergedSkip;
-  if (k->has_direction && tests_nothing && z_dot_r < nearly_underflows) return true;
-  return z_dot_r == 0 && (k->ksp->normtype == KSP_NORM_UNPRECONDITIONED ? k->r_dot_r : k->z.z_dot_z) == 0;
-}
-
-/* One iteration. It sets ksp->reason if it cannot be done. */
-static PetscErrorCode Step(Recurrence *k, Lanczos *lanczos)
-{
-  KSP ksp = k->ksp;
-  System *s = k->s;
-  const double last_p_dot_w = k->has_direction ? k->p_dot_w : 0;
-
   PetscFunctionBegin;
-  PetscCall(RecurrencePrecondition(k));
-  const double z_dot_r = k->z.z_dot_r, beta = k->has_direction ? -k->z.z_dot_w / k->p_dot_w : 0;
-  KSPCheckDot(ksp, z_dot_r);
-  ksp->its++;
-  if (HasVanished(k)) ksp->reason = KSP_CONVERGED_ATOL;
-  else if (z_dot_r == 0 || (k->has_direction && RecurrenceHasTurned(k, z_dot_r, k->last_z_dot_r)))
-    SolverDiverge(k->solver, KSP_DIVERGED_INDEFINITE_PC, "the preconditioner is indefinite or unsymmetric");
-  if (ksp->reason) PetscFunctionReturn(0);
-
-  PetscCall(
-      VectorCombine(s->layout, FP64, 0, (Term){&s->z, 1}, k->has_direction ? (Term){&s->p, beta} : NO_TERM, &s->p));
-  PetscCall(RecurrenceMultiply(k, last_p_dot_w));
-  KSPCheckDot(ksp, k->p_dot_w);
-  if (k->p_dot_w == 0 || RecurrenceHasTurned(k, k->p_dot_w, last_p_dot_w)) {
-    SolverDiverge(k->solver, KSP_DIVERGED_INDEFINITE_MAT, "the matrix is indefinite or unsymmetric");
-    PetscFunctionReturn(0);
-  }
-
-  const double alpha = z_dot_r / k->p_dot_w;
-  PetscCall(RecurrenceAdvance(k, alpha));
-  if (ksp->calc_sings) PetscCall(LanczosAdd(lanczos, alpha, k->has_direction ? z_dot_r / k->last_z_dot_r : 0));
-  k->last_z_dot_r = z_dot_r;
-  k->has_direction = true;
+  if (cg->has_z) PetscFunctionReturn(0);
+  cg->z_dots = (DotProducts){.u = cg->k.r, .v = cg->has_direction ? cg->w : NULL, .needs_norm = cg->needs_z_norm};
+  PetscCall(LinOpApply(cg->k.m, cg->k.r, cg->z, &cg->z_dots));
+  cg->has_z = true;
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Report(Recurrence *k)
+/* For a definite system r.z and p.Ap are never zero, and keep their signs. */
+static KrylovStatus Check(const CG *cg, double now, double before, KrylovStatus if_indefinite)
 {
-  KSP ksp = k->ksp;
-  const bool due = !ksp->its || ksp->its >= ksp->chknorm || ksp->normtype == KSP_NORM_NATURAL;
-  const KSPNormType type = due ? ksp->normtype : KSP_NORM_NONE;
-  double square = type == KSP_NORM_UNPRECONDITIONED ? k->r_dot_r : 0;
-
-  PetscFunctionBegin;
-  if (type == KSP_NORM_PRECONDITIONED || type == KSP_NORM_NATURAL) {
-    PetscCall(RecurrencePrecondition(k));
-    square = type == KSP_NORM_NATURAL ? fabs(k->z.z_dot_r) : k->z.z_dot_z;
-  }
-  const double begin = MPI_Wtime();
-  PetscCall(SolverReport(k->solver, sqrt(square)));
-  k->aside += MPI_Wtime() - begin;
-  PetscFunctionReturn(0);
+  const bool changed_sign = cg->has_direction && !cg->allows_both_signs && (now < 0) != (before < 0);
+  if (!isfinite(now)) return KRYLOV_NOT_FINITE;
+  return now == 0 || changed_sign ? if_indefinite : KRYLOV_ITERATING;
 }
 
-PetscErrorCode RunConjugateGradients(void *context)
+/* Polak and Ribière's beta, -z.Ap / p.Ap, bears a preconditioner that rounding has made slightly unsymmetric and
+   nonlinear (Notay, 2000). */
+PetscErrorCode CGSolve(CG *cg)
 {
-  KSP_YokeCG *cg = context;
-  KSP ksp = cg->solver.system.ksp;
-  Recurrence k;
+  Krylov *k = &cg->k;
 
   PetscFunctionBegin;
-  cg->lanczos.size = cg->restarts = 0;
-  PetscCall(RecurrenceBegin(&cg->solver, &k));
-  PetscCall(Report(&k));
-  const double begin = MPI_Wtime() - k.aside;
-  while (!ksp->reason && ksp->its < ksp->max_it) {
-    PetscCall(Step(&k, &cg->lanczos));
-    if (!ksp->reason) PetscCall(Report(&k));
-    if (ksp->reason || ksp->its == ksp->max_it) PetscCall(RecurrenceConfirm(&k, &cg->restarts));
+  while (!k->status) {
+    PetscCall(CGPrecondition(cg)); /* z = M r */
+    const double rho = cg->z_dots.y_dot_u;
+    k->status = fabs(rho) <= cg->least_rho ? KRYLOV_VANISHED : Check(cg, rho, cg->rho, KRYLOV_INDEFINITE_PC);
+    if (k->status) break;
+
+    const Term beta_p = cg->has_direction ? (Term){cg->p, -cg->z_dots.y_dot_v / cg->p_dot_w} : NO_TERM;
+    DotProducts w_dots = {.u = cg->p};
+    PetscCall(VectorAXPBY(cg->p, (Term){cg->z, 1}, beta_p)); /* p = z + beta p */
+    PetscCall(LinOpApply(k->a, cg->p, cg->w, &w_dots));      /* w = A p */
+    k->status = Check(cg, w_dots.y_dot_u, cg->p_dot_w, KRYLOV_INDEFINITE_MAT);
+    if (k->status) break;
+
+    cg->rho_ratio = cg->has_direction ? rho / cg->rho : 0;
+    cg->rho = rho;
+    cg->p_dot_w = w_dots.y_dot_u;
+    cg->alpha = rho / cg->p_dot_w;
+    PetscCall(VectorCGUpdate(k->x, k->r, cg->alpha, cg->p, cg->w, &k->r_dot_r)); /* x += alpha p, r -= alpha w */
+    cg->has_direction = true;
+    cg->has_z = false;
+    k->iterations++;
+    PetscCall(k->test(k));
   }
-  if (!ksp->reason) ksp->reason = KSP_DIVERGED_ITS;
-  if (!cg->solver.recovery.faults.detected && !cg->solver.recovery.detector.has_fault)
-    PetscCall(BalancerNoteSolve(&cg->solver.balancer, k.s, MPI_Wtime() - k.aside - begin));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode RehearseIteration(void *system)
-{
-  System *s = system;
-  double unused;
-
-  PetscFunctionBegin;
-  ProfileLabel(s->team, "preconditioner", -1);
-  PetscCall(SystemPrecondition(s, &s->r, 1, &(Output){.z = &s->z, .r = &s->r, .w = &s->w}));
-  ProfileLabel(s->team, "direction", -1);
-  PetscCall(VectorCombine(s->layout, FP64, 0, (Term){&s->z, 1}, (Term){&s->p, 0.5}, &s->p));
-  ProfileLabel(s->team, "product", -1);
-  PetscCall(SystemMultiply(s, &s->p, &s->w, &unused));
-  ProfileLabel(s->team, "update", -1);
-  PetscCall(VectorAdvance(s->layout, 0, &s->p, &s->w, &s->x, &s->r, &unused));
   PetscFunctionReturn(0);
 }

@@ -4,7 +4,10 @@
 PetscErrorCode LanczosAdd(Lanczos *l, double alpha, double beta)
 {
   PetscFunctionBegin;
-  if (beta == 0) l->size = 0, l->last_alpha = 1;
+  if (beta == 0) {
+    l->size = 0;
+    l->last_alpha = 1;
+  }
   if (l->size == l->capacity) {
     l->capacity = 2 * l->capacity + 32;
     PetscCall(PetscRealloc(l->capacity * sizeof *l->row, &l->row));
@@ -22,7 +25,10 @@ PetscErrorCode LanczosEigenvalues(const Lanczos *l, double values[])
   PetscFunctionBegin;
   if (!l->size) PetscFunctionReturn(0);
   PetscCall(PetscMalloc1(l->size, &beside));
-  for (PetscInt i = 0; i < l->size; i++) values[i] = l->row[i][0], beside[i] = l->row[i][1];
+  for (PetscInt i = 0; i < l->size; i++) {
+    values[i] = l->row[i][0];
+    beside[i] = l->row[i][1];
+  }
   PetscCall(TridiagonalEigenvalues(l->size, values, beside + 1));
   PetscCall(PetscFree(beside));
   PetscFunctionReturn(0);

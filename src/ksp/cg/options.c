@@ -1,8 +1,8 @@
 /* KSPYOKECG's options, and its calls in yoke.h. */
 #include "model/replace.h"
-#include "view/live_view.h"
+#include "ksp/balance/cpu_share.h"
 #include "sys/options.h"
-#include "yokecg.h"
+#include "data.h"
 #include <string.h>
 
 PetscErrorCode KSPYokeCGSetCPUShare(KSP ksp, PetscReal share)
@@ -11,7 +11,7 @@ PetscErrorCode KSPYokeCGSetCPUShare(KSP ksp, PetscReal share)
 
   PetscFunctionBegin;
   PetscCall(KSPYokeCGGetData(ksp, &cg));
-  PetscCall(SolverSetCPUShare(ksp, cg ? &cg->solver : NULL, share));
+  PetscCall(BalancerSetCPUShare(ksp, cg ? &cg->solver.balancer : NULL, share));
   PetscFunctionReturn(0);
 }
 
@@ -83,11 +83,12 @@ PetscErrorCode KSPSetFromOptions_YokeCG(KSP ksp, OptionItems PetscOptionsObject)
 
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "Yoke's conjugate gradients");
-  PetscCall(SolverReadCPUShare(solver, PetscOptionsObject, "-ksp_yokecg_cpu_share", "KSPYokeCGSetCPUShare"));
+  PetscCall(BalancerReadCPUShare(ksp, &solver->balancer, PetscOptionsObject, "-ksp_yokecg_cpu_share",
+                                 "KSPYokeCGSetCPUShare"));
   PetscCall(PetscOptionsEList("-ksp_yokecg_model", "The cost model that chooses the shares", "KSPYokeCGSetModel",
                               models, 2, models[model], &model, NULL));
   PetscCall(ReadFiles(ksp, PetscOptionsObject, &solver->balancer.files));
-  PetscCall(LiveViewSetFromOptions(ksp, PetscOptionsObject));
+  PetscCall(read_view_options(ksp, PetscOptionsObject));
   PetscOptionsHeadEnd();
   PetscCall(KSPYokeCGSetModel(ksp, (KSPYokeCGModel)model));
   PetscFunctionReturn(0);

@@ -1,10 +1,8 @@
-/* KSPYOKECG: PETSc's contract for a Krylov method, around the iteration in cg.c. */
+/* KSPYOKECG: PETSc's contract for a Krylov method, around the iteration in solve.c. */
 #include "yokecg.h"
+#include "data.h"
 
-static PetscErrorCode KSPSolve_YokeCG(KSP ksp)
-{
-  return SolverSolve(ksp->data, RunConjugateGradients, RehearseIteration);
-}
+static PetscErrorCode KSPSolve_YokeCG(KSP ksp) { return SolverSolve(ksp->data, IterateYokeCG); }
 
 static PetscErrorCode KSPComputeEigenvalues_YokeCG(KSP ksp, PetscInt room, PetscReal real[], PetscReal imaginary[],
                                                    PetscInt *count)
@@ -30,7 +28,8 @@ static PetscErrorCode KSPComputeExtremeSingularValues_YokeCG(KSP ksp, PetscReal 
   if (!lanczos->size) PetscFunctionReturn(0);
   PetscCall(PetscMalloc1(lanczos->size, &values));
   PetscCall(LanczosEigenvalues(lanczos, values));
-  *smallest = values[0], *largest = values[lanczos->size - 1];
+  *smallest = values[0];
+  *largest = values[lanczos->size - 1];
   PetscCall(PetscFree(values));
   PetscFunctionReturn(0);
 }
@@ -44,10 +43,10 @@ static PetscErrorCode KSPView_YokeCG(KSP ksp, PetscViewer viewer)
   PetscCall(SolverView(&cg->solver, viewer, &more));
   if (more && cg->restarts)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  restarts after a drift from b - Ax: %d\n", cg->restarts));
-  if (more && cg->solver.system.widened_at)
+  if (more && cg->promoted_at)
     PetscCall(PetscViewerASCIIPrintf(
         viewer, "  precision raised after iteration %" PetscInt_FMT ": the cycle's vectors are doubles\n",
-        cg->solver.system.widened_at));
+        cg->promoted_at));
   PetscFunctionReturn(0);
 }
 
@@ -76,7 +75,7 @@ PetscErrorCode KSPCreate_YokeCG(KSP ksp)
   PetscFunctionBegin;
   PetscCall(PetscNew(&cg));
   SolverInstall(ksp, &cg->solver);
-  cg->solver.wants_symmetry = true;
+  cg->solver.is_cg = true;
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_PRECONDITIONED, PC_LEFT, 3));
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_UNPRECONDITIONED, PC_LEFT, 2));
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NATURAL, PC_LEFT, 2));

@@ -1,131 +1,157 @@
 #include "inner.h"
+#include "ksp/cg/cg.h"
+#include "ksp/gmres/gmres.h"
 #include "pc/mg/yokemg.h"
+#include "sys/faults/detector.h"
+#include "sys/log.h"
 #include <float.h>
+
+enum { MAX_RESTART = 1000 };
+
+/* The system's preconditioner, between the scales. */
+static PetscErrorCode PreconditionUnscaled(void *context, const DVec *r, const DVec *z, DotProducts *dots)
+{
+  const Inner *inner = context;
+  const System *s = inner->system;
+
+  PetscFunctionBegin;
+  PetscCall(VectorScaleOut(&s->r, &inner->inverse_scale, false, (Term){r, 1}, NULL));
+  PetscCall(LinOpApply(&s->m, &s->r, &s->z, NULL));
+  PetscCall(VectorScaleIn(z, &inner->inverse_scale, (Term){&s->z, 1}));
+  if (dots) PetscCall(VectorDots(z, dots));
+  PetscFunctionReturn(0);
+}
 
 /* With no hierarchy to take a scale from, the matrix gets a unit diagonal. */
 static void ScaleByDiagonal(Inner *inner)
 {
-  const Layout *layout = inner->layout;
-  inner->scale_in = inner->scale_out = PartArraysCreate(inner->arena, layout->count, sizeof(double));
-  inner->inverse_scale = PartArraysCreate(inner->arena, layout->count, sizeof(double));
-  SellInvertDiagonal(&inner->system->device_mat->exact, &inner->scale_in);
+  const Layout *layout = inner->system->layout;
+  inner->scale = VectorCreate(inner->arena, layout, NULL, FP64);
+  inner->inverse_scale = VectorCreate(inner->arena, layout, NULL, FP64);
+  SellInvertDiagonal(&inner->system->device_mat->exact, &inner->scale);
   FOR_PARTS (layout->team, p)
-    RUN(layout->team, p, SquareRoots, layout->count[p], .x = inner->scale_in.at[p], .root = inner->scale_in.at[p],
+    RUN(layout->team, p, SquareRoots, layout->count[p], .x = inner->scale.at[p], .root = inner->scale.at[p],
         .inverse = inner->inverse_scale.at[p]);
+  inner->scale_in = inner->scale_out = &inner->scale;
+  inner->m = (LinOp){PreconditionUnscaled, inner, NULL};
 }
 
-static PetscErrorCode StoreMatrix(Inner *inner)
+static PetscErrorCode ScaleOperators(Inner *inner)
 {
-  const DeviceMat *device_mat = inner->system->device_mat;
-  const Hierarchy *h = inner->hierarchy;
-  Scaling scaling = {.left = inner->scale_in};
+  const System *s = inner->system;
+  const SellMatrix *exact = &s->device_mat->exact;
+  ScaledOp cycle;
 
   PetscFunctionBegin;
-  if (h && h->version == device_mat->version && !h->finest.end && !h->boundary.had_columns &&
-      h->method.precision == inner->precision) {
-    inner->a = &h->finest.a[0];
+  if (SystemHasCycle(s)) {
+    if (s->hierarchy->options.precision == FP64) inner->precision = FP64;
+    PetscCall(PCYokeMGGetCycle(s->ksp->pc, inner->precision, false, &cycle));
+    inner->cycle = (LoggedOp){cycle.inner, events.cycle};
+    inner->m = LinOpFromLogged(&inner->cycle);
+    inner->scale_in = cycle.scale_in;
+    inner->scale_out = cycle.scale_out;
+    if (PCYokeMGGetFinestMatrix(s->ksp->pc, s->device_mat->version, inner->precision, &inner->a))
+      PetscFunctionReturn(0);
   } else {
-    PetscCall(HaloExtend(inner->arena, device_mat->matrix.halo, inner->scale_out, &scaling.right));
-    SellScaledCopy(inner->arena, &device_mat->exact, device_mat->exact.halo, &scaling, inner->precision, &inner->own);
-    inner->a = &inner->own;
+    ScaleByDiagonal(inner);
   }
+  Scaling scaling = {.left = inner->scale_in->data};
+  PetscCall(HaloExtend(inner->arena, exact->halo, inner->scale_out->data, &scaling.right));
+  SellScaledCopy(inner->arena, exact, exact->halo, &scaling, inner->precision, &inner->own);
+  inner->a = LinOpFromSell(&inner->own);
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode InnerOpen(System *s, Precision precision, Inner *inner)
 {
   PetscFunctionBegin;
-  *inner = (Inner){.system = s, .layout = s->layout, .precision = FP64};
+  *inner = (Inner){.system = s, .precision = SystemMultipliesInPetsc(s) ? FP64 : precision, .a = s->a, .m = s->m};
   PetscCall(ArenaOpen(s->solve, &inner->arena));
-  PetscCall(HOST_ARRAY(inner->arena, INNER_VECTORS, &inner->vectors));
-  if (SystemMultipliesInPetsc(s)) PetscFunctionReturn(0);
-  inner->hierarchy = s->petsc_preconditions ? NULL : s->hierarchy;
-  inner->precision = inner->hierarchy && s->hierarchy->method.precision == FP64 ? FP64 : precision;
-  if (inner->hierarchy && inner->precision == FP64) PetscCall(PCYokeMGWiden(s->ksp->pc));
-  if (inner->hierarchy) inner->scale_in = inner->hierarchy->scale_in, inner->scale_out = inner->hierarchy->scale_out;
-  else ScaleByDiagonal(inner);
-  PetscCall(StoreMatrix(inner));
+  if (!SystemMultipliesInPetsc(s)) PetscCall(ScaleOperators(inner));
+  PetscCall(WorkspaceCreate(inner->arena, s->layout, inner->precision, &inner->a, &inner->m,
+                            2 + GMRESVectors(MAX_RESTART), &inner->workspace));
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode InnerClose(Inner *inner) { return ArenaClose(&inner->arena); }
 
-const PartArrays *InnerVector(const Inner *inner, int k)
-{
-  PartArrays *v = &inner->vectors[k];
-  if (!v->at[0])
-    *v = PartArraysCreate(inner->arena, inner->a ? inner->a->halo->width : inner->layout->count,
-                          PrecisionBytes(inner->precision));
-  return v;
-}
-
-/* A power of two brings the residual into float's range. */
-PetscErrorCode InnerLoad(Inner *inner)
-{
-  const PartArrays *scale = inner->a ? &inner->scale_in : NULL;
-  const PartArrays *r = &inner->system->r;
-  double norms[SUMS];
-
-  PetscFunctionBegin;
-  PetscCall(VectorScaledNorms(inner->layout, scale, r, NULL, norms));
-  inner->unit = isnormal(norms[0]) ? ldexp(1, ilogb(norms[0])) : 1;
-  const Term scaled = {r, 1 / inner->unit};
-  if (scale) PetscCall(VectorScaleIn(inner->layout, scale, scaled, inner->precision, InnerVector(inner, 0)));
-  else PetscCall(VectorCombine(inner->layout, FP64, 0, scaled, NO_TERM, InnerVector(inner, 0)));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode InnerCorrect(const Inner *inner, bool *finite)
-{
-  System *s = inner->system;
-  Output d = {.z = &s->z};
-
-  PetscFunctionBegin;
-  PetscCall(VectorScaleOut(s->layout, inner->a ? &inner->scale_out : NULL, true, inner->precision,
-                           (Term){InnerVector(inner, 1), inner->unit}, &d));
-  *finite = isfinite(d.z_sum);
-  if (!*finite) PetscFunctionReturn(0);
-  PetscCall(SystemRemoveNullSpace(s, &d));
-  PetscCall(VectorCombine(s->layout, FP64, 0, (Term){&s->x, 1}, (Term){&s->z, 1}, &s->x));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode InnerMultiply(const Inner *inner, const PartArrays *x, const PartArrays *y, double *dot)
-{
-  if (inner->a && inner->a != &inner->own) return HierarchyMultiply(inner->hierarchy, x, y, dot);
-  return inner->a ? SpMVDot(inner->a, x, NO_TERM, y, dot) : SystemMultiply(inner->system, x, y, dot);
-}
-
-PetscErrorCode InnerPrecondition(const Inner *inner, const PartArrays *r, const PartArrays *z)
-{
-  const PartArrays *weight = inner->a ? &inner->inverse_scale : NULL;
-  System *s = inner->system;
-
-  PetscFunctionBegin;
-  if (inner->hierarchy) {
-    PetscCall(HierarchyApplyScaled(inner->hierarchy, inner->precision, r, z));
-  } else {
-    PetscCall(VectorScaleOut(s->layout, weight, false, inner->precision, (Term){r, 1}, &(Output){.z = &s->r}));
-    PetscCall(SystemPrecondition(s, &s->r, 0, &(Output){.z = weight ? &s->z : z}));
-    if (weight) PetscCall(VectorScaleIn(s->layout, weight, (Term){&s->z, 1}, inner->precision, z));
-  }
-  PetscFunctionReturn(0);
-}
-
 /* Rounding errors add up like the terms of these sums, at random, so one unsymmetric row in millions still shows. */
 PetscErrorCode InnerIsSymmetric(const Inner *inner, bool *symmetric)
 {
-  const PartArrays *u = InnerVector(inner, 0), *v = InnerVector(inner, 1), *w = InnerVector(inner, 2);
-  const Precision precision = inner->precision;
-  double forward[SUMS], backward[SUMS], unused;
+  const DVec *u[3];
+  DotProducts dots[2];
 
   PetscFunctionBegin;
-  PetscCall(VectorRandomize(inner->layout, precision, 0, NULL, u));
-  PetscCall(VectorRandomize(inner->layout, precision, 1, NULL, v));
-  PetscCall(InnerMultiply(inner, u, w, &unused));
-  PetscCall(VectorDots(inner->layout, precision, w, v, NULL, forward));
-  PetscCall(InnerMultiply(inner, v, w, &unused));
-  PetscCall(VectorDots(inner->layout, precision, w, u, NULL, backward));
-  *symmetric = fabs(forward[1] - backward[1]) <= 10 * FLT_EPSILON * sqrt(forward[0] + backward[0]);
+  for (int k = 0; k < 3; k++) PetscCall(WorkspaceGet(&inner->workspace, k, &u[k]));
+  for (int k = 0; k < 2; k++) PetscCall(VectorRandomize(u[k], k, NULL));
+  for (int k = 0; k < 2; k++) {
+    dots[k] = (DotProducts){.u = u[1 - k], .needs_norm = true};
+    PetscCall(LinOpApply(&inner->a, u[k], u[2], &dots[k]));
+  }
+  *symmetric = fabs(dots[0].y_dot_u - dots[1].y_dot_u) <= 10 * FLT_EPSILON * sqrt(dots[0].y_dot_y + dots[1].y_dot_y);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Test(Krylov *k)
+{
+  const double runaway = 1e6;
+  InnerSolve *solve = k->context;
+  DetectorNextIteration(k->x->layout->team);
+  solve->reduction = sqrt(k->r_dot_r) / solve->first_norm;
+  if (!(solve->reduction < runaway)) k->status = KRYLOV_BREAKDOWN;
+  else if (solve->reduction <= solve->tolerance || k->iterations >= solve->max_iterations) k->status = KRYLOV_STOPPED;
+  return 0;
+}
+
+/* GMRES does not restart here: the next refinement does that, from the true residual. */
+static PetscErrorCode Solve(const Inner *inner, const DVec *r, const DVec *d, InnerSolve *solve)
+{
+  CG cg = {.k = {.a = &inner->a, .m = &inner->m, .x = d, .r = r, .test = Test, .context = solve}};
+  Krylov *k = &cg.k;
+
+  PetscFunctionBegin;
+  PetscCall(VectorSet(d, 0));
+  PetscCall(VectorNorm(r, &solve->first_norm));
+  solve->reduction = solve->first_norm == 0 ? 0 : 1;
+  if (solve->first_norm == 0) PetscFunctionReturn(0);
+  k->r_dot_r = solve->first_norm * solve->first_norm;
+  PetscCall(WorkspaceGet(&inner->workspace, 2, &cg.z));
+  PetscCall(WorkspaceGet(&inner->workspace, 3, &cg.w));
+  if (solve->type == KSP_YOKEIR_INNER_CG) {
+    PetscCall(WorkspaceGet(&inner->workspace, 4, &cg.p));
+    PetscCall(CGSolve(&cg));
+  } else if (solve->type == KSP_YOKEIR_INNER_GMRES) {
+    PetscCall(GMRESSolve(k, PetscMin(solve->max_iterations, MAX_RESTART), &inner->workspace, 2));
+  } else {
+    PetscCall(RichardsonSolve(k, cg.z, cg.w));
+  }
+  solve->iterations = k->iterations;
+  solve->broke_down = k->status != KRYLOV_ITERATING && k->status != KRYLOV_STOPPED;
+  PetscFunctionReturn(0);
+}
+
+/* A power of two brings the residual into float's range. */
+PetscErrorCode InnerCorrect(const Inner *inner, InnerSolve *solve)
+{
+  const System *s = inner->system;
+  DotProducts dots = {.needs_norm = true};
+  WeightedNorms norms;
+  const DVec *r, *d;
+
+  PetscFunctionBegin;
+  PetscCall(WorkspaceGet(&inner->workspace, 0, &r));
+  PetscCall(WorkspaceGet(&inner->workspace, 1, &d));
+  PetscCall(VectorWeightedNorms(inner->scale_in, &s->r, NULL, &norms));
+  const double unit = isnormal(norms.x_1) ? ldexp(1, ilogb(norms.x_1)) : 1;
+  if (inner->scale_in) PetscCall(VectorScaleIn(r, inner->scale_in, (Term){&s->r, 1 / unit}));
+  else PetscCall(VectorAXPBY(r, (Term){&s->r, 1 / unit}, NO_TERM));
+  PetscCall(Solve(inner, r, d, solve));
+  if (solve->broke_down && !(solve->reduction <= 1)) PetscFunctionReturn(0);
+
+  PetscCall(VectorScaleOut(&s->z, inner->scale_out, true, (Term){d, unit}, &dots));
+  solve->broke_down |= !isfinite(dots.sum);
+  if (!isfinite(dots.sum)) PetscFunctionReturn(0);
+  if (s->null_space.inner) PetscCall(RemoveNullSpace(&s->null_space, &s->z, &dots));
+  PetscCall(VectorAXPBY(&s->x, (Term){&s->x, 1}, (Term){&s->z, 1}));
   PetscFunctionReturn(0);
 }

@@ -1,7 +1,7 @@
 /* Iterative refinement: the residual and the update in double, the correction by an inner solver. */
-#include "ksp/drift.h"
+#include "ksp/residual_gap.h"
 #include "inner.h"
-#include "yokeir.h"
+#include "data.h"
 
 /* So many refinements in double that find no smaller residual end the solve. */
 enum { MAX_IDLE = 3 };
@@ -44,7 +44,7 @@ static PetscErrorCode ChooseSolver(State *k)
   PetscCall(Open(k, k->ir->options.precision == KSP_YOKEIR_PRECISION_DOUBLE ? FP64 : FP32));
   k->ir->record.type = k->ir->options.type;
   if (k->ir->options.type != KSP_YOKEIR_INNER_AUTO) PetscFunctionReturn(0);
-  if (k->inner.a && !k->inner.system->petsc_preconditions) PetscCall(InnerIsSymmetric(&k->inner, &symmetric));
+  if (k->inner.scale_in && !k->inner.system->petsc_preconditions) PetscCall(InnerIsSymmetric(&k->inner, &symmetric));
   k->ir->record.type = symmetric ? KSP_YOKEIR_INNER_CG : KSP_YOKEIR_INNER_GMRES;
   PetscFunctionReturn(0);
 }
@@ -57,25 +57,19 @@ static InnerSolve Plan(const State *k)
   const double usual = k->inner.precision == FP32 ? 1e-4 : 1e-10;
   const double needed = k->ksp->rnorm > 0 ? PetscMin(0.5 * k->ksp->ttol / k->ksp->rnorm, 0.5) : 0;
   const int most = k->ir->record.type == KSP_YOKEIR_INNER_GMRES ? 30 : 1000;
-  return (InnerSolve){.tolerance = PetscMax(o->rtol > 0 ? o->rtol : usual, needed),
-                      .most_iterations = o->max_it > 0 ? (int)PetscMin(o->max_it, INT_MAX) : most};
+  return (InnerSolve){.type = k->ir->record.type,
+                      .tolerance = PetscMax(o->rtol > 0 ? o->rtol : usual, needed),
+                      .max_iterations = o->max_it > 0 ? (int)PetscMin(o->max_it, INT_MAX) : most};
 }
 
 static PetscErrorCode Refine(State *k, InnerSolve *solve)
 {
-  static InnerSolver *const solvers[] = {[KSP_YOKEIR_INNER_CYCLES] = InnerCycles,
-                                         [KSP_YOKEIR_INNER_CG] = InnerConjugateGradients,
-                                         [KSP_YOKEIR_INNER_GMRES] = InnerGMRES};
   System *s = &k->ir->solver.system;
-  bool finite = false;
 
   PetscFunctionBegin;
-  PetscCall(InnerLoad(&k->inner));
-  PetscCall(solvers[k->ir->record.type](&k->inner, solve));
-  if (solve->reduction <= 1 || !solve->broke_down) PetscCall(InnerCorrect(&k->inner, &finite));
-  solve->broke_down |= !finite;
+  PetscCall(InnerCorrect(&k->inner, solve));
   k->ksp->its++;
-  PetscCall(SystemAuditedResidual(s, &s->r));
+  PetscCall(SystemResidual(s, &s->r));
   if (k->compensates) PetscCall(SystemCompensatedResidual(s));
   PetscCall(PetscInfo(k->ksp, "%d inner iterations, to a reduction of %g\n", solve->iterations, solve->reduction));
   k->ir->record.iterations += solve->iterations;
@@ -84,14 +78,15 @@ static PetscErrorCode Refine(State *k, InnerSolve *solve)
 
 static PetscErrorCode IsDownToRounding(System *s, bool *is)
 {
-  const PartArrays *weight;
-  double rounding = 0, sum[SUMS];
+  const DVec *weight;
+  WeightedNorms norms;
+  double rounding = 0;
 
   PetscFunctionBegin;
   PetscCall(EstimateRounding(s, true, &rounding));
   PetscCall(SystemInverseDiagonal(s, &s->p, &weight));
-  PetscCall(VectorScaledNorms(s->layout, weight, &s->r, &s->b, sum));
-  *is = sqrt(sum[1]) <= fmin(rounding, 0.1 * sqrt(sum[2]));
+  PetscCall(VectorWeightedNorms(weight, &s->r, &s->b, &norms));
+  *is = norms.x <= fmin(rounding, 0.1 * norms.u);
   PetscFunctionReturn(0);
 }
 
@@ -108,7 +103,6 @@ static PetscErrorCode BeginCompensating(State *k)
 static PetscErrorCode GiveUp(const State *k)
 {
   Solver *solver = &k->ir->solver;
-  const bool tests_nothing = k->ksp->converged == KSPConvergedSkip || k->ksp->normtype == KSP_NORM_NONE;
   bool is_rounding = false;
 
   PetscFunctionBegin;
@@ -117,7 +111,7 @@ static PetscErrorCode GiveUp(const State *k)
     SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN,
                   "the residual stagnates far above rounding. The preconditioner does not suit the matrix, or the "
                   "system has no solution");
-  else if (tests_nothing) k->ksp->reason = KSP_CONVERGED_ITS;
+  else if (KSPTestsNothing(k->ksp)) k->ksp->reason = KSP_CONVERGED_ITS;
   else
     SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN,
                   "the residual stagnates: the tolerance is finer than rounding allows");
@@ -125,19 +119,19 @@ static PetscErrorCode GiveUp(const State *k)
 }
 
 /* The last resort: so far only the cycle's vectors have been doubles. */
-static PetscErrorCode WidenLevels(State *k)
+static PetscErrorCode PromoteLevels(State *k)
 {
-  bool risen = false;
+  bool promoted = false;
 
   PetscFunctionBegin;
   PetscCall(InnerClose(&k->inner));
-  PetscCall(SolverRaisePrecision(&k->ir->solver, &risen));
-  PetscCall(risen ? Open(k, FP64) : GiveUp(k));
+  PetscCall(SolverPromote(&k->ir->solver, &promoted));
+  PetscCall(promoted ? Open(k, FP64) : GiveUp(k));
   k->idle = 0;
   PetscFunctionReturn(0);
 }
 
-/* A refinement that falls far short of what its inner solver reckoned has met the limit of that one's precision. */
+/* A refinement that falls far short of what its inner solver computed has met the limit of that one's precision. */
 static PetscErrorCode Judge(State *k, const InnerSolve *solve, double before)
 {
   InnerRecord *record = &k->ir->record;
@@ -153,20 +147,22 @@ static PetscErrorCode Judge(State *k, const InnerSolve *solve, double before)
   k->best = PetscMin(k->best, norm);
   if (record->precision == FP32 && (stagnates || solve->broke_down || cg_fails || k->idle == MAX_IDLE)) {
     PetscCall(Open(k, FP64));
-    record->raised_at = k->ksp->its, k->idle = 0;
+    record->raised_at = k->ksp->its;
+    k->idle = 0;
   } else if (cg_fails) {
-    record->type = KSP_YOKEIR_INNER_GMRES, k->idle = 0;
+    record->type = KSP_YOKEIR_INNER_GMRES;
+    k->idle = 0;
   } else if (stagnates && can_compensate) {
     PetscCall(BeginCompensating(k));
   } else if (k->idle == MAX_IDLE || (solve->broke_down && !solve->iterations)) {
-    PetscCall(WidenLevels(k));
+    PetscCall(PromoteLevels(k));
   }
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode RunRefinement(void *context)
+PetscErrorCode IterateYokeIR(Solver *solver)
 {
-  KSP_YokeIR *ir = context;
+  KSP_YokeIR *ir = solver->system.ksp->data;
   const System *s = &ir->solver.system;
   KSP ksp = s->ksp;
   State k = {.ir = ir, .ksp = ksp};

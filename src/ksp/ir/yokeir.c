@@ -1,11 +1,12 @@
 /* KSPYOKEIR: PETSc's contract for a Krylov method, its options and its calls, around refinement.c. */
 #include "yokeir.h"
-#include "view/live_view.h"
+#include "data.h"
+#include "ksp/balance/cpu_share.h"
 #include "sys/options.h"
 
 static const char *const inner_types[] = {"auto", "cycles", "cg", "gmres"}, *const precisions[] = {"single", "double"};
 
-static PetscErrorCode KSPSolve_YokeIR(KSP ksp) { return SolverSolve(ksp->data, RunRefinement, NULL); }
+static PetscErrorCode KSPSolve_YokeIR(KSP ksp) { return SolverSolve(ksp->data, IterateYokeIR); }
 
 /* NULL for a KSP of another type. */
 static PetscErrorCode GetData(KSP ksp, KSP_YokeIR **ir)
@@ -48,7 +49,8 @@ PetscErrorCode KSPYokeIRSetInnerTolerances(KSP ksp, PetscReal rtol, PetscInt max
               "The inner tolerance must be above 0 and below 1, not %g", rtol);
   CHECK_RANGE(ksp, LeavesChoice((PetscReal)max_it) || max_it > 0,
               "The inner solver needs at least 1 iteration, not %" PetscInt_FMT, max_it);
-  if (ir) ir->options.rtol = rtol, ir->options.max_it = max_it;
+  if (ir) ir->options.rtol = rtol;
+  if (ir) ir->options.max_it = max_it;
   PetscFunctionReturn(0);
 }
 
@@ -58,7 +60,7 @@ PetscErrorCode KSPYokeIRSetCPUShare(KSP ksp, PetscReal share)
 
   PetscFunctionBegin;
   PetscCall(GetData(ksp, &ir));
-  PetscCall(SolverSetCPUShare(ksp, ir ? &ir->solver : NULL, share));
+  PetscCall(BalancerSetCPUShare(ksp, ir ? &ir->solver.balancer : NULL, share));
   PetscFunctionReturn(0);
 }
 
@@ -92,8 +94,9 @@ static PetscErrorCode KSPSetFromOptions_YokeIR(KSP ksp, OptionItems PetscOptions
                              "KSPYokeIRSetInnerTolerances", o.rtol, &o.rtol, NULL));
   PetscCall(PetscOptionsInt("-ksp_yokeir_inner_max_it", "Its most iterations for one correction; -1 lets Yoke choose",
                             "KSPYokeIRSetInnerTolerances", o.max_it, &o.max_it, NULL));
-  PetscCall(SolverReadCPUShare(&ir->solver, PetscOptionsObject, "-ksp_yokeir_cpu_share", "KSPYokeIRSetCPUShare"));
-  PetscCall(LiveViewSetFromOptions(ksp, PetscOptionsObject));
+  PetscCall(BalancerReadCPUShare(ksp, &ir->solver.balancer, PetscOptionsObject, "-ksp_yokeir_cpu_share",
+                                 "KSPYokeIRSetCPUShare"));
+  PetscCall(read_view_options(ksp, PetscOptionsObject));
   PetscOptionsHeadEnd();
   PetscCall(KSPYokeIRSetInnerType(ksp, (KSPYokeIRInnerType)type));
   PetscCall(KSPYokeIRSetInnerPrecision(ksp, (KSPYokeIRPrecision)precision));

@@ -17,81 +17,27 @@ static PetscErrorCode ReadStates(Mat mat, MatStates *states)
   PetscFunctionReturn(0);
 }
 
-static void VisitReordering(const RowDistribution *distribution, Visitor *visitor)
-{
-  if (!distribution->reordering.is_used) return;
-  VisitIndices(visitor, distribution->reordering.source, distribution->layout->count);
-  VisitIndices(visitor, distribution->reordering.target, distribution->layout->count);
-}
-
-static void VisitNumbering(const DeviceMat *device_mat, const CsrMatrix *m, Visitor *visitor)
-{
-  VisitPattern(visitor, m);
-  VisitReordering(device_mat->distribution, visitor);
-  if (device_mat->distribution->reordering.is_used) VisitIndices(visitor, device_mat->arrival_start, m->rows->count);
-}
-
-static void TourPattern(const void *owner, Visitor *visitor)
+void DeviceMatArrays(const void *owner, Visitor *visitor)
 {
   const DeviceMat *device_mat = owner;
-  VisitNumbering(device_mat, &device_mat->matrix, visitor);
-}
-
-/* What tells where the entries of one form lie in the other. A checksum is blind to order, so that of the restored
-   columns could not stand in for this one's. */
-static void TourShape(const void *owner, Visitor *visitor)
-{
-  const DeviceMat *device_mat = owner;
-  SellMatrix shape = device_mat->exact;
-  CsrMatrix starts = device_mat->matrix;
-  int steps[MAX_PARTS] = {0}, in_border[MAX_PARTS] = {0};
+  const Reordering *reordering = &device_mat->distribution->reordering;
+  const int *rows = device_mat->matrix.rows->count;
+  VisitSell(visitor, &device_mat->exact);
   FOR_PARTS (visitor->team, p) {
-    starts.part[p].colidx = NULL, shape.part[p].value = shape.offdiag[p].value = NULL;
-    steps[p] = shape.part[p].steps, in_border[p] = shape.offdiag[p].pattern.nnz;
+    const Origins *origins = &device_mat->origins;
+    VisitArray(visitor, p, device_mat->matrix.part[p].rowptr, rows[p] ? rows[p] + (int64_t)1 : 0, sizeof(int), false);
+    VisitArray(visitor, p, origins->present.at[p], device_mat->exact.part[p].steps, sizeof(int), false);
+    VisitArray(visitor, p, origins->place.at[p], device_mat->exact.offdiag[p].pattern.nnz, sizeof(int), false);
   }
-  VisitNumbering(device_mat, &starts, visitor);
-  VisitSell(visitor, &shape);
-  VisitIndices(visitor, device_mat->origins.present, steps);
-  VisitIndices(visitor, device_mat->origins.place, in_border);
+  if (!reordering->is_used) return;
+  VisitIndices(visitor, reordering->source, rows);
+  VisitIndices(visitor, reordering->target, rows);
+  VisitIndices(visitor, device_mat->arrival_start, rows);
 }
 
-static bool PatternIsIntact(const DeviceMat *device_mat)
+bool DeviceMatAudit(DeviceMat *device_mat, Audit audit)
 {
-  Team *team = device_mat->distribution->team;
-  return (!device_mat->exact.halo || ChecksumMatches(team, TourShape, device_mat, &device_mat->shape_seal)) &&
-         (device_mat->is_packed || ChecksumMatches(team, TourPattern, device_mat, &device_mat->pattern_seal));
-}
-
-static void TourValues(const void *device_mat, Visitor *visitor)
-{
-  VisitValues(visitor, &((const DeviceMat *)device_mat)->matrix);
-}
-
-void DeviceMatTourSlices(const void *owner, Visitor *visitor)
-{
-  VisitSlices(visitor, &((const DeviceMat *)owner)->exact);
-}
-
-void DeviceMatTourRest(const void *owner, Visitor *visitor)
-{
-  const DeviceMat *device_mat = owner;
-  VisitOffDiag(visitor, &device_mat->exact);
-  VisitReordering(device_mat->distribution, visitor);
-}
-
-bool DeviceMatMatrixIsIntact(const DeviceMat *device_mat)
-{
-  Team *team = device_mat->distribution->team;
-  if (device_mat->is_packed) return !device_mat->was_damaged;
-  return ChecksumMatches(team, TourPattern, device_mat, &device_mat->pattern_seal) &&
-         ChecksumMatches(team, TourValues, device_mat, &device_mat->values_seal);
-}
-
-bool DeviceMatProductIsIntact(const DeviceMat *device_mat, bool but_for_slices)
-{
-  Team *team = device_mat->distribution->team;
-  return !device_mat->was_damaged && ChecksumMatches(team, DeviceMatTourRest, device_mat, &device_mat->rest_seal) &&
-         (but_for_slices || ChecksumMatches(team, DeviceMatTourSlices, device_mat, &device_mat->slices_seal));
+  return ChecksumAudit(device_mat->distribution->team, DeviceMatArrays, device_mat, &device_mat->checksum, audit);
 }
 
 void DeviceMatInvalidate(DeviceMat *device_mat)
@@ -110,7 +56,8 @@ static PetscErrorCode Import(DeviceMat *device_mat, const Aij *aij)
   PetscCall(ArenaClose(&device_mat->arena));
   PetscCall(ArenaCreate(device_mat->distribution->team, &device_mat->arena));
   device_mat->exact.halo = NULL;
-  device_mat->pattern = device_mat->version, device_mat->entries = aij->entries;
+  device_mat->pattern = device_mat->version;
+  device_mat->entries = aij->entries;
   PetscCall(ArenaOpen(device_mat->arena, &arrival));
   device_mat->csr = arrival;
   PetscCall(CsrImport(arrival, device_mat->distribution, device_mat->distribution, aij, false, &device_mat->matrix));
@@ -152,9 +99,9 @@ static PetscErrorCode ImportValues(DeviceMat *device_mat, const Aij *aij)
 static PetscErrorCode Renew(DeviceMat *device_mat, const Aij *aij)
 {
   PetscFunctionBegin;
-  if (device_mat->is_packed) CsrCreateValues(device_mat->csr, &device_mat->matrix);
+  if (device_mat->csr_is_dropped) CsrCreateValues(device_mat->csr, &device_mat->matrix);
   PetscCall(ImportValues(device_mat, aij));
-  if (!device_mat->is_packed) PetscFunctionReturn(0);
+  if (!device_mat->csr_is_dropped) PetscFunctionReturn(0);
   CsrCreateColumns(device_mat->csr, &device_mat->matrix);
   CsrMatrix columns = device_mat->matrix;
   FOR_PARTS (device_mat->csr->team, p) columns.part[p].values = NULL;
@@ -169,15 +116,14 @@ static PetscErrorCode Refresh(DeviceMat *device_mat, const Aij *aij, uint64_t pa
   bool same = device_mat->current && pattern == device_mat->fingerprint.pattern;
 
   PetscFunctionBegin;
-  PetscCall(AllTrue(team->comm, same && PatternIsIntact(device_mat), &same));
+  PetscCall(AllTrue(team->comm, same && DeviceMatAudit(device_mat, AUDIT_COMPARE), &same));
   device_mat->current = device_mat->exact_is_current = false;
   device_mat->version = ++versions;
+  device_mat->checksum.is_taken = false;
   PetscCall(ArenaClose(&device_mat->slices));
   FOR_PARTS (team, p) device_mat->exact.part[p].value = NULL;
   PetscCall(same ? Renew(device_mat, aij) : Import(device_mat, aij));
-  device_mat->is_packed = device_mat->was_damaged = false;
-  if (!same) device_mat->pattern_seal = ChecksumOf(team, TourPattern, device_mat);
-  device_mat->values_seal = ChecksumOf(team, TourValues, device_mat);
+  device_mat->csr_is_dropped = false;
   PetscCall(TeamCheck(team));
   device_mat->current = true;
   PetscFunctionReturn(0);
@@ -338,29 +284,23 @@ PetscErrorCode DeviceMatDropCsr(DeviceMat *device_mat)
 {
   Team *team = device_mat->distribution->team;
   CsrMatrix *m = &device_mat->matrix;
-  const bool makes = !device_mat->exact_is_current, frees = !device_mat->readers;
+  const bool makes = !device_mat->exact_is_current, frees = !device_mat->keeps_csr;
 
   PetscFunctionBegin;
-  if (!makes && (device_mat->is_packed || !frees)) PetscFunctionReturn(0);
+  if (!makes && (device_mat->csr_is_dropped || !frees)) PetscFunctionReturn(0);
   const bool current = device_mat->current;
   device_mat->current = false; /* if this fails, the next update starts afresh */
-  if (!device_mat->exact.halo) {
-    SellShapeFromCsr(device_mat->arena, m, &device_mat->exact, &device_mat->origins);
-    device_mat->shape_seal = ChecksumOf(team, TourShape, device_mat);
-  }
-  device_mat->was_damaged |= !ChecksumMatches(team, TourPattern, device_mat, &device_mat->pattern_seal);
+  if (!device_mat->exact.halo) SellShapeFromCsr(device_mat->arena, m, &device_mat->exact, &device_mat->origins);
   if (frees) CsrReleaseColumns(device_mat->csr, m);
   if (makes) {
     PetscCall(ArenaOpen(device_mat->arena, &device_mat->slices));
     SellValuesFromCsr(device_mat->slices, m, &device_mat->origins, &device_mat->exact);
-    device_mat->slices_seal = ChecksumOf(team, DeviceMatTourSlices, device_mat);
-    device_mat->rest_seal = ChecksumOf(team, DeviceMatTourRest, device_mat);
   }
-  device_mat->was_damaged |= !ChecksumMatches(team, TourValues, device_mat, &device_mat->values_seal);
   if (frees) CsrReleaseValues(device_mat->csr, m);
-  device_mat->is_packed = frees;
+  device_mat->csr_is_dropped = frees;
   PetscCall(TeamCheck(team));
-  device_mat->current = current, device_mat->exact_is_current = true;
+  device_mat->current = current;
+  device_mat->exact_is_current = true;
   PetscFunctionReturn(0);
 }
 
@@ -369,13 +309,14 @@ PetscErrorCode DeviceMatRestoreCsr(DeviceMat *device_mat)
   const bool current = device_mat->current;
 
   PetscFunctionBegin;
-  if (!device_mat->is_packed) PetscFunctionReturn(0);
+  if (!device_mat->csr_is_dropped) PetscFunctionReturn(0);
   device_mat->current = false;
-  device_mat->was_damaged |= !PatternIsIntact(device_mat);
-  CsrCreateColumns(device_mat->csr, &device_mat->matrix), CsrCreateValues(device_mat->csr, &device_mat->matrix);
+  CsrCreateColumns(device_mat->csr, &device_mat->matrix);
+  CsrCreateValues(device_mat->csr, &device_mat->matrix);
   SellToCsr(&device_mat->exact, &device_mat->origins, &device_mat->matrix);
   PetscCall(TeamCheck(device_mat->distribution->team));
-  device_mat->current = current, device_mat->is_packed = false;
+  device_mat->current = current;
+  device_mat->csr_is_dropped = false;
   PetscFunctionReturn(0);
 }
 

@@ -22,18 +22,15 @@ typedef struct {
 typedef struct DeviceMat {
   RowDistribution *distribution;
   Arena *arena, *csr, *slices;
-  CsrMatrix matrix; /* with its halo; while the DeviceMat is packed, with no columns or values */
+  CsrMatrix matrix; /* with its halo; after DeviceMatDropCsr(), with no columns or values */
   SellMatrix exact; /* valid after DeviceMatDropCsr() */
   Origins origins;
-  PartArrays arrival_start;           /* of the rows before the distribution renumbers them, if it does */
-  int64_t pattern;                    /* a number that changes when the pattern does, and that no other DeviceMat has */
-  int64_t version;                    /* the same for the values */
-  Checksum pattern_seal, values_seal; /* of the matrix, as it was uploaded */
-  Checksum slices_seal, rest_seal;    /* of what products read */
-  Checksum shape_seal;                /* of what is kept while it is packed, but for the values */
-  bool was_damaged;                   /* in one form, before the other was made of it */
-  bool current, exact_is_current, is_packed;
-  int readers;      /* who need the CSR form to stay */
+  PartArrays arrival_start; /* of the rows before the distribution renumbers them, if it does */
+  int64_t pattern;          /* a number that changes when the pattern does, and that no other DeviceMat has */
+  int64_t version;          /* the same for the values */
+  Checksum checksum;        /* of DeviceMatArrays() */
+  bool current, exact_is_current, csr_is_dropped;
+  bool keeps_csr;   /* while a set-up that reads it calls the program */
   bool is_resident; /* whether the Mat itself multiplies with it */
   PetscObjectId id;
   MatStates states;
@@ -64,19 +61,19 @@ PetscErrorCode DeviceMatCheck(DeviceMat *const *held, Mat mat, PetscErrorCode (*
 
 PetscErrorCode DeviceMatRelease(DeviceMat **held);
 
-/* Makes the slices, and frees the CSR form unless that has readers. Collective. */
+/* Makes the slices, and frees the CSR form unless that is kept. Collective. */
 PetscErrorCode DeviceMatDropCsr(DeviceMat *device_mat);
 
 /* Brings the CSR form back, until the next DeviceMatDropCsr(). Collective. */
 PetscErrorCode DeviceMatRestoreCsr(DeviceMat *device_mat);
 
-/* After DeviceMatDropCsr(): what products read. The slices, and the rest. */
-ArrayLister DeviceMatTourSlices, DeviceMatTourRest;
+/* After DeviceMatDropCsr(): the slices, and what tells where the Mat's entries lie in them. */
+ArrayLister DeviceMatArrays;
 
-/* Whether this rank's parts still have what was uploaded. If not, DeviceMatInvalidate() makes the next update start
-   afresh; the DeviceMat may be NULL. */
-bool DeviceMatMatrixIsIntact(const DeviceMat *device_mat);
-bool DeviceMatProductIsIntact(const DeviceMat *device_mat, bool but_for_slices);
+/* ChecksumAudit() of those. */
+bool DeviceMatAudit(DeviceMat *device_mat, Audit audit);
+
+/* Makes the next update start afresh. The DeviceMat may be NULL. */
 void DeviceMatInvalidate(DeviceMat *device_mat);
 
 /* The Mat's newest DeviceMat on the team, or NULL. */

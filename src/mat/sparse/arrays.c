@@ -16,42 +16,38 @@ static void VisitHalo(Visitor *visitor, int p, const Halo *halo)
   if (halo) VisitInts(visitor, p, halo->sent.at[p], CommPatternTotal(visitor->team, &halo->out, p));
 }
 
-void VisitPattern(Visitor *visitor, const CsrMatrix *m)
+void VisitVector(Visitor *visitor, const DVec *v)
 {
-  FOR_PARTS (visitor->team, p) VisitRows(visitor, p, &m->part[p]), VisitHalo(visitor, p, m->halo);
+  for (int c = 0; v->layout && c < v->columns; c++) {
+    const DVec column = VectorColumn(v, c);
+    FOR_PARTS (visitor->team, p)
+      VisitArray(visitor, p, column.at[p], v->layout->count[p], PrecisionBytes(v->precision), true);
+  }
 }
 
-void VisitValues(Visitor *visitor, const CsrMatrix *m)
-{
-  FOR_PARTS (visitor->team, p) VisitArray(visitor, p, m->part[p].values, m->part[p].nnz, sizeof(double), true);
-}
-
-void VisitSlices(Visitor *visitor, const SellMatrix *op)
+void VisitCsr(Visitor *visitor, const CsrMatrix *m)
 {
   FOR_PARTS (visitor->team, p) {
-    const Sell *m = &op->part[p];
-    if (!m->slices) continue;
+    VisitRows(visitor, p, &m->part[p]);
+    VisitArray(visitor, p, m->part[p].values, m->part[p].nnz, sizeof(double), true);
+    VisitHalo(visitor, p, m->halo);
+  }
+}
+
+void VisitSell(Visitor *visitor, const SellMatrix *a)
+{
+  FOR_PARTS (visitor->team, p) {
+    const Sell *m = &a->part[p];
+    const OffDiag *b = &a->offdiag[p];
+    if (!a->halo || !m->slices) continue;
     VisitInts(visitor, p, m->step_start, m->slices + 1);
     VisitInts(visitor, p, m->index_start, m->slices + 1);
     VisitInts(visitor, p, m->base, m->slices);
     VisitInts(visitor, p, m->index, (int64_t)SLICE * m->indices);
     VisitArray(visitor, p, m->value, (int64_t)SLICE * m->steps, PrecisionBytes(m->precision), true);
-  }
-}
-
-void VisitOffDiag(Visitor *visitor, const SellMatrix *op)
-{
-  FOR_PARTS (visitor->team, p) {
-    const OffDiag *b = &op->offdiag[p];
     VisitRows(visitor, p, &b->pattern);
     VisitInts(visitor, p, b->row, b->pattern.rows);
     VisitArray(visitor, p, b->value, b->pattern.nnz, PrecisionBytes(b->precision), true);
-    VisitHalo(visitor, p, op->halo);
   }
-}
-
-void VisitSell(Visitor *visitor, const SellMatrix *op)
-{
-  VisitSlices(visitor, op);
-  VisitOffDiag(visitor, op);
+  FOR_PARTS (visitor->team, p) VisitHalo(visitor, p, a->halo);
 }

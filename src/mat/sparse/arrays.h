@@ -1,10 +1,10 @@
-/* The arrays of sparse matrices, for checksums. */
+/* The arrays of vectors and sparse matrices, for checksums. */
 #pragma once
 #include "sell.h"
 #include "sys/faults/checksum.h"
 
-void VisitPattern(Visitor *visitor, const CsrMatrix *m); /* with its halo */
-void VisitValues(Visitor *visitor, const CsrMatrix *m);
-void VisitSlices(Visitor *visitor, const SellMatrix *op);
-void VisitOffDiag(Visitor *visitor, const SellMatrix *op); /* with its halo */
-void VisitSell(Visitor *visitor, const SellMatrix *op);    /* both */
+void VisitVector(Visitor *visitor, const DVec *v); /* without its ghosts; it may have no layout */
+
+/* Both with their halos. */
+void VisitCsr(Visitor *visitor, const CsrMatrix *m);
+void VisitSell(Visitor *visitor, const SellMatrix *a);

@@ -105,12 +105,12 @@ void SellStore(Arena *arena, Arena *contents, const CsrMatrix *m, const Scaling 
 typedef struct {
   const SellMatrix *op;
   Term x, term[3];
-  const PartArrays *y;
+  const DVec *y;
   Precision precision;
   bool dot;
 } Application;
 
-static const void *At(Term term, int p) { return term.field ? term.field->at[p] : NULL; }
+static const void *At(Term term, int p) { return VectorOn(term.vector, p); }
 
 static void ApplySlices(const Application *k, int p)
 {
@@ -140,11 +140,11 @@ static PetscErrorCode ApplyParts(const Application *k, bool hide)
   int done = 0;
 
   PetscFunctionBegin;
-  PetscCall(HaloPack(halo, *k->x.field, PrecisionBytes(k->precision)));
+  PetscCall(HaloPack(halo, k->x.vector->data, PrecisionBytes(k->precision)));
   while (hide && done < cpu) ApplySlices(k, done++);
   PetscCall(HaloSend(halo, PrecisionBytes(k->precision)));
   if (hide && team->posted) ApplySlices(k, done++);
-  PetscCall(HaloUnpack(halo, *k->x.field, PrecisionBytes(k->precision)));
+  PetscCall(HaloUnpack(halo, k->x.vector->data, PrecisionBytes(k->precision)));
   FOR_PARTS (team, p) {
     if (p >= done) ApplySlices(k, p);
     if (halo->busy && HaloOverlaps(halo) && (p < cpu || team->posted)) ProfileAsOverlapped(team, p);
@@ -167,7 +167,7 @@ static PetscErrorCode Apply(const Application *k)
   if (trial) TeamWait(team), HaloNoteTrial(halo, MPI_Wtime() - begin);
 
   for (int t = 0; t < 3; t++)
-    terms += k->term[t].field != NULL, streams += k->term[t].field && k->term[t].field != k->x.field;
+    terms += k->term[t].vector != NULL, streams += k->term[t].vector && k->term[t].vector != k->x.vector;
   PetscCall(LogWork(k->op->flops, k->op->bytes));
   FOR_PARTS (team, p) {
     const double rows = k->op->part[p].rows;
@@ -176,41 +176,19 @@ static PetscErrorCode Apply(const Application *k)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode SpMV(const SellMatrix *op, Precision precision, Term x, Term u, Term v, Term w, const PartArrays *y)
+PetscErrorCode SpMVAdd(const DVec *y, const SellMatrix *a, Term x, Term u, Term v, Term w)
 {
-  return Apply(&(Application){op, x, {u, v, w}, y, precision, false});
+  if (a->phase) ProfileLabel(a->halo->team, a->phase, a->level);
+  return Apply(&(Application){a, x, {u, v, w}, y, y->precision, false});
 }
 
-PetscErrorCode OperatorAuditedResidual(const SellMatrix *op, const PartArrays *b, const PartArrays *x,
-                                       const PartArrays *r, int checksum[])
-{
-  const Application offdiag = {.op = op, .x = {x, -1}, .y = r, .precision = FP64};
-  Team *team = op->halo->team;
-
-  PetscFunctionBegin;
-  PetscCall(HaloExchange(op->halo, *x, sizeof(double)));
-  FOR_PARTS (team, p) {
-    RUN(team, p, AuditedResidual, SLICE * op->part[p].slices, .m = op->part[p], .b = b->at[p], .x = x->at[p],
-        .r = r->at[p]);
-    ApplyOffDiag(&offdiag, p);
-  }
-  TeamWait(team);
-  PetscCall(LogWork(op->flops, op->bytes));
-  FOR_PARTS (team, p) {
-    const double sum = op->part[p].slices ? team->executor[p]->sums[0] : 0;
-    checksum[p] = sum >= 0 && sum < 0x1p53 ? (int)fmod(sum, CHECKSUM_PRIME) : -1;
-    PetscCall(LogWork(op->part[p].rows, (2.0 * op->part[p].rows + op->halo->width[p]) * (int)sizeof(double)));
-  }
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode SpMVDot(const SellMatrix *op, const PartArrays *x, Term u, const PartArrays *y, double *dot)
+PetscErrorCode SpMVDot(const DVec *y, const SellMatrix *a, const DVec *x, Term u, double *dot)
 {
   double sum[SUMS];
 
   PetscFunctionBegin;
-  PetscCall(Apply(&(Application){op, {x, 1}, {u}, y, op->part[0].precision, true}));
-  PetscCall(TeamSum(op->halo->team, sum));
+  PetscCall(Apply(&(Application){a, {x, 1}, {u}, y, y->precision, true}));
+  PetscCall(TeamSum(a->halo->team, sum));
   *dot = sum[0];
   PetscFunctionReturn(0);
 }

@@ -1,4 +1,4 @@
-/* Matrices in the form in which solves apply them: sliced, in either precision. */
+/* Matrices in the form in which solves apply them: SELL-32 with an off-diagonal block, in either precision. */
 #pragma once
 #include "csr.h"
 #include "vec/vector.h"
@@ -8,6 +8,8 @@ typedef struct {
   OffDiag offdiag[MAX_PARTS];
   const Halo *halo;    /* NULL until it is first stored */
   double bytes, flops; /* of this rank's parts */
+  const char *phase;   /* if not NULL, a profile files its products under this name and level */
+  int level;
 } SellMatrix;
 
 /* Diagonal scales, as the kernels' Scales; `right` must have its ghosts. */
@@ -21,12 +23,12 @@ static inline Scales ScalesOn(const Scaling *s, int p)
   return s ? (Scales){s->left.at[p], s->right.at[p], s->invert_left, s->invert_right} : (Scales){.left = NULL};
 }
 
-/* Where an operator's entries lie in its matrix: SliceFill's `present` and OffDiagFill's `place`. */
+/* Where a SellMatrix's entries lie in its CSR form: SliceFill's `present` and OffDiagFill's `place`. */
 typedef struct {
   PartArrays present, place;
 } Origins;
 
-/* Stores m, which must have its halo. The scaling may be NULL. The first call lays the operator out in `arena`; later
+/* Stores m, which must have its halo. The scaling may be NULL. The first call lays the slices out in `arena`; later
    ones are for the same pattern. Each makes the slices in `contents`, so the last call's can be freed well before. */
 void SellStore(Arena *arena, Arena *contents, const CsrMatrix *m, const Scaling *scaling, Precision precision,
                SellMatrix *op);
@@ -35,12 +37,14 @@ void SellStore(Arena *arena, Arena *contents, const CsrMatrix *m, const Scaling 
 void SellLayOut(Arena *arena, const CsrMatrix *m, Precision precision, SellMatrix *op);
 void SellFill(Arena *contents, const CsrMatrix *m, const Scaling *scaling, const Origins *origins, SellMatrix *op);
 
-/* y = M x + u + v + w, where x needs room for its ghosts and y may be any but x. The precision is the vectors'. */
-PetscErrorCode SpMV(const SellMatrix *op, Precision precision, Term x, Term u, Term v, Term w, const PartArrays *y);
+/* y = A x + u + v + w. x needs room for its ghosts, and y may be any vector but x. The vectors have one precision,
+   which is at least A's. */
+PetscErrorCode SpMVAdd(const DVec *y, const SellMatrix *a, Term x, Term u, Term v, Term w);
 
-/* r = b - M x in double. Gives each part's checksum of the slices and of b, as the product read them. */
-PetscErrorCode OperatorAuditedResidual(const SellMatrix *op, const PartArrays *b, const PartArrays *x,
-                                       const PartArrays *r, int checksum[]);
+static inline PetscErrorCode SpMV(const DVec *y, const SellMatrix *a, Term x, Term u)
+{
+  return SpMVAdd(y, a, x, u, NO_TERM, NO_TERM);
+}
 
-/* y = M x + u, and x.y, in the operator's precision. Collective. */
-PetscErrorCode SpMVDot(const SellMatrix *op, const PartArrays *x, Term u, const PartArrays *y, double *dot);
+/* y = A x + u, and x.y. Collective. */
+PetscErrorCode SpMVDot(const DVec *y, const SellMatrix *a, const DVec *x, Term u, double *dot);

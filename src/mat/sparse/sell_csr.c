@@ -64,7 +64,7 @@ void SellScaledCopy(Arena *arena, const SellMatrix *exact, const Halo *halo, con
   }
 }
 
-void SellInvertDiagonal(const SellMatrix *op, const PartArrays *inverse)
+void SellInvertDiagonal(const SellMatrix *op, const DVec *inverse)
 {
   FOR_PARTS (op->halo->team, p)
     RUN(op->halo->team, p, InvertDiagonal, op->part[p].rows, .m = op->part[p], .weight = inverse->at[p]);

@@ -1,5 +1,5 @@
-/* An operator in double that can stand in for its matrix. It gives back the CSR form, and takes new values in that
-   form's order, so only the rows' starts have to be kept beside it. */
+/* A SellMatrix in double can stand in for its CSR form. It gives that back, and takes new values in that
+   order, so only the rows' starts have to be kept beside it. */
 #pragma once
 #include "sell.h"
 
@@ -18,4 +18,4 @@ void SellScaledCopy(Arena *arena, const SellMatrix *exact, const Halo *halo, con
                     Precision precision, SellMatrix *op);
 
 /* 1 / diagonal, or 1 where that is zero. */
-void SellInvertDiagonal(const SellMatrix *op, const PartArrays *inverse);
+void SellInvertDiagonal(const SellMatrix *op, const DVec *inverse);

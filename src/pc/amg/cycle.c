@@ -1,106 +1,72 @@
-/* The V-, W- and F-cycles. */
-#include "pc/smoother/chebyshev.h"
-#include "pc/amg/coarse/dense.h"
-#include "sys/timing/profile.h"
-#include "sys/faults/detector.h"
+#include "cycle.h"
 
-/* What is the same on all levels of one cycle. */
-typedef struct {
-  Team *team;
-  const CoarseSolver *coarse_solver;
-  Precision vectors;
-  bool transpose;
-} Cycling;
-
-static void Enter(const Cycling *c, int depth) { ProfileLabel(c->team, "level", depth); }
-
-/* y = M x + u */
-static PetscErrorCode Multiply(const Cycling *c, const SellMatrix *m, Term x, Term u, const PartArrays *y)
+static PetscErrorCode Smooth(const Level *level, Side side, const Sweep *sweep, Term *x)
 {
-  return SpMV(m, c->vectors, x, u, NO_TERM, NO_TERM, y);
+  const Smoother *smoother = &level->smoother[sweep->transpose ? POST - side : side];
+  return smoother->type->smooth(smoother, sweep, x);
 }
 
-/* Restriction ignores the rows that nothing interpolates to, so a check of the whole cycle cannot see a fault in their
-   residual. It does no harm there, but it tells of a bad device. So a small level's residual keeps its second copy. */
-static PetscErrorCode Residual(const Cycling *c, const Level *level, Term x, const PartArrays *residual)
+/* Brings x nearer to the solution of A x = b, and leaves it in `out` if that is given. */
+static PetscErrorCode Cycle(const Level *level, CycleShape shape, bool t, const DVec *b, const DVec *out, Term *x)
 {
-  enum { SMALL = 1000000 };
-  const bool relaxed = WatchIsRelaxed(c->team);
+  const DVec *work = level->vectors[b->precision].work;
+  const Sweep before = {b, work, NULL, t}, after = {b, work, out, t};
+  const Level *coarse = Coarser(level);
 
   PetscFunctionBegin;
-  DetectorSkipRedundancy(c->team, relaxed && level->entries > SMALL);
-  PetscCall(Multiply(c, &level->a[c->transpose], (Term){x.field, -x.factor}, (Term){&level->b, 1}, residual));
-  DetectorSkipRedundancy(c->team, relaxed);
-  PetscFunctionReturn(0);
-}
-
-/* Of a level's two work vectors, one that does not hold x. */
-static const PartArrays *Spare(const Level *level, Term x) { return x.field == &level->x ? &level->y : &level->x; }
-
-/* Chebyshev's polynomial is small only on the real interval. Jacobi's steps also damp the disc around it, in which the
-   spectrum of an unsymmetric M-matrix lies. A single step does best if it is a long one. */
-static double Weight(const Level *level, int k)
-{
-  const double jacobi = level->degree == 1 ? 1.75 : 1.6;
-  return (level->uses_chebyshev ? ChebyshevWeight(k) : jacobi) / level->radius;
-}
-
-/* An iterate is a vector times a factor. So the first step from zero, a multiple of b, costs nothing. */
-static PetscErrorCode Smooth(const Cycling *c, const Level *level, Term *x)
-{
-  Term previous = NO_TERM;
-
-  PetscFunctionBegin;
-  for (int k = 0; k < level->degree; k++) {
-    const double momentum = level->uses_chebyshev ? ChebyshevMomentum(k) : 0, weight = Weight(level, k);
-    const Term b = {&level->b, weight}, next = x->field ? (Term){Spare(level, *x), 1} : b;
-    if (x->field)
-      PetscCall(SpMV(&level->a[c->transpose], c->vectors, (Term){x->field, -weight * x->factor},
-                     (Term){x->field, (1 + momentum) * x->factor}, (Term){previous.field, -momentum * previous.factor},
-                     b, next.field));
-    previous = *x, *x = next;
-  }
-  PetscFunctionReturn(0);
-}
-
-static PetscErrorCode SolveLast(const Cycling *c, const Level *level, Term *x)
-{
-  *x = (Term){&level->x, 1};
-  if (level->end == END_DENSELY) return SolveDensely(level, c->vectors, c->transpose);
-  return CoarseSolve(c->coarse_solver, c->vectors, c->transpose, &level->b, &level->x);
-}
-
-/* Brings x nearer to the solution of A x = level->b. */
-static PetscErrorCode Cycle(const Cycling *c, const Level *level, int depth, Shape shape, Term *x)
-{
-  const Transfer *transfer = level->transfer;
-
-  PetscFunctionBegin;
-  if (level->end) {
-    PetscCall(SolveLast(c, level, x));
+  if (level->direct) {
+    *x = (Term){out ? out : work, 1};
+    PetscCall(LinOpApply(&level->solver[t], b, x->vector, NULL));
     PetscFunctionReturn(0);
   }
-  PetscCall(Smooth(c, level, x));
-  if (transfer) {
-    const PartArrays *residual = Spare(level, *x), *corrected = residual;
-    Term correction = NO_TERM;
-    PetscCall(Residual(c, level, *x, residual));
-    Enter(c, depth + 1);
-    PetscCall(Multiply(c, &transfer->restriction, (Term){residual, 1}, NO_TERM, &transfer->coarse.b));
-    PetscCall(Cycle(c, &transfer->coarse, depth + 1, shape, &correction));
-    if (shape != V_CYCLE && !transfer->coarse.end)
-      PetscCall(Cycle(c, &transfer->coarse, depth + 1, shape == W_CYCLE ? W_CYCLE : V_CYCLE, &correction));
-    Enter(c, depth);
-    PetscCall(Multiply(c, &transfer->interpolation, correction, *x, corrected));
-    *x = (Term){corrected, 1};
+  PetscCall(Smooth(level, PRE, &before, x));
+  if (coarse) {
+    const DVec *r = SweepTarget(&before, *x, false), *coarse_b = &coarse->vectors[b->precision].b;
+    Term e = NO_TERM;
+    PetscCall(SpMV(r, &level->a[t], (Term){x->vector, -x->factor}, (Term){b, 1})); /* r = b - A x */
+    PetscCall(SpMV(coarse_b, &level->transfer->restriction[t], (Term){r, 1}, NO_TERM));
+    PetscCall(Cycle(coarse, shape, t, coarse_b, NULL, &e));
+    if (shape != V_CYCLE && !coarse->direct)
+      PetscCall(Cycle(coarse, shape == W_CYCLE ? W_CYCLE : V_CYCLE, t, coarse_b, NULL, &e));
+    PetscCall(SpMV(r, &level->transfer->interpolation[t], e, *x)); /* x + P e, in r's place */
+    *x = (Term){r, 1};
   }
-  PetscCall(Smooth(c, level, x));
+  PetscCall(Smooth(level, POST, &after, x));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode HierarchyCycle(const Hierarchy *h, Precision vectors, bool transpose, Term *x)
+static PetscErrorCode CycleFromZero(const Hierarchy *h, bool transpose, const DVec *b, const DVec *y, DotProducts *dots)
 {
-  const Cycling c = {h->finest.layout->team, &h->coarse_solver, vectors, transpose};
-  *x = NO_TERM;
-  return Cycle(&c, &h->finest, 0, h->method.shape, x);
+  Term x = NO_TERM;
+
+  PetscFunctionBegin;
+  PetscCall(Cycle(&h->finest, h->options.shape, transpose, b, y, &x));
+  if (dots) PetscCall(VectorDots(y, dots));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Apply(void *h, const DVec *b, const DVec *y, DotProducts *dots)
+{
+  return CycleFromZero(h, false, b, y, dots);
+}
+
+static PetscErrorCode ApplyTranspose(void *h, const DVec *b, const DVec *y, DotProducts *dots)
+{
+  return CycleFromZero(h, true, b, y, dots);
+}
+
+LinOp LinOpFromCycle(Hierarchy *h, bool transpose)
+{
+  return (LinOp){transpose ? ApplyTranspose : Apply, h, h->finest.width};
+}
+
+ScaledOp ScaledCycle(const Hierarchy *h, LinOp inner, Precision precision, bool transpose)
+{
+  const bool swaps = transpose && HasTwoScales(h);
+  return (ScaledOp){.inner = inner,
+                    .scale_in = swaps ? &h->scale_out : &h->scale_in,
+                    .scale_out = swaps ? &h->scale_in : &h->scale_out,
+                    .in = &h->finest.vectors[precision].b,
+                    .out = &h->out[precision],
+                    .is_symmetric = !HasTwoScales(h)};
 }

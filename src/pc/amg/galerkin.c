@@ -17,32 +17,33 @@ static PetscErrorCode FindMagnitudes(const CsrMatrix *r, LevelSetup *fine, Level
 
   PetscFunctionBegin;
   PetscCall(ArenaOpen(fine->arena, &work));
-  PetscCall(HaloExtend(work, r->halo, fine->magnitude, &magnitude));
-  coarse->magnitude = PartArraysCreate(coarse->arena, r->rows->count, sizeof(double));
+  PetscCall(HaloExtend(work, r->halo, fine->magnitude.data, &magnitude));
+  coarse->magnitude = VectorCreate(coarse->arena, r->rows, NULL, FP64);
   FOR_PARTS (team, p)
     RUN(team, p, CoarseMagnitude, r->part[p].rows, .restriction = r->part[p], .fine = magnitude.at[p],
         .coarse = coarse->magnitude.at[p]);
   PetscCall(ArenaClose(&work));
-  PartArraysFree(fine->arena, &fine->magnitude);
+  VectorFree(fine->arena, &fine->magnitude);
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode Project(Arena *kept, Galerkin *g, int batches, const CsrMatrix *r, const CsrMatrix *p, LevelSetup *fine,
-                       LevelSetup *coarse)
+PetscErrorCode GalerkinProduct(Arena *kept, Galerkin *g, int batches, const CsrMatrix *r, const CsrMatrix *p,
+                               LevelSetup *fine, LevelSetup *coarse)
 {
-  CsrMatrix half;
+  CsrMatrix ap;
   Arena *work;
 
   PetscFunctionBegin;
   PetscCall(FindMagnitudes(r, fine, coarse));
   PetscCall(ArenaOpen(fine->arena, &work));
-  g->half.arena = g->batched.arena = kept ? kept : work, g->whole.arena = kept ? kept : coarse->arena;
+  g->ap.arena = g->batched.arena = kept ? kept : work;
+  g->rap.arena = kept ? kept : coarse->arena;
   g->batched.batches = batches;
   if (batches > 1) {
     PetscCall(BatchedRAP(coarse->arena, r, &fine->a, p, &g->batched, &coarse->a));
   } else {
-    PetscCall(SpGEMM(work, &fine->a, fine->longest, p, &g->half, &half));
-    PetscCall(SpGEMM(coarse->arena, r, INT_MAX, &half, &g->whole, &coarse->a));
+    PetscCall(SpGEMM(work, &fine->a, fine->longest, p, &g->ap, &ap));
+    PetscCall(SpGEMM(coarse->arena, r, INT_MAX, &ap, &g->rap, &coarse->a));
   }
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);

@@ -1,34 +1,15 @@
 #include "inspection.h"
 
-PetscErrorCode FindLeastEntry(Arena *work, const RowDistribution *distribution, PartArrays x, int64_t *row)
-{
-  MPI_Comm comm = distribution->team->comm;
-  int64_t end = distribution->rows;
-  double *entry, least = INFINITY;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Scan(MPI_IN_PLACE, &end, 1, MPI_INT64_T, MPI_SUM, comm));
-  PetscCall(HOST_ARRAY(work, distribution->rows, &entry));
-  PetscCall(ExportArray(distribution, x, false, entry));
-  for (int i = 0; i < distribution->rows; i++) least = fmin(least, entry[i]);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &least, 1, MPI_DOUBLE, MPI_MIN, comm));
-  *row = distribution->layout->size;
-  for (int i = distribution->rows - 1; i >= 0; i--)
-    if (entry[i] == least) *row = end - distribution->rows + i;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, row, 1, MPI_INT64_T, MPI_MIN, comm));
-  PetscFunctionReturn(0);
-}
-
 /* The finest level's void rows are empty. Those of the others are null modes. */
-static void NoteVoidRows(Hierarchy *h, Level *level, const LevelSetup *stage, int64_t count)
+static void NoteVoidRows(Hierarchy *h, Level *level, const LevelSetup *setup, int64_t count)
 {
-  Team *team = stage->arena->team;
+  Team *team = setup->arena->team;
   level->void_rows = count;
   level->null_modes = level == &h->finest ? 0 : count;
   if (!level->null_modes) return;
-  level->is_null = PartArraysCreate(h->numbers, stage->a.rows->count, sizeof(double));
+  level->is_null = VectorCreate(h->numbers, setup->a.rows, NULL, FP64);
   FOR_PARTS (team, p)
-    RUN(team, p, MarkNullRows, stage->a.part[p].rows, .root = stage->root.at[p], .scale = stage->scale.at[p],
+    RUN(team, p, MarkNullRows, setup->a.part[p].rows, .root = setup->root.at[p], .scale = setup->scale.at[p],
         .is_null = level->is_null.at[p]);
 }
 
@@ -38,21 +19,21 @@ static void NoteVoidRows(Hierarchy *h, Level *level, const LevelSetup *stage, in
 /* A share of the rows that boundaries alone seldom reach. */
 #define MANY_ROWS 0.02
 
-static PetscErrorCode SurveySymmetry(const LevelSetup *stage, bool is_scalar, Survey *survey)
+static PetscErrorCode SurveySymmetry(const LevelSetup *setup, bool is_scalar, Survey *survey)
 {
-  Team *team = stage->arena->team;
-  const CsrMatrix *a = &stage->a;
-  PartArrays u = PartArraysCreate(stage->arena, a->halo->width, sizeof(double));
+  Team *team = setup->arena->team;
+  const CsrMatrix *a = &setup->a;
+  DVec u = LevelVector(setup, true);
   double sum[SUMS];
 
   PetscFunctionBegin;
-  PetscCall(VectorRandomize(a->rows, FP64, 0, NULL, &u));
-  PetscCall(HaloExchange(a->halo, u, sizeof(double)));
+  PetscCall(VectorRandomize(&u, 0, NULL));
+  PetscCall(VectorExchange(a->halo, &u));
   FOR_PARTS (team, p)
-    RUN(team, p, MeasureSkew, a->part[p].rows, .a = a->part[p], .root = stage->root.at[p],
-        .diagonal = stage->diagonal.at[p], .u = u.at[p]);
+    RUN(team, p, MeasureSkew, a->part[p].rows, .a = a->part[p], .root = setup->root.at[p],
+        .diagonal = setup->diagonal.at[p], .u = u.at[p]);
   PetscCall(TeamSum(team, sum));
-  PartArraysFree(stage->arena, &u);
+  VectorFree(setup->arena, &u);
   const bool outweighs_rows = sum[2] > 0, outweighs_columns = sum[3] > 0;
   survey->is_unsymmetric = fabs(sum[0]) > MAX_SKEW * sqrt((double)a->rows->size);
   if (!survey->is_unsymmetric) PetscFunctionReturn(0);
@@ -62,57 +43,56 @@ static PetscErrorCode SurveySymmetry(const LevelSetup *stage, bool is_scalar, Su
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode InspectLevel(Hierarchy *h, Level *level, LevelSetup *stage, Survey *survey)
+PetscErrorCode InspectLevel(Hierarchy *h, Level *level, LevelSetup *setup, Survey *survey)
 {
-  Team *team = stage->arena->team;
+  Team *team = setup->arena->team;
   const bool finest = level == &h->finest;
-  const CsrMatrix *a = &stage->a;
+  const CsrMatrix *a = &setup->a;
   double faults[SUMS], found[SUMS];
 
   PetscFunctionBegin;
-  PetscCall(CsrUseHalo(level->arena, &level->halo[0], &stage->a));
+  PetscCall(CsrUseHalo(level->arena, &level->halo[0], &setup->a));
   PetscCall(CsrCountNonzeros(a, &level->entries));
-  stage->longest = (int)PetscMin(INT_MAX, PetscMax(500, 30 * (level->entries / PetscMax(a->rows->size, 1))));
-  stage->threshold = h->method.threshold;
-  stage->diagonal = PartArraysCreate(stage->arena, a->rows->count, sizeof(double));
-  stage->root = PartArraysCreate(stage->arena, a->halo->width, sizeof(double));
-  stage->scale = PartArraysCreate(finest ? h->scales : stage->arena, a->halo->width, sizeof(double));
+  setup->longest = (int)PetscMin(INT_MAX, PetscMax(500, 30 * (level->entries / PetscMax(a->rows->size, 1))));
+  setup->entries = level->entries;
+  setup->diagonal = LevelVector(setup, false);
+  setup->root = LevelVector(setup, true);
+  setup->scale = VectorCreate(finest ? h->scales : setup->arena, a->rows, a->halo->width, FP64);
   FOR_PARTS (team, p)
-    RUN(team, p, InspectRows, a->part[p].rows, .a = a->part[p], .diagonal = stage->diagonal.at[p],
-        .root = stage->root.at[p], .magnitude = stage->magnitude.at[p], .noise = h->method.noise,
-        .faint = h->method.faint, .finest = finest);
+    RUN(team, p, InspectRows, a->part[p].rows, .a = a->part[p], .diagonal = setup->diagonal.at[p],
+        .root = setup->root.at[p], .magnitude = setup->magnitude.at[p], .noise = h->options.rounding.noise,
+        .faint = h->options.rounding.faint, .finest = finest);
   PetscCall(TeamSum(team, faults));
   if (faults[0] > 0) {
     h->failure = PC_SETUP_ERROR;
     PetscCall(PetscSNPrintf(h->message, sizeof h->message, "%s matrix has a NaN or an infinity in %.0f of its rows",
                             finest ? "the" : "a coarse level's", faults[0]));
   } else if (faults[1] > 0) {
-    int64_t row;
-    PetscCall(FindLeastEntry(stage->arena, h->distribution, stage->root, &row));
     h->failure = PC_FACTOR_NUMERIC_ZEROPIVOT;
+    h->failed_rows = VectorCreate(h->scales, a->rows, NULL, FP64);
+    PetscCall(VectorCopy(&h->failed_rows, &setup->root));
     PetscCall(PetscSNPrintf(h->message, sizeof h->message,
-                            "row %" PetscInt64_FMT
-                            " has a zero on the diagonal (%.0f rows do). For a saddle point, use -pc_type "
+                            "has a zero on the diagonal (%.0f rows do). For a saddle point, use -pc_type "
                             "fieldsplit, with yokemg on the definite block",
-                            row, faults[1]));
+                            faults[1]));
   }
   if (h->failure) PetscFunctionReturn(0);
-  PetscCall(HaloExchange(a->halo, stage->root, sizeof(double)));
+  PetscCall(VectorExchange(a->halo, &setup->root));
   FOR_PARTS (team, p)
-    RUN(team, p, SmootherScale, a->part[p].rows, .a = a->part[p], .diagonal = stage->diagonal.at[p],
-        .root = stage->root.at[p], .magnitude = stage->magnitude.at[p], .scale = stage->scale.at[p],
+    RUN(team, p, SmootherScale, a->part[p].rows, .a = a->part[p], .diagonal = setup->diagonal.at[p],
+        .root = setup->root.at[p], .magnitude = setup->magnitude.at[p], .scale = setup->scale.at[p],
         .sign = h->is_negative ? -1 : 1);
   if (survey) {
     PetscCall(TeamSum(team, found));
-    *survey = (Survey){.has_lone_rows = faults[2] > 0,
+    *survey = (Survey){.has_dirichlet_rows = faults[2] > 0,
                        .has_both_signs = found[2] > 0 && found[3] > 0,
                        .has_uneven_rows = found[1] > 0,
                        .defies_constants = found[0] > MANY_ROWS * (double)a->rows->size};
     h->is_negative = found[3] > found[2];
-    PetscCall(SurveySymmetry(stage, !h->method.aggregate, survey));
+    PetscCall(SurveySymmetry(setup, !h->options.coarsener->uses_modes, survey));
   }
   level->has_faint_modes = !finest && faults[2] > 0;
-  NoteVoidRows(h, level, stage, (int64_t)faults[3]);
-  PetscCall(HaloExchange(a->halo, stage->scale, sizeof(double)));
+  NoteVoidRows(h, level, setup, (int64_t)faults[3]);
+  PetscCall(VectorExchange(a->halo, &setup->scale));
   PetscFunctionReturn(0);
 }

@@ -2,7 +2,7 @@
    well as new ones would. They are stored scaled, so what counts is the change of the scaled matrix. A symmetric
    definite cycle stays so with a new finest level, however far off the others are; only its speed is at stake. */
 #pragma once
-#include "hierarchy.h"
+#include "levels.h"
 
 /* Before the finest level gets new values: notes what it needs of the old ones, and frees their slices. Collective. */
 PetscErrorCode LagBegin(Hierarchy *h);

@@ -1,27 +1,23 @@
 #include "level_shares.h"
 #include "sys/timing/profile.h"
-#include "vec/vector.h"
+#include "mat/import/distribution.h"
 #include <string.h>
 
 typedef struct {
   const SellMatrix *a;
-  PartArrays x, y;
+  DVec x, y;
 } Trial;
 
 static PetscErrorCode Multiply(void *context)
 {
   Trial *t = context;
-  return SpMV(t->a, t->a->part[0].precision, (Term){&t->x, 1}, (Term){&t->x, 1}, NO_TERM, NO_TERM, &t->y);
+  return SpMV(&t->y, t->a, (Term){&t->x, 1}, (Term){&t->x, 1});
 }
-
-static LevelLog *level_log;
-
-void UseLevelLog(LevelLog *log) { level_log = log; }
 
 /* A level that is built again replaces its timing and the coarser ones. */
 static void Note(const LevelCosts *costs)
 {
-  LevelLog *log = level_log;
+  LevelLog *log = costs->log;
   while (log->count && log->timing[log->count - 1].rows <= costs->rows) log->count--;
   if (log->count == MAX_SAVED_LEVELS) return;
   LevelTiming *timing = &log->timing[log->count++];
@@ -33,12 +29,14 @@ static void Note(const LevelCosts *costs)
 static void Recall(int devices, LevelCosts *costs)
 {
   double nearest = INFINITY;
-  for (const LevelTiming *t = level_log->timing; t < level_log->timing + level_log->count; t++) {
+  for (const LevelTiming *t = costs->log->timing; t < costs->log->timing + costs->log->count; t++) {
     const double distance = fabs(log(costs->entries / t->entries));
     bool covers = true;
     for (int d = 0; d < devices; d++) covers &= t->share[d] > 0 || costs->share[d] == 0;
     if (!covers || !(distance < nearest)) continue;
-    nearest = distance, costs->known = true, costs->product = t->time;
+    nearest = distance;
+    costs->known = true;
+    costs->product = t->time;
     for (int d = 0; d < devices; d++) costs->product.whole[d] *= costs->entries / t->entries;
   }
 }
@@ -55,21 +53,21 @@ PetscErrorCode TimeLevel(Arena *arena, const Layout *layout, const SellMatrix *a
   LayoutShares(layout, costs->share);
   for (int d = 0; d < devices; d++) used += costs->share[d] > 0;
   if (used < 2) PetscFunctionReturn(0);
-  costs->rows = (double)layout->size, costs->entries = (double)entries;
-  if (level_log && level_log->recalls) {
+  costs->rows = (double)layout->size;
+  costs->entries = (double)entries;
+  if (costs->log && costs->log->recalls) {
     Recall(devices, costs);
     PetscFunctionReturn(0);
   }
   PetscCall(ArenaOpen(arena, &work));
-  Trial trial = {a, PartArraysCreate(work, a->halo->width, PrecisionBytes(precision)),
-                 PartArraysCreate(work, layout->count, PrecisionBytes(precision))};
-  PetscCall(VectorRandomize(layout, precision, 0, NULL, &trial.x));
+  Trial trial = {a, VectorCreate(work, layout, a->halo->width, precision), VectorCreate(work, layout, NULL, precision)};
+  PetscCall(VectorRandomize(&trial.x, 0, NULL));
   PetscCall(ProfileDryRun(work, Multiply, &trial, costs->share, 0.005, &profile));
   costs->product = profile.phase[profile.count - 1];
   for (int d = 0; d < devices && profile.count > 1; d++) /* packing */
     costs->product.link += profile.phase[0].latency[d] + profile.phase[0].whole[d] * costs->share[d];
   costs->known = true;
-  if (level_log) Note(costs);
+  if (costs->log) Note(costs);
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }

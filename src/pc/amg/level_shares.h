@@ -2,17 +2,6 @@
 #pragma once
 #include "model/calibration.h"
 #include "mat/sparse/sell.h"
-#include "mat/import/distribution.h"
-
-/* The cost of one level, from which that of the next is foretold. */
-typedef struct {
-  bool known;
-  Model model;
-  Phase product;
-  double share[MAX_DEVICES], rows, entries;
-  int products;        /* in a cycle, on each level */
-  double usual_length; /* to which the coarsening's rows tend */
-} LevelCosts;
 
 /* The timings of a hierarchy's levels, the finest first. */
 typedef struct {
@@ -21,11 +10,18 @@ typedef struct {
   LevelTiming timing[MAX_SAVED_LEVELS];
 } LevelLog;
 
-/* TimeLevel() keeps this log until it is given NULL. The log is a KSP's, and PCSetUp() has no argument for it. */
-void UseLevelLog(LevelLog *log);
+/* The cost of one level, from which that of the next is predicted. */
+typedef struct {
+  Model model;
+  LevelLog *log;       /* may be NULL */
+  int products;        /* in a cycle, on each level */
+  double usual_length; /* to which the coarsening's rows tend */
+  bool known;          /* whether TimeLevel() has set the rest */
+  Phase product;
+  double share[MAX_DEVICES], rows, entries;
+} LevelCosts;
 
-/* Times a product on each device, if the level has rows on several. Sets all but `model`, `products` and
-   `usual_length`. Collective. */
+/* Times a product on each device, if the level has rows on several. Collective. */
 PetscErrorCode TimeLevel(Arena *arena, const Layout *layout, const SellMatrix *a, int64_t entries, LevelCosts *costs);
 
 /* In `natural`, each item of the next level, which is so many rows, lies where its fine rows do. With known costs the

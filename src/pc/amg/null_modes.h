@@ -1,7 +1,7 @@
 /* What the levels take for the null space: the void rows of coarse levels, and the last level's singular vectors whose
    values are as small as rounding's. The cycle does not invert the matrix there. All but the first are collective. */
 #pragma once
-#include "hierarchy.h"
+#include "levels.h"
 
 int64_t CountNullModes(const Hierarchy *h);
 
@@ -11,14 +11,13 @@ PetscErrorCode NullModesAreTrue(const Hierarchy *h, bool *are_true);
 
 /* r = b - A x, or the same with the transpose, and the solve's tolerances. */
 typedef struct {
-  const PartArrays *r, *b;
+  const DVec *r, *b;
   double rtol, atol;
   bool transpose;
 } Residual;
 
-/* If the residual in the empty rows is above the tolerances, the one with the largest, in the program's numbering.
-   Otherwise -1. */
-PetscErrorCode FindLoadedEmptyRow(const Hierarchy *h, const Residual *residual, int64_t *row);
+/* Whether the residual in the empty rows is above the tolerances. `load` gets -|r| there, and 0 elsewhere. */
+PetscErrorCode EmptyRowsAreLoaded(const Hierarchy *h, const Residual *residual, const DVec *load, bool *are_loaded);
 
 /* Whether the residual's part in the null modes is above the tolerances. */
 PetscErrorCode NullSpaceIsLoaded(const Hierarchy *h, const Residual *residual, bool *is_loaded);

@@ -1,71 +1,20 @@
 #include "setup.h"
-#include "pc/amg/coarse/dense.h"
 #include "inspection.h"
+#include "mat/sparse/sell_csr.h"
 #include "pc/smoother/spectrum.h"
 
-/* The finest level's operators are laid out anew each time, since they may come from the DeviceMat's. */
-static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const LevelSetup *stage, bool transpose)
-{
-  const bool finest = level == &h->finest;
-  Scaling scaling = {.left = stage->scale, .right = stage->scale};
-  Arena *work, *contents = finest ? h->finest_slices : h->numbers;
-  SellMatrix *op = &level->a[transpose];
-  CsrMatrix m = stage->a;
+/* One run of the set-up. */
+typedef struct {
+  Hierarchy *h;
+  const AmgInputs *inputs;
+  Coarsener prescribed; /* it has no type once it has stalled */
+} Builder;
 
-  PetscFunctionBegin;
-  PetscCall(ArenaOpen(stage->arena, &work));
-  if (transpose) {
-    PetscCall(CsrTranspose(work, &stage->a, &m));
-    PetscCall(CsrUseHalo(level->arena, &level->halo[1], &m));
-    PetscCall(HaloExtend(work, m.halo, stage->scale, &scaling.right));
-  }
-  if (finest) op->halo = NULL;
-  if (level->end == END_DENSELY) PetscCall(InvertDensely(contents, &m, stage, &h->method, transpose, level));
-  if (level->end != END_DENSELY || (finest && level->null_modes)) /* NullModesAreTrue() needs the matrix */
-    SellStore(finest ? contents : level->arena, contents, &m, &scaling, h->method.precision, op);
-  PetscCall(ArenaClose(&work));
-  PetscFunctionReturn(0);
-}
-
-/* A level leaves its smoother more to do if it is much larger than the next, and the interpolation heeds few of its
-   couplings. */
-static int SmootherDegree(const Method *method, const Level *level)
+/* Whether the finest level's matrix is the input's, so that it can be stored last, when the CSR form is gone. */
+static bool CopiesInput(const Builder *b)
 {
-  const Splitting *s = level->transfer ? &level->transfer->splitting : NULL;
-  if (method->degree) return method->degree;
-  if (level->transfer && (level->transfer->is_given || level->transfer->is_last_resort)) return 2;
-  return method->aggregate || (s && s->aggressive && s->is_mostly_weak) ? 2 : 1;
-}
-
-/* The scale bounds the spectrum by 1. For scalar problems that is close; for systems it can be twice too much. Lanczos
-   needs symmetry. */
-static PetscErrorCode BoundSpectrum(const Hierarchy *h, Level *level, Arena *work)
-{
-  if (!h->method.aggregate || level->end || h->is_unsymmetric) return 0;
-  return EstimateRadius(work, level->layout, &level->a[0], &level->radius);
-}
-
-static PetscErrorCode StoreLevel(Hierarchy *h, Level *level, LevelSetup *stage)
-{
-  PetscFunctionBegin;
-  if (level->end == END_IN_PETSC) {
-    PetscCall(CoarseSolverSetUp(h->numbers, stage, &h->coarse_solver));
-    PetscFunctionReturn(0);
-  }
-  PetscCall(StoreMatrix(h, level, stage, false));
-  if (h->has_transpose) PetscCall(StoreMatrix(h, level, stage, true));
-  PetscCall(BoundSpectrum(h, level, stage->arena));
-  stage->radius = level->radius;
-  stage->costs = (LevelCosts){.model = h->distribution->split.options.model,
-                              .products = 2 * SmootherDegree(&h->method, level) + 1,
-                              .usual_length = h->method.aggregate ? 600 : 100};
-  PetscFunctionReturn(0);
-}
-
-/* Whether the finest level's matrix is the DeviceMat's, and nothing else is to be stored of it. */
-static bool FollowsMirror(const Hierarchy *h)
-{
-  return !h->scaled && !h->boundary.had_columns && !h->has_transpose && !h->finest.end;
+  const Hierarchy *h = b->h;
+  return b->inputs->drop_csr && !h->scaled && !h->drops_dirichlet_columns && !h->has_transpose && !h->finest.direct;
 }
 
 PetscErrorCode ClearFinest(Hierarchy *h)
@@ -76,25 +25,107 @@ PetscErrorCode ClearFinest(Hierarchy *h)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode StoreFinestFromMirror(Hierarchy *h, const DeviceMat *device_mat)
+static PetscErrorCode CopyInput(Hierarchy *h, const SellMatrix *exact)
 {
-  const Scaling scaling = {.left = h->scale_in, .right = h->scale_in};
+  const Scaling scaling = {.left = h->scale_in.data, .right = h->scale_in.data};
 
   PetscFunctionBegin;
   PetscCall(ClearFinest(h));
-  SellScaledCopy(h->finest_slices, &device_mat->exact, h->finest.halo[0], &scaling, h->method.precision,
-                 &h->finest.a[0]);
+  SellScaledCopy(h->finest_slices, exact, h->finest.halo[0], &scaling, h->options.precision, &h->finest.a[0]);
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode RenewFinest(Hierarchy *h, DeviceMat *device_mat, LevelSetup *fine)
+/* m is the level's matrix, or with t its transpose. The finest level's is laid out anew each time. */
+static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const LevelSetup *setup, const CsrMatrix *m, bool t)
 {
+  const bool finest = level == &h->finest;
+  Scaling scaling = {.left = setup->scale.data, .right = setup->scale.data};
+  Arena *contents = finest ? h->finest_slices : h->numbers;
+
   PetscFunctionBegin;
-  if (!FollowsMirror(h)) PetscCall(StoreMatrix(h, &h->finest, fine, false));
+  if (t) PetscCall(HaloExtend(setup->arena, m->halo, setup->scale.data, &scaling.right));
+  if (finest) level->a[t].halo = NULL;
+  if (level->direct == SOLVED_DENSELY) {
+    PetscCall(InvertDensely(contents, m, setup, h->options.rounding, &level->dense[t]));
+    level->solver[t] = LinOpFromDense(&level->dense[t].inverse);
+    level->null_modes = level->dense[0].null_modes;
+    level->has_faint_modes = level->dense[0].has_faint_modes;
+  }
+  if (!level->direct || (finest && level->null_modes)) /* NullModesAreTrue() needs the matrix */
+    SellStore(finest ? contents : level->arena, contents, m, &scaling, h->options.precision, &level->a[t]);
+  PetscFunctionReturn(0);
+}
+
+/* Chebyshev's polynomial is small only on the real interval. Jacobi's steps also damp the disc around it, in which the
+   spectrum of an unsymmetric M-matrix lies. A single step does best if it is a long one. */
+static void ChooseSteps(const Hierarchy *h, Level *level)
+{
+  Smoother *s = &level->smoother[PRE];
+  s->degree = level->transfer ? level->transfer->coarsener.degree : h->options.coarsener->degree;
+  if (h->options.degree) s->degree = h->options.degree;
+  s->uses_chebyshev = s->degree > 1 && !h->is_unsymmetric;
+  s->damping = s->degree == 1 ? 1.75 : 1.6;
+  level->smoother[POST] = *s;
+}
+
+/* The weights bound the spectrum by 1. For scalar problems that is close; for systems it can be twice too much. Lanczos
+   needs symmetry. */
+static PetscErrorCode BoundSpectrum(const Hierarchy *h, Level *level, Arena *work)
+{
+  Smoother *s = &level->smoother[PRE];
+  if (!(h->options.coarsener->uses_radius || s->type->relax) || level->direct || h->is_unsymmetric) return 0;
+  return EstimateRadius(work, level->layout, &level->a[0], s, &s->radius);
+}
+
+static PetscErrorCode SetUpSmoother(const Hierarchy *h, Level *level, const LevelSetup *setup,
+                                    const CsrMatrix *transposed)
+{
+  Smoother *s = &level->smoother[PRE];
+  const SmootherSetup seen = {level == &h->finest ? h->scales : h->numbers, &setup->a, transposed, &setup->scale,
+                              level->layout->block};
+  return s->type->setup && !level->direct ? s->type->setup(s, &seen) : 0;
+}
+
+static PetscErrorCode StoreLevel(Hierarchy *h, Level *level, LevelSetup *setup)
+{
+  const Smoother *s = &level->smoother[PRE];
+  CsrMatrix transposed;
+  Arena *work;
+
+  PetscFunctionBegin;
+  if (level->direct == SOLVED_IN_PETSC) {
+    PetscCall(CoarseSolverSetUp(h->numbers, setup, &h->coarse_solver, level->solver));
+    PetscFunctionReturn(0);
+  }
+  PetscCall(ArenaOpen(setup->arena, &work));
+  PetscCall(StoreMatrix(h, level, setup, &setup->a, false));
+  if (h->has_transpose) {
+    PetscCall(CsrTranspose(work, &setup->a, &transposed));
+    PetscCall(CsrUseHalo(level->arena, &level->halo[1], &transposed));
+    PetscCall(StoreMatrix(h, level, setup, &transposed, true));
+  }
+  PetscCall(SetUpSmoother(h, level, setup, h->has_transpose ? &transposed : NULL));
+  PetscCall(ArenaClose(&work));
+  PetscCall(BoundSpectrum(h, level, setup->arena));
+  setup->radius = s->radius;
+  if (s->type->relax && h->options.coarsener->uses_radius && !level->direct && !h->is_unsymmetric)
+    PetscCall(EstimateRadius(setup->arena, level->layout, &level->a[0], NULL, &setup->radius));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode RenewFinest(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fine)
+{
+  const bool copies_input = CopiesInput(&(Builder){.h = h, .inputs = inputs});
+  const SellMatrix *exact = NULL;
+
+  PetscFunctionBegin;
+  if (!copies_input) PetscCall(StoreMatrix(h, &h->finest, fine, &fine->a, false));
+  PetscCall(SetUpSmoother(h, &h->finest, fine, NULL));
   PetscCall(ArenaClose(&fine->arena));
-  PetscCall(DeviceMatDropCsr(device_mat));
-  if (FollowsMirror(h)) PetscCall(StoreFinestFromMirror(h, device_mat));
+  if (inputs->drop_csr) PetscCall(inputs->drop_csr(inputs->context, &exact));
+  if (copies_input) PetscCall(CopyInput(h, exact));
   PetscCall(BoundSpectrum(h, &h->finest, h->scales));
+  ChooseSteps(h, &h->finest);
   PetscFunctionReturn(0);
 }
 
@@ -106,148 +137,177 @@ static PetscErrorCode DropTransfer(Level *level)
 }
 
 /* A new coarsening lays the next level out by this one's times. */
-static PetscErrorCode CreateTransfer(const Hierarchy *h, Level *level, LevelSetup *stage)
+static PetscErrorCode CreateTransfer(const Builder *b, Level *level, LevelSetup *fine, Coarsener coarsener)
 {
-  Arena *arena;
-
   PetscFunctionBegin;
-  if (h->distribution->split.modelled)
-    PetscCall(TimeLevel(stage->arena, level->layout, &level->a[0], level->entries, &stage->costs));
-  PetscCall(ArenaOpen(level->arena, &arena));
-  PetscCall(HOST_ARRAY(arena, 1, &level->transfer));
-  *level->transfer =
-      (Transfer){.arena = arena, .splitting.arena = arena, .aggregates.arena = arena, .coarse.arena = arena};
+  if (b->inputs->is_timed && !fine->costs.known) {
+    fine->costs = (LevelCosts){.model = b->inputs->model,
+                               .log = b->inputs->log,
+                               .products = 2 * level->smoother[PRE].degree + 1,
+                               .usual_length = b->h->options.coarsener->usual_length};
+    PetscCall(TimeLevel(fine->arena, level->layout, &level->a[0], level->entries, &fine->costs));
+  }
+  PetscCall(ArenaOpen(level->arena, &coarsener.arena));
+  PetscCall(HOST_ARRAY(coarsener.arena, 1, &level->transfer));
+  coarsener.degree = coarsener.type->degree;
+  *level->transfer = (Transfer){.arena = coarsener.arena,
+                                .coarsener = coarsener,
+                                .is_last_resort = fine->is_last_resort,
+                                .coarse.arena = coarsener.arena};
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode TryToCoarsen(Hierarchy *h, Level *level, LevelSetup *fine, CsrMatrix *p, LevelSetup *coarse,
-                                   Outcome *outcome)
+/* With the coarsener that the level has kept, or else with the given one. */
+static PetscErrorCode TryToSelect(const Builder *b, Level *level, LevelSetup *fine, Coarsener coarsener)
 {
+  CoarseningOutcome outcome = STALE;
+
   PetscFunctionBegin;
-  if (level == &h->finest) h->kept = level->transfer ? KEPT_COARSENING : KEPT_NOTHING;
-  if (!level->transfer) PetscCall(CreateTransfer(h, level, fine));
-  Transfer *t = level->transfer;
-  fine->is_last_resort |= t->is_last_resort;
-  t->is_last_resort = coarse->is_last_resort = fine->is_last_resort;
-  const bool aggregates = h->method.aggregate || t->is_last_resort;
-  if (aggregates) PetscCall(InterpolateByAggregates(fine, &t->aggregates, p, coarse, outcome));
-  else PetscCall(InterpolateClassically(fine, &t->splitting, p, outcome));
-  t->coarse.layout = aggregates ? t->aggregates.coarse : t->splitting.coarse;
-  if (*outcome != COARSENED) PetscCall(DropTransfer(level));
+  while (outcome == STALE) {
+    if (!fine->depth) b->h->kept = level->transfer ? KEPT_COARSENING : KEPT_NOTHING;
+    if (!level->transfer) PetscCall(CreateTransfer(b, level, fine, coarsener));
+    Coarsener *chosen = &level->transfer->coarsener;
+    PetscCall(chosen->type->select(chosen, fine, &outcome));
+    if (outcome != COARSENED) PetscCall(DropTransfer(level));
+  }
   PetscFunctionReturn(0);
 }
 
-/* Leaves the level with no transfer if it cannot be coarsened, or needs no coarser one. */
-static PetscErrorCode Interpolate(Hierarchy *h, Level *level, LevelSetup *fine, CsrMatrix *p, LevelSetup *coarse)
+/* Tries the prescribed coarsener, the usual one, and as a last resort aggregation of all couplings. Leaves the level
+   with no transfer if it cannot be coarsened, or needs no coarser one. */
+static PetscErrorCode SelectCoarseUnknowns(Builder *b, Level *level, LevelSetup *fine)
 {
-  Outcome outcome = STALE;
   bool suffices = false;
 
   PetscFunctionBegin;
-  if (h->given.taken < h->given.count) {
-    PetscCall(CreateTransfer(h, level, fine));
-    PetscCall(InterpolateAsGiven(fine, h->distribution, &h->given, p, coarse));
-    level->transfer->is_given = true;
-    level->transfer->coarse.layout = h->given.distribution[h->given.taken - 1]->layout;
-    PetscFunctionReturn(0);
+  if (b->prescribed.type) PetscCall(TryToSelect(b, level, fine, b->prescribed));
+  if (b->prescribed.type && level->transfer) PetscFunctionReturn(0);
+  b->prescribed.type = NULL;
+  fine->is_last_resort |= level->transfer && level->transfer->is_last_resort;
+  if (!fine->is_last_resort) {
+    PetscCall(TryToSelect(b, level, fine, (Coarsener){.type = b->h->options.coarsener}));
+    if (level->transfer || b->h->coarse_solver.ksp) PetscFunctionReturn(0);
+    PetscCall(SmoothingSuffices(fine, &suffices));
+    fine->is_last_resort = !suffices;
   }
-  while (outcome == STALE) PetscCall(TryToCoarsen(h, level, fine, p, coarse, &outcome));
-  if (outcome == COARSENED || fine->is_last_resort || h->coarse_solver.ksp) PetscFunctionReturn(0);
-  PetscCall(SmoothingSuffices(fine, &suffices));
-  fine->is_last_resort = !suffices;
-  if (fine->is_last_resort) PetscCall(TryToCoarsen(h, level, fine, p, coarse, &outcome));
+  if (fine->is_last_resort) PetscCall(TryToSelect(b, level, fine, (Coarsener){.type = &aggregation_coarsener}));
+  PetscFunctionReturn(0);
+}
+
+/* Stores P and R for the cycle, or with t the transposes of R and P for the cycle's transpose. It frees P. */
+static PetscErrorCode StoreTransfers(const Hierarchy *h, Transfer *transfer, bool t, CsrMatrix *p, CsrMatrix *r,
+                                     const LevelSetup *fine, const LevelSetup *coarse)
+{
+  Scaling up = {.left = fine->scale.data, .invert_left = true};
+  Scaling down = {.left = coarse->scale.data, .invert_right = true};
+
+  PetscFunctionBegin;
+  PetscCall(CsrUseHalo(transfer->arena, &transfer->interpolation_halo[t], p));
+  PetscCall(CsrUseHalo(transfer->arena, &transfer->restriction_halo[t], r));
+  PetscCall(HaloExtend(fine->arena, p->halo, coarse->scale.data, &up.right));
+  PetscCall(HaloExtend(fine->arena, r->halo, fine->scale.data, &down.right));
+  SellStore(transfer->arena, h->numbers, p, &up, h->options.precision, &transfer->interpolation[t]);
+  CsrReleaseColumns(fine->arena, p);
+  CsrReleaseValues(fine->arena, p);
+  SellStore(transfer->arena, h->numbers, r, &down, h->options.precision, &transfer->restriction[t]);
+  transfer->interpolation[t].phase = transfer->restriction[t].phase = "level";
+  transfer->interpolation[t].level = fine->depth;
+  transfer->restriction[t].level = coarse->depth;
   PetscFunctionReturn(0);
 }
 
 /* Memory peaks here, so all is freed as early as can be. Below the finest level there is more room, and batches would
    leave a GPU idle. */
-static PetscErrorCode Coarsen(Hierarchy *h, Level *level, LevelSetup *fine, LevelSetup *coarse)
+static PetscErrorCode Coarsen(const Builder *b, Level *level, LevelSetup *fine, LevelSetup *coarse)
 {
-  Scaling up = {.invert_left = true}, down = {.invert_right = true};
-  CsrMatrix p, r;
+  Hierarchy *h = b->h;
+  Transfer *t = level->transfer;
+  Coarsener *coarsener = &t->coarsener;
+  CsrMatrix p, r = {.rows = NULL}, p_transposed, r_transposed;
 
   PetscFunctionBegin;
-  PetscCall(Interpolate(h, level, fine, &p, coarse));
-  Transfer *t = level->transfer;
-  if (!t) PetscFunctionReturn(0);
-  const bool aggregates = h->method.aggregate || t->is_last_resort, keeps = aggregates || fine->keeps_splitting;
-  const bool may_batch = level == &h->finest && !aggregates && !t->is_given;
-  if (level == &h->finest && FollowsMirror(h)) PetscCall(ClearFinest(h));
-  PartArraysFree(fine->arena, &fine->diagonal), PartArraysFree(fine->arena, &fine->root);
-  PetscCall(CsrUseHalo(t->arena, &t->interpolation_halo, &p));
-  PetscCall(CsrTranspose(fine->arena, &p, &r));
-  PetscCall(CsrUseHalo(t->arena, &t->restriction_halo, &r));
-  if (t->is_given) fine->longest = INT_MAX; /* only Yoke's own interpolations are empty in the overlong rows */
+  t->coarse.layout = coarsener->coarse;
+  coarse->is_last_resort = fine->is_last_resort;
+  PetscCall(coarsener->type->transfers(coarsener, fine, &p, &r, coarse));
+  const bool has_own_restriction = r.rows != NULL;
+  const bool may_batch = !fine->depth && coarsener->skips_long_rows && !coarsener->type->uses_modes;
+  if (!fine->depth && CopiesInput(b)) PetscCall(ClearFinest(h));
+  VectorFree(fine->arena, &fine->diagonal);
+  VectorFree(fine->arena, &fine->root);
+  PetscCall(CsrUseHalo(t->arena, &t->interpolation_halo[0], &p));
+  if (!has_own_restriction) PetscCall(CsrTranspose(fine->arena, &p, &r));
+  PetscCall(CsrUseHalo(t->arena, &t->restriction_halo[0], &r));
+  if (!coarsener->skips_long_rows) fine->longest = INT_MAX;
   const int batches = may_batch ? CountBatches(&r, &fine->a, &p, level->entries) : 1;
-  PetscCall(Project(keeps ? t->arena : NULL, &t->galerkin, batches, &r, &p, fine, coarse));
+  PetscCall(GalerkinProduct(coarsener->keeps_patterns ? t->arena : NULL, &t->galerkin, batches, &r, &p, fine, coarse));
   PetscCall(InspectLevel(h, &t->coarse, coarse, NULL));
   if (h->failure) PetscFunctionReturn(0);
 
-  up.left = fine->scale, down.left = coarse->scale;
-  PetscCall(HaloExtend(fine->arena, p.halo, coarse->scale, &up.right));
-  PetscCall(HaloExtend(fine->arena, r.halo, fine->scale, &down.right));
-  SellStore(t->arena, h->numbers, &p, &up, h->method.precision, &t->interpolation);
-  CsrReleaseColumns(fine->arena, &p), CsrReleaseValues(fine->arena, &p);
-  SellStore(t->arena, h->numbers, &r, &down, h->method.precision, &t->restriction);
+  if (has_own_restriction && h->has_transpose) {
+    PetscCall(CsrTranspose(fine->arena, &p, &p_transposed));
+    PetscCall(CsrTranspose(fine->arena, &r, &r_transposed));
+    PetscCall(StoreTransfers(h, t, true, &r_transposed, &p_transposed, fine, coarse));
+  }
+  PetscCall(StoreTransfers(h, t, false, &p, &r, fine, coarse));
+  if (has_own_restriction) PetscFunctionReturn(0);
+  t->interpolation[1] = t->interpolation[0];
+  t->restriction[1] = t->restriction[0];
   PetscFunctionReturn(0);
 }
 
-/* Strong couplings that run in lines, as along a flow, leave even an aggressive level's successor nearly as large.
-   One that is large only through its long rows is no such case. */
-static Pace PaceOfLevel(const Method *method, int depth, const Level *above)
+static DirectSolve ChooseDirectSolve(const Hierarchy *h, int64_t rows, bool is_last)
 {
-  if (method->aggressive_levels >= 0) return depth < method->aggressive_levels ? AGGRESSIVE : GENTLE;
-  if (!above) return AGGRESSIVE_IF_IT_PAYS;
-  const Level *level = Coarser(above);
-  const bool is_thick = 3 * level->entries > 2 * above->entries && 5 * level->layout->size > above->layout->size;
-  return above->transfer->splitting.aggressive && is_thick ? AGGRESSIVE : GENTLE;
+  if (h->coarse_solver.ksp) return is_last || rows <= h->options.coarse_rows ? SOLVED_IN_PETSC : NOT_SOLVED;
+  return rows <= MAX_DENSE_ROWS ? SOLVED_DENSELY : NOT_SOLVED;
 }
 
-/* To save memory a level is stored after its coarsening, unless that needs it stored: for the spectrum, or to be timed.
-   The finest is stored last of all, if the DeviceMat can give it. */
-static PetscErrorCode BuildLevel(Hierarchy *h, Level *level, bool is_last, LevelSetup *fine, LevelSetup *coarse)
+/* To save memory a level is stored after its coarsening, unless it is needed before: for the spectrum, or to be timed.
+ */
+static PetscErrorCode BuildLevel(Builder *b, Level *level, LevelSetup *fine, LevelSetup *coarse)
 {
-  const bool store_first = h->method.aggregate || h->distribution->split.modelled;
-  LevelSetup coarsening;
+  Hierarchy *h = b->h;
+  const bool is_last = coarse->depth == h->options.max_levels;
+  const bool stores_first = h->options.coarsener->uses_radius || h->options.smoother->setup || b->inputs->is_timed;
 
   PetscFunctionBegin;
-  if (h->coarse_solver.ksp) level->end = is_last || level->layout->size <= h->method.last_rows ? END_IN_PETSC : NO_END;
-  else level->end = level->layout->size <= MAX_DENSE_ROWS ? END_DENSELY : NO_END;
-  level->radius = fine->radius = 1;
-  if (store_first) PetscCall(StoreLevel(h, level, fine));
-  if (!level->end && !is_last) {
-    coarsening = *fine;
+  level->direct = ChooseDirectSolve(h, level->layout->size, is_last);
+  level->smoother[PRE] = (Smoother){.type = h->options.smoother, .a = level->a, .radius = 1};
+  ChooseSteps(h, level);
+  if (stores_first) PetscCall(StoreLevel(h, level, fine));
+  if (!level->direct && !is_last) {
+    LevelSetup coarsening = *fine;
     PetscCall(ArenaOpen(fine->arena, &coarsening.arena));
     PetscCall(ArenaOpen(h->numbers, &coarse->arena));
-    PetscCall(Coarsen(h, level, &coarsening, coarse));
+    PetscCall(SelectCoarseUnknowns(b, level, &coarsening));
+    if (level->transfer) PetscCall(Coarsen(b, level, &coarsening, coarse));
     PetscCall(ArenaClose(&coarsening.arena));
   }
-  const bool stalled = h->coarse_solver.ksp && !level->end && !level->transfer;
-  if (stalled) level->end = END_IN_PETSC;
-  const bool waits = level == &h->finest && FollowsMirror(h);
-  if ((!store_first || stalled) && !waits) PetscCall(StoreLevel(h, level, fine));
-  level->degree = SmootherDegree(&h->method, level);
-  level->uses_chebyshev = level->degree > 1 && !h->is_unsymmetric;
+  const bool has_stalled = h->coarse_solver.ksp && !level->direct && !level->transfer;
+  if (has_stalled) level->direct = SOLVED_IN_PETSC;
+  if ((!stores_first || has_stalled) && (fine->depth || !CopiesInput(b))) PetscCall(StoreLevel(h, level, fine));
+  ChooseSteps(h, level);
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode BuildLevels(Hierarchy *h, DeviceMat *device_mat, LevelSetup *fine)
+PetscErrorCode BuildLevels(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fine)
 {
-  Level *level = &h->finest, *above = NULL;
+  Builder b = {.h = h, .inputs = inputs};
+  const SellMatrix *exact = NULL;
 
   PetscFunctionBegin;
-  for (int depth = 1; !h->failure; depth++) {
-    LevelSetup coarse = {.arena = NULL};
-    fine->pace = PaceOfLevel(&h->method, depth - 1, above);
+  if (inputs->prescribe && !h->failure) PetscCall(inputs->prescribe(inputs->context, &b.prescribed));
+  for (Level *level = &h->finest; level && !h->failure; level = Coarser(level)) {
+    LevelSetup coarse = {.depth = fine->depth + 1};
+    fine->radius = 1;
+    fine->threshold = h->options.threshold;
+    fine->aggressive_levels = h->options.aggressive_levels;
     fine->is_unsymmetric = h->is_unsymmetric;
     fine->keeps_splitting = h->keeps_splittings;
-    PetscCall(BuildLevel(h, level, depth == h->method.most_levels, fine, &coarse));
+    PetscCall(BuildLevel(&b, level, fine, &coarse));
     PetscCall(ArenaClose(&fine->arena));
-    if (!above) PetscCall(DeviceMatDropCsr(device_mat));
+    if (!fine->depth && inputs->drop_csr) PetscCall(inputs->drop_csr(inputs->context, &exact));
     *fine = coarse;
-    if (!level->transfer) break;
-    above = level, level = &level->transfer->coarse;
   }
-  if (!h->failure && FollowsMirror(h)) PetscCall(StoreFinestFromMirror(h, device_mat));
+  if (!h->failure && CopiesInput(&b)) PetscCall(CopyInput(h, exact));
   PetscFunctionReturn(0);
 }

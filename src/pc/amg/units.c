@@ -1,18 +1,18 @@
 #include "units.h"
 
-PartArrays InvertDiagonalOfStage(const LevelSetup *stage)
+DVec InvertLevelDiagonal(const LevelSetup *setup)
 {
-  Team *team = stage->arena->team;
-  const int *width = stage->a.halo->width;
-  const PartArrays inverse = PartArraysCreate(stage->arena, width, sizeof(double));
-  FOR_PARTS (team, p) RUN(team, p, InverseDiagonal, width[p], .y = inverse.at[p], .root = stage->root.at[p]);
+  Team *team = setup->arena->team;
+  const int *width = setup->a.halo->width;
+  const DVec inverse = LevelVector(setup, true);
+  FOR_PARTS (team, p) RUN(team, p, InverseDiagonal, width[p], .y = inverse.at[p], .root = setup->root.at[p]);
   return inverse;
 }
 
-PetscErrorCode FindSmoothError(const LevelSetup *stage, PartArrays *v)
+PetscErrorCode FindSmoothError(const LevelSetup *setup, DVec *v)
 {
   enum { SWEEPS = 24 };
-  return RelaxOnZero(stage, SWEEPS, true, v);
+  return RelaxOnZero(setup, SWEEPS, true, v);
 }
 
 /* The least-squares solution of x[l] - x[k] = difference[k][l] over the pairs that have one, by Gauss-Seidel. */
@@ -33,11 +33,11 @@ static void FitDifferences(int n, double difference[MAX_BLOCK][MAX_BLOCK], doubl
 }
 
 /* With m_kl the sum of the couplings of component k to l, the factors should give m_kl c_l = m_lk c_k. */
-PetscErrorCode BalanceComponents(const LevelSetup *stage, PartArrays *right, bool *is_balanced)
+PetscErrorCode BalanceComponents(const LevelSetup *setup, DVec *right, bool *is_balanced)
 {
   const double tolerated = 2;
-  Team *team = stage->arena->team;
-  const CsrMatrix *a = &stage->a;
+  Team *team = setup->arena->team;
+  const CsrMatrix *a = &setup->a;
   const int block = a->rows->block;
   double difference[MAX_BLOCK][MAX_BLOCK], logarithm[MAX_BLOCK] = {0}, factor[MAX_BLOCK], sum[SUMS];
   double least = INFINITY, most = 0;
@@ -59,9 +59,9 @@ PetscErrorCode BalanceComponents(const LevelSetup *stage, PartArrays *right, boo
   }
   *is_balanced = most <= tolerated * least;
   if (*is_balanced) PetscFunctionReturn(0);
-  *right = PartArraysCreate(stage->arena, a->halo->width, sizeof(double));
+  *right = LevelVector(setup, true);
   FOR_PARTS (team, p) {
-    const double *factors = ArenaUpload(stage->arena, p, factor, block, sizeof *factor);
+    const double *factors = ArenaUpload(setup->arena, p, factor, block, sizeof *factor);
     RUN(team, p, ComponentFactors, a->halo->width[p], .y = right->at[p], .factor = factors, .block = block);
   }
   PetscFunctionReturn(0);

@@ -1,20 +1,22 @@
 /* PCApply(): a cycle on the program's vectors. */
-#include "sys/faults/detector.h"
 #include "data.h"
+#include "sys/faults/detector.h"
+#include "sys/log.h"
+#include "yokemg.h"
 
 typedef struct {
   PC pc;
   bool transpose;
   Vec x;
-  Output output;
+  DotProducts dots;
 } Application;
 
 static PetscErrorCode CreateVectors(PC_YokeMG *mg)
 {
   PetscFunctionBegin;
   PetscCall(ArenaCreate(mg->team, &mg->arena));
-  mg->in = PartArraysCreate(mg->arena, mg->distribution->layout->count, sizeof(double));
-  mg->out = PartArraysCreate(mg->arena, mg->distribution->layout->count, sizeof(double));
+  mg->in = VectorCreate(mg->arena, mg->distribution->layout, NULL, FP64);
+  mg->out = VectorCreate(mg->arena, mg->distribution->layout, NULL, FP64);
   PetscCall(TeamCheck(mg->team));
   PetscFunctionReturn(0);
 }
@@ -33,29 +35,31 @@ static PetscErrorCode CycleOnInput(void *context)
 {
   Application *k = context;
   PC_YokeMG *mg = k->pc->data;
+  ScaledOp cycle;
 
   PetscFunctionBegin;
   if (!mg->hierarchy.ready) PetscFunctionReturn(0);
   PetscCall(PCYokeMGCreateVectors(k->pc));
-  PetscCall(PCYokeMGWiden(k->pc));
-  PetscCall(ImportVec(mg->distribution, k->x, mg->in));
-  k->output = (Output){.z = &mg->out, .r = &mg->in};
-  PetscCall(HierarchyApply(&mg->hierarchy, FP64, k->transpose, &mg->in, 0, &k->output));
+  PetscCall(PCYokeMGGetCycle(k->pc, FP64, k->transpose, &cycle));
+  PetscCall(ImportVec(mg->distribution, k->x, mg->in.data));
+  LoggedOp logged = {LinOpFromScaled(&cycle), events.cycle};
+  const LinOp m = LinOpFromLogged(&logged);
+  k->dots = (DotProducts){.u = &mg->in};
+  PetscCall(LinOpApply(&m, &mg->in, &mg->out, &k->dots));
   PetscFunctionReturn(0);
 }
 
-static bool IsIntact(void *application)
+static bool AuditStored(void *application, Audit audit)
 {
-  const PC_YokeMG *mg = ((const Application *)application)->pc->data;
-  return !mg->hierarchy.ready || HierarchyIsIntact(&mg->hierarchy);
+  return PCYokeMGAudit(((Application *)application)->pc, audit);
 }
 
-static PetscErrorCode Mend(void *application)
+static PetscErrorCode Rebuild(void *application)
 {
   PC pc = ((const Application *)application)->pc;
 
   PetscFunctionBegin;
-  PetscCall(PCYokeMGDistrust(pc));
+  PetscCall(PCYokeMGInvalidate(pc));
   PetscCall(PCSetUp(pc));
   PetscFunctionReturn(0);
 }
@@ -65,8 +69,8 @@ static PetscErrorCode Apply(PC pc, bool transpose, Vec x, Vec y)
   PC_YokeMG *mg = pc->data;
   Hierarchy *h = &mg->hierarchy;
   Application k = {.pc = pc, .transpose = transpose, .x = x};
-  const CheckedTask task = {CycleOnInput, IsIntact, Mend, &k};
-  bool sound = true, risen = false;
+  const CheckedTask task = {CycleOnInput, AuditStored, Rebuild, &k};
+  bool sound = true, promoted = false;
 
   PetscFunctionBegin;
   if (transpose && !h->has_transpose) {
@@ -74,10 +78,9 @@ static PetscErrorCode Apply(PC pc, bool transpose, Vec x, Vec y)
     PetscCall(pc->ops->setup(pc));
   }
   PetscCall(RunChecked(mg->team, &task, &sound));
-  if (h->ready && sound && PCYokeMGFalters(pc, k.output.z_dot_r))
-    PetscCall(PCYokeMGRaisePrecision(pc, mg->distribution->layout, &mg->in, &risen));
-  if (risen) PetscCall(RunChecked(mg->team, &task, &sound));
-  if (h->ready && sound) PetscCall(ExportVec(mg->distribution, mg->out, y));
+  if (h->ready && sound && PCYokeMGStagnates(pc, k.dots.y_dot_u)) PetscCall(PCYokeMGPromote(pc, &mg->in, &promoted));
+  if (promoted) PetscCall(RunChecked(mg->team, &task, &sound));
+  if (h->ready && sound) PetscCall(ExportVec(mg->distribution, mg->out.data, y));
   else PetscCall(PCMarkFailure(pc, sound ? h->failure : PC_SUBPC_ERROR, y));
   PetscFunctionReturn(0);
 }

@@ -2,9 +2,12 @@
 #pragma once
 #include "pc/contract.h"
 #include "near_null_space.h"
-#include "yokemg.h"
+#include "mat/abft.h"
+#include "mat/import/device_mat.h"
+#include "pc/amg/coarsen/given.h"
+#include "pc/amg/hierarchy.h"
 
-enum { USUAL_LAST_ROWS = 1000 };
+enum { USUAL_COARSE_ROWS = 1000 };
 
 /* PETSC_DECIDE for the threshold, the lag, the degree or the aggressive levels leaves the choice to Yoke. */
 typedef struct {
@@ -12,21 +15,28 @@ typedef struct {
   PCYokeMGCycle cycle;
   PCYokeMGCoarsening coarsening;
   PCYokeMGPrecision precision;
+  const SmootherType *smoother;
   PetscReal threshold, lag;
-  PetscInt degree, aggressive_levels, most_levels, last_rows;
+  PetscInt degree, aggressive_levels, max_levels, coarse_rows;
   PetscBool reuse;
 } MultigridOptions;
 
 /* Of the KSP's present solve, or its last. */
 typedef struct {
   bool is_cg; /* one that hands the cycle its residuals */
-  bool wants_symmetry, has_risen;
+  bool wants_symmetry, was_promoted;
   KSPNormType norm;
   double mark;         /* r.z, when it last fell well */
   int idle;            /* cycles since then */
   const char *advice;  /* that was last printed */
   char objection[192]; /* why the system has no solution, or empty */
 } Solving;
+
+/* The rows that have only a diagonal, by the program's local numbers; see Hierarchy's `dirichlet`. */
+typedef struct {
+  int count, *row;
+  double *inverse;
+} DirichletRows;
 
 typedef struct {
   MultigridOptions options;
@@ -35,9 +45,14 @@ typedef struct {
   Team *team;
   RowDistribution *distribution;
   DeviceMat *device_mat;
+  int64_t version; /* the DeviceMat's, at the set-up */
   Hierarchy hierarchy;
-  Arena *arena; /* for the vectors through which PCApply() passes */
-  PartArrays in, out;
+  Given given;
+  DirichletRows dirichlet;
+  LevelLog *level_log;                   /* its KSP's, during that one's set-up */
+  AbftOp checked_cycle, checked_product; /* under -yoke_redundancy checksum */
+  Arena *arena;                          /* for the vectors through which PCApply() passes */
+  DVec in, out;
   Solving solve;
   bool needs_double; /* as the levels or a solve have shown */
   bool serves_yokes_ksp;
@@ -47,6 +62,8 @@ typedef struct {
 /* The PC's data, or NULL if it has another type. */
 PetscErrorCode PCYokeMGGetData(PC pc, PC_YokeMG **mg);
 
+PetscErrorCode PCSetUp_YokeMG(PC pc);
+PetscErrorCode PCView_YokeMG(PC pc, PetscViewer viewer);
 PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject);
 PetscErrorCode PCApply_YokeMG(PC pc, Vec x, Vec y);
 PetscErrorCode PCApplyTranspose_YokeMG(PC pc, Vec x, Vec y);
@@ -58,3 +75,9 @@ PetscErrorCode PCYokeMGCreateVectors(PC pc);
 
 /* PCYokeMGJudgeSolve() for one of PETSc's methods, whose vectors are the KSP's. It prints the objection. */
 PetscErrorCode PCYokeMGJudgePetscsSolve(PC pc, KSP ksp);
+
+/* Frees the hierarchy, and lets go of the matrix. */
+PetscErrorCode PCYokeMGDropLevels(PC_YokeMG *mg);
+
+/* The first row in which x has its least entry, in the program's numbering. Collective. */
+PetscErrorCode FindLeastEntry(const PC_YokeMG *mg, const DVec *x, int64_t *row);

@@ -92,11 +92,10 @@ static PetscErrorCode TakeFromPeer(PC pc, PCType type, int most, int *count, Mat
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode GiveInterpolations(void *giver, int *count, Mat interpolation[MAX_LEVELS])
+PetscErrorCode FindInterpolations(PC pc, int *count, Mat interpolation[MAX_LEVELS])
 {
-  PC pc = giver;
   const MultigridOptions *options = &((PC_YokeMG *)pc->data)->options;
-  const int most = (int)options->most_levels - 1;
+  const int most = (int)options->max_levels - 1;
   PetscInt rows;
 
   PetscFunctionBegin;

@@ -1,6 +1,7 @@
 /* Interpolations for a yokemg, from its DM, from GAMG or from hypre. */
 #pragma once
 #include "pc/amg/coarsen/given.h"
+#include <petscpc.h>
 
-/* For Aids; the giver is the PC. */
-PetscErrorCode GiveInterpolations(void *giver, int *count, Mat interpolation[MAX_LEVELS]);
+/* Gives new references, the finest first. */
+PetscErrorCode FindInterpolations(PC pc, int *count, Mat interpolation[MAX_LEVELS]);

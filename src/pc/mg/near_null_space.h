@@ -1,6 +1,7 @@
 /* Finds the near-null space of a problem in what its program has declared. */
 #pragma once
-#include "pc/amg/hierarchy.h"
+#include "backend/kernels.h"
+#include <petscmat.h>
 
 /* A copy of what PCSetCoordinates() was given. */
 typedef struct {

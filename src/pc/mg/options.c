@@ -1,13 +1,15 @@
 /* PCYOKEMG's options, and its calls in yoke.h. */
 #include "sys/options.h"
 #include "data.h"
+#include "yokemg.h"
 
 /* A new value takes effect at the next solve, also on a PC that is already set up. */
 #define SET_OPTION(pc, member, value)                                                                                  \
   do {                                                                                                                 \
     PC_YokeMG *mg_;                                                                                                    \
     PetscCall(PCYokeMGGetData(pc, &mg_));                                                                              \
-    if (mg_ && mg_->options.member != (value)) mg_->options.member = (value), (pc)->setupcalled = 0;                   \
+    if (mg_ && mg_->options.member != (value)) (pc)->setupcalled = 0;                                                  \
+    if (mg_) mg_->options.member = (value);                                                                            \
   } while (0)
 
 PetscErrorCode PCYokeMGSetHierarchy(PC pc, PCYokeMGHierarchy hierarchy)
@@ -32,7 +34,7 @@ PetscErrorCode PCYokeMGSetCoarseEqLimit(PC pc, PetscInt rows)
   PetscFunctionBegin;
   CHECK_RANGE(pc, LeavesChoice((PetscReal)rows) || rows >= 1, "The last level needs at least 1 row, not %" PetscInt_FMT,
               rows);
-  SET_OPTION(pc, last_rows, LeavesChoice((PetscReal)rows) ? USUAL_LAST_ROWS : rows);
+  SET_OPTION(pc, coarse_rows, LeavesChoice((PetscReal)rows) ? USUAL_COARSE_ROWS : rows);
   PetscFunctionReturn(0);
 }
 
@@ -108,6 +110,35 @@ PetscErrorCode PCYokeMGSetThreshold(PC pc, PetscReal threshold)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode PCYokeMGSetSmoother(PC pc, const char name[])
+{
+  PetscBool is_auto;
+
+  PetscFunctionBegin;
+  PetscCall(PetscStrcasecmp(name, "auto", &is_auto));
+  const SmootherType *type = name && !is_auto ? SmootherTypeNamed(name) : NULL;
+  CHECK_RANGE(pc, is_auto || type, "There is no smoother named '%s'; -help lists them", name ? name : "");
+  SET_OPTION(pc, smoother, type);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ReadSmoother(PC pc, OptionItems PetscOptionsObject, const SmootherType *present)
+{
+  enum { MAX_TYPES = 16 };
+  const char *names[MAX_TYPES] = {"auto"};
+  PetscInt count = 1, chosen = 0;
+
+  PetscFunctionBegin;
+  for (; count < MAX_TYPES && smoother_types[count - 1]; count++) {
+    names[count] = smoother_types[count - 1]->name;
+    if (smoother_types[count - 1] == present) chosen = count;
+  }
+  PetscCall(PetscOptionsEList("-pc_yokemg_smoother", "The smoother of every level", "PCYokeMGSetSmoother", names, count,
+                              names[chosen], &chosen, NULL));
+  PetscCall(PCYokeMGSetSmoother(pc, names[chosen]));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode PCYokeMGSetSmootherDegree(PC pc, PetscInt degree)
 {
   PetscFunctionBegin;
@@ -131,7 +162,7 @@ PetscErrorCode PCYokeMGSetMaxLevels(PC pc, PetscInt levels)
   PetscFunctionBegin;
   CHECK_RANGE(pc, LeavesChoice(levels) || (levels >= 1 && levels <= MAX_LEVELS),
               "The number of levels must be 1 to %d, not %" PetscInt_FMT, MAX_LEVELS, levels);
-  SET_OPTION(pc, most_levels, LeavesChoice(levels) ? MAX_LEVELS : levels);
+  SET_OPTION(pc, max_levels, LeavesChoice(levels) ? MAX_LEVELS : levels);
   PetscFunctionReturn(0);
 }
 
@@ -180,33 +211,34 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
   PetscCall(PetscOptionsReal("-pc_yokemg_threshold",
                              "The share of a row's largest coupling that is strong; -1 lets Yoke choose",
                              "PCYokeMGSetThreshold", o.threshold, &o.threshold, NULL));
+  PetscCall(ReadSmoother(pc, PetscOptionsObject, o.smoother));
   PetscCall(PetscOptionsInt("-pc_yokemg_smoother_degree",
                             "Steps before and after the coarse correction; -1 lets Yoke choose",
                             "PCYokeMGSetSmootherDegree", o.degree, &o.degree, NULL));
   PetscCall(PetscOptionsInt("-pc_yokemg_aggressive_levels",
                             "Levels on which classical coarsening takes far fewer points; -1 lets Yoke choose",
                             "PCYokeMGSetAggressiveLevels", o.aggressive_levels, &o.aggressive_levels, NULL));
-  PetscCall(PetscOptionsInt("-pc_yokemg_max_levels", "The most levels to build", "PCYokeMGSetMaxLevels", o.most_levels,
-                            &o.most_levels, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_max_levels", "The most levels to build", "PCYokeMGSetMaxLevels", o.max_levels,
+                            &o.max_levels, NULL));
   PetscCall(PetscOptionsBool("-pc_yokemg_reuse_coarsening", "Keep the symbolic work when only the values change",
                              "PCYokeMGSetReuseCoarsening", o.reuse, &o.reuse, NULL));
   PetscCall(PetscOptionsReal("-pc_yokemg_lag_tolerance",
                              "Keep the coarse levels while new values change their rows by less; -1 lets Yoke choose",
                              "PCYokeMGSetLagTolerance", o.lag, &o.lag, NULL));
   PetscCall(PetscOptionsInt("-pc_yokemg_coarse_eq_limit", "The most rows to leave to a solver of PETSc's",
-                            "PCYokeMGSetCoarseEqLimit", o.last_rows, &o.last_rows, NULL));
+                            "PCYokeMGSetCoarseEqLimit", o.coarse_rows, &o.coarse_rows, NULL));
   PetscCall(ReadCoarseSolver(pc, PetscOptionsObject));
   PetscOptionsHeadEnd();
   if (mg->coarse_solver) PetscCall(KSPSetFromOptions(mg->coarse_solver));
   PetscCall(PCYokeMGSetHierarchy(pc, (PCYokeMGHierarchy)hierarchy));
   PetscCall(PCYokeMGSetCycle(pc, (PCYokeMGCycle)cycle));
-  PetscCall(PCYokeMGSetCoarseEqLimit(pc, o.last_rows));
+  PetscCall(PCYokeMGSetCoarseEqLimit(pc, o.coarse_rows));
   PetscCall(PCYokeMGSetCoarsening(pc, (PCYokeMGCoarsening)coarsening));
   PetscCall(PCYokeMGSetPrecision(pc, (PCYokeMGPrecision)precision));
   PetscCall(PCYokeMGSetThreshold(pc, o.threshold));
   PetscCall(PCYokeMGSetSmootherDegree(pc, o.degree));
   PetscCall(PCYokeMGSetAggressiveLevels(pc, o.aggressive_levels));
-  PetscCall(PCYokeMGSetMaxLevels(pc, o.most_levels));
+  PetscCall(PCYokeMGSetMaxLevels(pc, o.max_levels));
   PetscCall(PCYokeMGSetReuseCoarsening(pc, o.reuse));
   PetscCall(PCYokeMGSetLagTolerance(pc, o.lag));
   PetscFunctionReturn(0);

@@ -1,16 +1,17 @@
-/* What PCYOKEMG does around a KSP's solve, and when its cycles falter in one. */
+/* What PCYOKEMG does around a KSP's solve, and when its cycles stagnate in one. */
 #include "pc/advice.h"
 #include "data.h"
+#include "yokemg.h"
 
 /* The name under which a KSP keeps its own method while SolveInPetsc() stands in for it. */
 #define OWN_METHOD "YokeOwnMethod_C"
 
 /* Marks a KSP whose zero guess is hidden from PETSc. The PC cannot keep that, since it may serve another KSP in
- * between. */
+   between. */
 #define HIDDEN_ZERO_GUESS "YokeHiddenZeroGuess"
 
-/* With the boundary rows solved, the residual stays zero there, and the method sees only the others. */
-PetscErrorCode PCYokeMGSolveBoundary(PC pc, KSP ksp)
+/* With the Dirichlet rows solved, the residual stays zero there, and the method sees only the others. */
+PetscErrorCode PCYokeMGSolveDirichletRows(PC pc, KSP ksp)
 {
   const PetscScalar *b;
   PetscScalar *x;
@@ -21,16 +22,16 @@ PetscErrorCode PCYokeMGSolveBoundary(PC pc, KSP ksp)
   PetscFunctionBegin;
   PetscCall(PCYokeMGGetData(pc, &mg));
   PetscCall(MatGetNullSpace(pc->mat, &space));
-  if (!mg || !mg->hierarchy.ready || !mg->hierarchy.boundary.is_listed || space || ksp->transpose_solve)
+  if (!mg || !mg->hierarchy.ready || !mg->hierarchy.dirichlet.layout || space || ksp->transpose_solve)
     PetscFunctionReturn(0);
-  const Boundary *boundary = &mg->hierarchy.boundary;
+  const DirichletRows *list = &mg->dirichlet;
   PetscCall(VecGetArrayRead(ksp->vec_rhs, &b));
-  for (int k = 0; k < boundary->count; k++) is_zero &= b[boundary->row[k]] == 0;
+  for (int k = 0; k < list->count; k++) is_zero &= b[list->row[k]] == 0;
   PetscCall(AllTrue(mg->team->comm, is_zero, &is_zero));
   if (!is_zero) {
     if (ksp->guess_zero) PetscCall(VecSet(ksp->vec_sol, 0));
     PetscCall(VecGetArray(ksp->vec_sol, &x));
-    for (int k = 0; k < boundary->count; k++) x[boundary->row[k]] = boundary->inverse[k] * b[boundary->row[k]];
+    for (int k = 0; k < list->count; k++) x[list->row[k]] = list->inverse[k] * b[list->row[k]];
     PetscCall(VecRestoreArray(ksp->vec_sol, &x));
     ksp->guess_zero = PETSC_FALSE;
   }
@@ -65,7 +66,7 @@ static PetscErrorCode RunOwnMethod(KSP ksp)
   PetscFunctionBegin;
   PetscCall(RestoreOwnMethod(ksp));
   PetscCall(PCYokeMGGetData(ksp->pc, &mg));
-  if (mg && mg->solve.wants_symmetry) PetscCall(PCYokeMGSolveBoundary(ksp->pc, ksp));
+  if (mg && mg->solve.wants_symmetry) PetscCall(PCYokeMGSolveDirichletRows(ksp->pc, ksp));
   PetscCall(ksp->ops->solve(ksp));
   if (mg) PetscCall(PCYokeMGJudgePetscsSolve(ksp->pc, ksp));
   PetscFunctionReturn(0);
@@ -137,7 +138,7 @@ PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
   if (ksp->ops->solve == SolveInPetsc) PetscCall(RestoreOwnMethod(ksp));
   PetscCall(PCYokeMGRevealZeroGuess(pc, ksp));
   PetscCall(PetscObjectCompose((PetscObject)ksp, HIDDEN_ZERO_GUESS, NULL));
-  if (mg->solve.has_risen && ksp->reason < 0) mg->needs_double = false; /* it was not the cure */
+  if (mg->solve.was_promoted && ksp->reason < 0) mg->needs_double = false; /* it was not the cure */
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPYOKECG, &advises_itself));
   if (mg->solve.wants_symmetry && !advises_itself && !*mg->solve.objection) PetscCall(AdviseOnFailure(ksp, b, &advice));
   PetscCall(GiveAdvice(ksp, advice, &mg->solve.advice));
@@ -146,29 +147,32 @@ PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
 }
 
 /* In conjugate gradients r.z keeps its sign, and falls, though not in every iteration. */
-bool PCYokeMGFalters(PC pc, double r_dot_z)
+bool PCYokeMGStagnates(PC pc, double r_dot_z)
 {
   enum { PATIENCE = 50 };
   PC_YokeMG *mg = pc->data;
   Solving *solve = &mg->solve;
-  if (!solve->is_cg || mg->hierarchy.method.precision == FP64) return false;
+  if (!solve->is_cg || mg->hierarchy.options.precision == FP64) return false;
   const bool turned =
       !mg->hierarchy.has_both_signs && r_dot_z != 0 && solve->mark != 0 && (r_dot_z < 0) != (solve->mark < 0);
-  if (solve->mark == 0 || 4 * fabs(r_dot_z) < fabs(solve->mark)) solve->mark = r_dot_z, solve->idle = 0;
+  if (solve->mark == 0 || 4 * fabs(r_dot_z) < fabs(solve->mark)) {
+    solve->mark = r_dot_z;
+    solve->idle = 0;
+  }
   return !isfinite(r_dot_z) || turned || ++solve->idle > PATIENCE;
 }
 
-PetscErrorCode PCYokeMGRaisePrecision(PC pc, const Layout *layout, const PartArrays *r, bool *risen)
+PetscErrorCode PCYokeMGPromote(PC pc, const DVec *r, bool *promoted)
 {
   PC_YokeMG *mg = pc->data;
-  double norms[SUMS];
+  WeightedNorms norms;
 
   PetscFunctionBegin;
-  PetscCall(VectorScaledNorms(layout, NULL, r, NULL, norms));
-  *risen = isfinite(norms[0]) && mg->hierarchy.method.precision == FP32;
-  if (!*risen) PetscFunctionReturn(0);
-  PetscCall(PetscInfo(pc, "The cycle falters in single precision; setting it up again in double\n"));
-  mg->needs_double = mg->solve.has_risen = true;
+  PetscCall(VectorWeightedNorms(NULL, r, NULL, &norms));
+  *promoted = isfinite(norms.x_1) && mg->hierarchy.options.precision == FP32;
+  if (!*promoted) PetscFunctionReturn(0);
+  PetscCall(PetscInfo(pc, "The cycle stagnates in single precision; setting it up again in double\n"));
+  mg->needs_double = mg->solve.was_promoted = true;
   PetscCall(pc->ops->setup(pc));
   PetscFunctionReturn(0);
 }

@@ -1,5 +1,6 @@
 /* What the other types may know of PCYOKEMG. */
 #pragma once
+#include "mat/import/distribution.h"
 #include "pc/amg/hierarchy.h"
 
 PetscErrorCode PCCreate_YokeMG(PC pc);
@@ -11,15 +12,21 @@ PetscErrorCode PCYokeMGGetHierarchy(PC pc, const Hierarchy **hierarchy);
    state of the whole Mat. Collective. */
 PetscErrorCode PCYokeMGNoticeChanges(PC pc, bool *is_outdated);
 
-/* HierarchyWiden() for that hierarchy. */
-PetscErrorCode PCYokeMGWiden(PC pc);
+/* That hierarchy's cycle, on vectors of the given precision. It lasts until the next set-up. Collective. */
+PetscErrorCode PCYokeMGGetCycle(PC pc, Precision precision, bool transpose, ScaledOp *cycle);
+
+/* Sets *a to the finest level's matrix if that is a scaled copy of this version of a DeviceMat, in this precision. */
+bool PCYokeMGGetFinestMatrix(PC pc, int64_t version, Precision precision, LinOp *a);
+
+/* ChecksumAudit() of the hierarchy, if there is one. */
+bool PCYokeMGAudit(PC pc, Audit audit);
 
 /* For a yokemg with a hierarchy. Takes each cycle's r.z, and tells whether single precision may be failing the solve.
  */
-bool PCYokeMGFalters(PC pc, double r_dot_z);
+bool PCYokeMGStagnates(PC pc, double r_dot_z);
 
 /* Sets it up again in double, unless it is already or the residual is past help. That may move its rows. Collective. */
-PetscErrorCode PCYokeMGRaisePrecision(PC pc, const Layout *layout, const PartArrays *r, bool *risen);
+PetscErrorCode PCYokeMGPromote(PC pc, const DVec *r, bool *promoted);
 
 /* For a zero guess PETSc clears x on one core, which can take a fifth of a solve. Yoke's methods never read that x, so
    a yokemg tells PETSc before their solve that there is a guess. They must call this first, which takes it back. */
@@ -27,17 +34,20 @@ PetscErrorCode PCYokeMGRevealZeroGuess(PC pc, KSP ksp);
 
 /* If rows with only a diagonal would disturb a method for symmetric systems, sets their unknowns in the KSP's x. That
    can give the KSP a guess, which the caller must take back. For a PC of another type it does nothing. Collective. */
-PetscErrorCode PCYokeMGSolveBoundary(PC pc, KSP ksp);
+PetscErrorCode PCYokeMGSolveDirichletRows(PC pc, KSP ksp);
 
 /* For a yokemg with a hierarchy, once the KSP has a reason. The cycle is blind to empty rows and nearly blind to the
    null space, and so is a norm that is taken with it. If r = b - Ax has a part there, the system has no solution: then
    this takes back a claim of convergence, and sets *objection to the cause. Collective. */
-PetscErrorCode PCYokeMGJudgeSolve(PC pc, KSP ksp, const PartArrays *r, const PartArrays *b, const char **objection);
+PetscErrorCode PCYokeMGJudgeSolve(PC pc, KSP ksp, const DVec *r, const DVec *b, const char **objection);
 
 /* Makes the next set-up begin with a new upload. For a PC of another type it does nothing. */
-PetscErrorCode PCYokeMGDistrust(PC pc);
+PetscErrorCode PCYokeMGInvalidate(PC pc);
 
 /* A yokemg places its rows itself, unless its KSP does. For a PC of another type these do nothing, and give NULL.
    After a new distribution, unless it equals the PC's own, the PC has to be set up again. Collective. */
 PetscErrorCode PCYokeMGSetDistribution(PC pc, RowDistribution *distribution);
 PetscErrorCode PCYokeMGGetDistribution(PC pc, RowDistribution **distribution);
+
+/* Lends the set-ups a log for their levels' timings, or with NULL takes it back. */
+PetscErrorCode PCYokeMGSetLevelLog(PC pc, LevelLog *log);

@@ -1,39 +1,63 @@
-/* Smoothers that stand alone, in double, on a DeviceMat's matrix. All of these are collective. */
+/* A smoother brings x nearer to the solution of A x = b by local work. Each method is a SmootherType in a file of its
+   own, and has a line in smoother.c. Multigrid's levels and PCYOKESMOOTHER use the same ones. */
 #pragma once
-#include "mat/import/device_mat.h"
-#include "vec/vector.h"
+#include "mat/sparse/arrays.h"
 
-typedef enum { JACOBI, CHEBYSHEV, GAUSS_SEIDEL } Relaxation;
+typedef struct Smoother Smoother;
+
+/* What a set-up sees. With a scale S the smoother is for S A |S|, as a level of multigrid stores it. */
+typedef struct {
+  Arena *arena;                    /* for what the smoother keeps */
+  const CsrMatrix *a, *transposed; /* the transpose is NULL unless it will be applied */
+  const DVec *scale;               /* with its ghosts, or NULL */
+  int block;                       /* the rows that may be relaxed together */
+} SmootherSetup;
+
+enum { SWEEP_VECTORS = 3 };
+
+/* The vectors of one application. All have one precision, and room for ghosts. */
+typedef struct {
+  const DVec *b;
+  const DVec *work; /* x takes turns in the first two; a type that has `relax` gets a third */
+  const DVec *out;  /* where x must end up, or NULL; it needs no room for ghosts */
+  bool transpose;
+} Sweep;
 
 typedef struct {
-  Relaxation relaxation;
-  bool by_nodes;
-  int sweeps; /* Chebyshev's degree */
-} Smoothing;
+  const char *name, *description;
+  PetscErrorCode (*setup)(Smoother *smoother, const SmootherSetup *setup); /* may be NULL */
+  /* x is NO_TERM for a zero guess. It comes back as a multiple of b or of one of the sweep's other vectors. */
+  PetscErrorCode (*smooth)(const Smoother *smoother, const Sweep *sweep, Term *x);
+  /* For SmoothByPolynomial(): y = W r + u + v, or the same with W', for an approximate inverse W. */
+  PetscErrorCode (*relax)(const Smoother *smoother, bool transpose, const DVec *y, Term r, Term u, Term v);
+  ArrayLister *arrays; /* of the Smoother; may be NULL */
+} SmootherType;
 
-/* Starts zeroed. */
+struct Smoother {
+  const SmootherType *type;
+  const SellMatrix *a; /* the matrix and its transpose, as two items */
+  int degree;          /* steps in one application */
+  bool uses_chebyshev; /* or else every step has the weight damping / radius */
+  double damping;
+  double radius; /* bounds the spectrum of W A */
+  void *data;
+  double not_finite, singular; /* blocks of the set-up's matrix that it could not invert */
+};
+
+extern const SmootherType *const smoother_types[]; /* ends with NULL */
+
+/* Returns NULL for an unknown name. */
+const SmootherType *SmootherTypeNamed(const char name[]);
+
+/* Step k of a polynomial smoother is x += momentum (x - previous) + weight W (b - A x). */
 typedef struct {
-  Arena *arena;
-  DeviceMat *device_mat; /* Gauss-Seidel is one of its readers for as long as the arena is open */
-  int64_t version;       /* the DeviceMat's, at the set-up */
-  Smoothing smoothing;
-  int block;
-  PartArrays weight;
-  int colours, *colour_start[MAX_PARTS]; /* on the host; some of a part's colours may be empty */
-  PartArrays nodes;                      /* colour by colour */
-  CsrMatrix transposed;                  /* with a halo once it has been asked for */
-  SellMatrix transposed_product;
-  Checksum seal, transposed_seal;
-  PartArrays b, x, r, d;
-  double not_finite, singular; /* nodes; with any of either it cannot be applied */
-} Smoother;
+  double momentum, weight;
+} SmootherStep;
 
-PetscErrorCode SmootherSetUp(Smoother *s, DeviceMat *device_mat, const Smoothing *smoothing);
-PetscErrorCode SmootherReset(Smoother *s);
+SmootherStep SmootherStepAt(const Smoother *smoother, int k);
 
-/* Brings x nearer to the solution of A x = b. The transpose always starts from zero. */
-PetscErrorCode SmootherApply(const Smoother *s, bool from_zero);
-PetscErrorCode SmootherApplyTranspose(Smoother *s);
+/* The work vector that does not hold x; or for the last step, the sweep's output if it has one. */
+const DVec *SweepTarget(const Sweep *sweep, Term x, bool is_last);
 
-/* Whether this rank's parts still have what the set-up made. It does not communicate. */
-bool SmootherIsIntact(const Smoother *s);
+/* The `smooth` of a type that has `relax`. */
+PetscErrorCode SmoothByPolynomial(const Smoother *smoother, const Sweep *sweep, Term *x);

@@ -15,30 +15,35 @@ PetscErrorCode TridiagonalEigenvalues(PetscInt n, double diagonal[], double besi
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode EstimateRadius(Arena *arena, const Layout *layout, const SellMatrix *a, double *radius)
+/* The vectors v are orthonormal in the inner product of W, and z = W v. */
+PetscErrorCode EstimateRadius(Arena *arena, const Layout *layout, const SellMatrix *a, const Smoother *smoother,
+                              double *radius)
 {
   enum { STEPS = 10 };
   const double margin = 1.1; /* Lanczos comes from below */
-  const Precision precision = a->part[0].precision;
-  double diagonal[STEPS], beside[STEPS], sum[SUMS];
+  const bool has_weights = smoother && smoother->type->relax;
+  double diagonal[STEPS], beside[STEPS];
   int steps = 0;
+  DVec vector[3];
   Arena *work;
 
   PetscFunctionBegin;
   PetscCall(ArenaOpen(arena, &work));
-  PartArrays v = PartArraysCreate(work, a->halo->width, PrecisionBytes(precision)),
-             previous = PartArraysCreate(work, a->halo->width, PrecisionBytes(precision));
-  PetscCall(VectorRandomize(layout, precision, 0, NULL, &v));
+  for (int k = 0; k < (has_weights ? 3 : 2); k++)
+    vector[k] = VectorCreate(work, layout, a->halo->width, a->part[0].precision);
+  PetscCall(VectorRandomize(&vector[0], 0, NULL));
   for (; steps < STEPS; steps++) {
-    PetscCall(VectorDots(layout, precision, &v, NULL, NULL, sum));
-    const double norm = sqrt(sum[0]);
+    const DVec *v = &vector[steps % 2], *next = &vector[1 - steps % 2], *z = has_weights ? &vector[2] : v;
+    DotProducts dots = {.u = z};
+    if (has_weights) PetscCall(smoother->type->relax(smoother, false, z, (Term){v, 1}, NO_TERM, NO_TERM));
+    PetscCall(VectorDots(v, &dots));
+    const double norm = sqrt(dots.y_dot_u);
     if (!(norm > 1e-5)) break; /* an invariant subspace, to rounding */
     if (steps) beside[steps - 1] = norm;
-    PetscCall(VectorCombine(layout, precision, 0, (Term){&v, 1 / norm}, NO_TERM, &v));
-    PetscCall(SpMVDot(a, &v, steps ? (Term){&previous, -norm} : NO_TERM, &previous, &diagonal[steps]));
-    PetscCall(VectorCombine(layout, precision, 0, (Term){&previous, 1}, (Term){&v, -diagonal[steps]}, &previous));
-    const PartArrays next = previous;
-    previous = v, v = next;
+    PetscCall(VectorAXPBY(v, (Term){v, 1 / norm}, NO_TERM));
+    if (has_weights) PetscCall(VectorAXPBY(z, (Term){z, 1 / norm}, NO_TERM));
+    PetscCall(SpMVDot(next, a, z, steps ? (Term){next, -norm} : NO_TERM, &diagonal[steps]));
+    PetscCall(VectorAXPBY(next, (Term){next, 1}, (Term){v, -diagonal[steps]}));
   }
   PetscCall(ArenaClose(&work));
   PetscCall(TridiagonalEigenvalues(steps, diagonal, beside));

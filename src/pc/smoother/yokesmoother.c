@@ -1,7 +1,8 @@
-/* PCYOKESMOOTHER: PETSc's contract for a preconditioner, its options and its calls, around pc/smoother/smoother.c. */
+/* PCYOKESMOOTHER: PETSc's contract for a preconditioner, its options and its calls, around a Smoother. */
 #include "yokesmoother.h"
 #include "pc/contract.h"
 #include "smoother.h"
+#include "mat/import/device_mat.h"
 #include "sys/options.h"
 #include "mat/import/split.h"
 #include "sys/faults/detector.h"
@@ -15,16 +16,64 @@ typedef struct {
   Team *team;
   RowDistribution *distribution;
   DeviceMat *device_mat;
+  int64_t version; /* the DeviceMat's, at the set-up */
+  bool has_transpose;
+  Arena *arena;
   Smoother smoother;
+  int rows_together;
+  SellMatrix a[2];
+  DVec b, work[SWEEP_VECTORS];
+  Checksum checksum;
 } PC_YokeSmoother;
+
+static void CreateVectors(PC_YokeSmoother *data)
+{
+  const Layout *layout = data->distribution->layout;
+  int width[MAX_PARTS] = {0};
+  FOR_PARTS (data->team, p) width[p] = PetscMax(data->a[0].halo->width[p], data->a[data->has_transpose].halo->width[p]);
+  data->b = VectorCreate(data->arena, layout, NULL, FP64);
+  for (int k = 0; k < (data->smoother.type->relax ? SWEEP_VECTORS : 1); k++)
+    data->work[k] = VectorCreate(data->arena, layout, width, FP64);
+}
 
 static PetscErrorCode SetUpSmoother(void *context)
 {
-  static const Relaxation relaxations[] = {JACOBI, CHEBYSHEV, GAUSS_SEIDEL};
   PC_YokeSmoother *data = context;
-  const int usual = data->type == PC_YOKESMOOTHER_CHEBYSHEV ? 2 : 1;
-  const Smoothing smoothing = {relaxations[data->type], data->block, data->sweeps > 0 ? (int)data->sweeps : usual};
-  return SmootherSetUp(&data->smoother, data->device_mat, &smoothing);
+  const CsrMatrix *a = &data->device_mat->matrix;
+  const bool is_chebyshev = data->type == PC_YOKESMOOTHER_CHEBYSHEV;
+  const int usual_sweeps = is_chebyshev ? 2 : 1;
+  CsrMatrix transposed;
+  Halo *halo = NULL;
+  Arena *work;
+
+  PetscFunctionBegin;
+  data->smoother = (Smoother){
+      .type = SmootherTypeNamed(data->type == PC_YOKESMOOTHER_GAUSS_SEIDEL ? "gauss_seidel" : "block_jacobi"),
+      .a = data->a,
+      .degree = data->sweeps > 0 ? (int)data->sweeps : usual_sweeps,
+      .uses_chebyshev = is_chebyshev,
+      .damping = 1,
+      .radius = 1};
+  data->rows_together = data->block ? a->rows->block : 1;
+  data->version = data->device_mat->version;
+  data->checksum.is_taken = false;
+  data->a[1].halo = NULL;
+  PetscCall(DeviceMatRestoreCsr(data->device_mat));
+  PetscCall(ArenaCreate(data->team, &data->arena));
+  PetscCall(ArenaOpen(data->arena, &work));
+  if (data->has_transpose) {
+    PetscCall(CsrTranspose(work, a, &transposed));
+    PetscCall(CsrUseHalo(data->arena, &halo, &transposed));
+    SellStore(data->arena, data->arena, &transposed, NULL, FP64, &data->a[1]);
+  }
+  const SmootherSetup setup = {data->arena, a, data->has_transpose ? &transposed : NULL, NULL, data->rows_together};
+  PetscCall(data->smoother.type->setup(&data->smoother, &setup));
+  PetscCall(ArenaClose(&work));
+  PetscCall(DeviceMatDropCsr(data->device_mat));
+  data->a[0] = data->device_mat->exact;
+  CreateVectors(data);
+  PetscCall(TeamCheck(data->team));
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode Attempt(void *context)
@@ -33,7 +82,7 @@ static PetscErrorCode Attempt(void *context)
   PC_YokeSmoother *data = pc->data;
 
   PetscFunctionBegin;
-  PetscCall(SmootherReset(&data->smoother)); /* while its DeviceMat is still held */
+  PetscCall(ArenaClose(&data->arena));
   PetscCall(DeviceMatUpdateAndUse(data->distribution, pc->pmat, &data->device_mat, SetUpSmoother, data));
   PetscFunctionReturn(0);
 }
@@ -43,7 +92,7 @@ static PetscErrorCode Undo(void *pc)
   PC_YokeSmoother *data = ((PC)pc)->data;
 
   PetscFunctionBegin;
-  PetscCall(SmootherReset(&data->smoother));
+  PetscCall(ArenaClose(&data->arena));
   PetscCall(DeviceMatRelease(&data->device_mat));
   PetscFunctionReturn(0);
 }
@@ -80,7 +129,7 @@ static PetscErrorCode PCSetUp_YokeSmoother(PC pc)
   if (error) PetscCall(Undo(pc));
   PetscCall(error);
   PetscCall(PetscSNPrintf(message, sizeof message, "%.0f %s have %s", s->not_finite > 0 ? s->not_finite : s->singular,
-                          s->block > 1 ? "blocks of rows" : "rows",
+                          data->rows_together > 1 ? "blocks of rows" : "rows",
                           s->not_finite > 0
                               ? "a NaN or an infinity"
                               : "a zero or singular diagonal. For a saddle point, use -pc_type fieldsplit"));
@@ -95,25 +144,38 @@ typedef struct {
   bool transpose, from_zero;
   PetscInt iterations;
   PCFailedReason failure;
+  Term result;
 } Relaxing;
 
 static PetscErrorCode Iterate(void *context)
 {
-  const Relaxing *k = context;
-  PC_YokeSmoother *data = k->pc->data;
-  Smoother *s = &data->smoother;
+  Relaxing *k = context;
+  const PC_YokeSmoother *data = k->pc->data;
+  const Sweep sweep = {.b = &data->b, .work = data->work, .transpose = k->transpose};
 
   PetscFunctionBegin;
-  PetscCall(ImportVec(data->distribution, k->b, s->b));
-  if (!k->from_zero) PetscCall(ImportVec(data->distribution, k->x, s->x));
+  k->result = k->from_zero ? NO_TERM : (Term){&data->work[0], 1};
+  PetscCall(ImportVec(data->distribution, k->b, data->b.data));
+  if (!k->from_zero) PetscCall(ImportVec(data->distribution, k->x, data->work[0].data));
   for (PetscInt i = 0; i < k->iterations; i++)
-    PetscCall(k->transpose ? SmootherApplyTranspose(s) : SmootherApply(s, k->from_zero && !i));
+    PetscCall(data->smoother.type->smooth(&data->smoother, &sweep, &k->result));
   PetscFunctionReturn(0);
 }
 
-static bool IsIntact(void *k) { return SmootherIsIntact(&((PC_YokeSmoother *)((Relaxing *)k)->pc->data)->smoother); }
+static void ListArrays(const void *owner, Visitor *visitor)
+{
+  const PC_YokeSmoother *data = owner;
+  data->smoother.type->arrays(&data->smoother, visitor);
+  VisitSell(visitor, &data->a[1]);
+}
 
-static PetscErrorCode Mend(void *k)
+static bool AuditStored(void *k, Audit audit)
+{
+  PC_YokeSmoother *data = ((Relaxing *)k)->pc->data;
+  return DeviceMatAudit(data->device_mat, audit) && ChecksumAudit(data->team, ListArrays, data, &data->checksum, audit);
+}
+
+static PetscErrorCode Rebuild(void *k)
 {
   PC pc = ((Relaxing *)k)->pc;
   DeviceMatInvalidate(((PC_YokeSmoother *)pc->data)->device_mat);
@@ -124,34 +186,37 @@ static PetscErrorCode Mend(void *k)
    have to follow. */
 static PetscErrorCode Apply(Relaxing *k)
 {
-  const PC_YokeSmoother *data = k->pc->data;
+  PC_YokeSmoother *data = k->pc->data;
+  const bool lacks_transpose = k->transpose && !data->has_transpose;
   bool sound = true;
 
   PetscFunctionBegin;
-  if (!data->device_mat || data->smoother.version != data->device_mat->version) PetscCall(PCSetUp_YokeSmoother(k->pc));
+  data->has_transpose |= k->transpose;
+  if (lacks_transpose || !data->device_mat || data->version != data->device_mat->version)
+    PetscCall(PCSetUp_YokeSmoother(k->pc));
   if (!FailureOf(&data->smoother))
-    PetscCall(RunChecked(data->team, &(CheckedTask){Iterate, IsIntact, Mend, k}, &sound));
+    PetscCall(RunChecked(data->team, &(CheckedTask){Iterate, AuditStored, Rebuild, k}, &sound));
   k->failure = sound ? FailureOf(&data->smoother) : PC_SUBPC_ERROR;
   if (k->failure) PetscCall(PCMarkFailure(k->pc, k->failure, k->x));
-  else if (k->iterations) PetscCall(ExportVec(data->distribution, data->smoother.x, k->x));
+  else if (k->iterations) PetscCall(ExportVec(data->distribution, k->result.vector->data, k->x));
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode PCApply_YokeSmoother(PC pc, Vec b, Vec x)
 {
-  return Apply(&(Relaxing){pc, b, x, .from_zero = true, .iterations = 1});
+  return Apply(&(Relaxing){.pc = pc, .b = b, .x = x, .from_zero = true, .iterations = 1});
 }
 
 static PetscErrorCode PCApplyTranspose_YokeSmoother(PC pc, Vec b, Vec x)
 {
-  return Apply(&(Relaxing){pc, b, x, .transpose = true, .from_zero = true, .iterations = 1});
+  return Apply(&(Relaxing){.pc = pc, .b = b, .x = x, .transpose = true, .from_zero = true, .iterations = 1});
 }
 
 static PetscErrorCode PCApplyRichardson_YokeSmoother(PC pc, Vec b, Vec x, Vec work, PetscReal rtol, PetscReal atol,
                                                      PetscReal dtol, PetscInt most, PetscBool from_zero,
                                                      PetscInt *iterations, PCRichardsonConvergedReason *reason)
 {
-  Relaxing k = {pc, b, x, .from_zero = from_zero, .iterations = most};
+  Relaxing k = {.pc = pc, .b = b, .x = x, .from_zero = from_zero, .iterations = most};
 
   PetscFunctionBegin;
   (void)work, (void)rtol, (void)atol, (void)dtol;
@@ -186,7 +251,8 @@ static PetscErrorCode PCPreSolve_YokeSmoother(PC pc, KSP ksp, Vec b, Vec x)
   do {                                                                                                                 \
     PetscValidHeaderSpecific(pc, PC_CLASSID, 1);                                                                       \
     PC_YokeSmoother *data_ = (pc)->ops->setup == PCSetUp_YokeSmoother ? (pc)->data : NULL;                             \
-    if (data_ && data_->member != (value)) data_->member = (value), (pc)->setupcalled = 0;                             \
+    if (data_ && data_->member != (value)) (pc)->setupcalled = 0;                                                      \
+    if (data_) data_->member = (value);                                                                                \
   } while (0)
 
 PetscErrorCode PCYokeSmootherSetType(PC pc, PCYokeSmootherType type)
@@ -246,7 +312,7 @@ static PetscErrorCode PCView_YokeSmoother(PC pc, PetscViewer viewer)
   if (!ascii || !data->device_mat) PetscFunctionReturn(0);
   PetscCall(TeamView(data->team, viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  %s, sweeps: %d, rows relaxed together: %d\n", types[data->type],
-                                   data->smoother.smoothing.sweeps, data->smoother.block));
+                                   data->smoother.degree, data->rows_together));
   PetscFunctionReturn(0);
 }
 
@@ -275,7 +341,8 @@ PetscErrorCode PCCreate_YokeSmoother(PC pc)
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&data));
-  data->sweeps = PETSC_DECIDE, data->block = PETSC_TRUE;
+  data->sweeps = PETSC_DECIDE;
+  data->block = PETSC_TRUE;
   pc->data = data;
   pc->ops->setup = PCSetUp_YokeSmoother;
   pc->ops->apply = PCApply_YokeSmoother;

@@ -6,14 +6,9 @@ void VisitArray(Visitor *visitor, int p, void *array, int64_t count, int bytes, 
   if (array && count) visitor->visit(visitor, p, array, count, bytes, real);
 }
 
-void VisitNumbers(Visitor *visitor, PartArrays field, const int count[], Precision precision)
+void VisitIndices(Visitor *visitor, PartArrays indices, const int count[])
 {
-  FOR_PARTS (visitor->team, p) VisitArray(visitor, p, field.at[p], count[p], PrecisionBytes(precision), true);
-}
-
-void VisitIndices(Visitor *visitor, PartArrays field, const int count[])
-{
-  FOR_PARTS (visitor->team, p) VisitArray(visitor, p, field.at[p], count[p], sizeof(int), false);
+  FOR_PARTS (visitor->team, p) VisitArray(visitor, p, indices.at[p], count[p], sizeof(int), false);
 }
 
 /* Gathers arrays until they fill a kernel. Each kernel adds to the sum of the one before, so nothing waits. */
@@ -32,7 +27,8 @@ static void Flush(Adder *adder, int p)
   if (!adder->spans[p]) return;
   TeamRun(adder->team, p, KERNEL_SumWords, (int)adder->pages[p] * PAGE_ITEMS, &adder->batch[p]);
   adder->batch[p] = (SumWordsArgs){.before = adder->team->executor[p]->sums};
-  adder->spans[p] = 0, adder->pages[p] = 0;
+  adder->spans[p] = 0;
+  adder->pages[p] = 0;
 }
 
 static void Add(Visitor *visitor, int p, void *array, int64_t count, int bytes, bool real)
@@ -45,21 +41,17 @@ static void Add(Visitor *visitor, int p, void *array, int64_t count, int bytes, 
   adder->pages[p] += Pages(span.words);
 }
 
-Checksum ChecksumOf(Team *team, ArrayLister *tour, const void *owner)
+bool ChecksumAudit(Team *team, ArrayLister *list, const void *owner, Checksum *checksum, Audit audit)
 {
   Adder adder = {.visitor = {team, Add}, .team = team};
-  Checksum seal = {{0}};
-  tour(owner, &adder.visitor);
+  Checksum now = {.is_taken = true};
+  if (checksum->is_taken != (audit == AUDIT_COMPARE)) return true;
+  list(owner, &adder.visitor);
   FOR_PARTS (team, p) Flush(&adder, p);
   TeamWait(team);
   FOR_PARTS (team, p)
     if (adder.batch[p].before && !team->executor[p]->failure)
-      seal.checksum[p] = (int)fmod(team->executor[p]->sums[0], CHECKSUM_PRIME);
-  return seal;
-}
-
-bool ChecksumMatches(Team *team, ArrayLister *tour, const void *owner, const Checksum *seal)
-{
-  const Checksum now = ChecksumOf(team, tour, owner);
-  return !memcmp(&now, seal, sizeof now);
+      now.sum[p] = (int)fmod(team->executor[p]->sums[0], CHECKSUM_PRIME);
+  if (audit == AUDIT_TAKE) *checksum = now;
+  return !memcmp(now.sum, checksum->sum, sizeof now.sum);
 }

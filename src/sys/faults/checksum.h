@@ -1,5 +1,4 @@
-/* Checksums of what is stored on the parts. An owner lists its arrays in a tour, which serves to checksum them, to
-   check them, and to choose where an injected fault strikes. Nothing here communicates. */
+/* Checksums of what is stored on the parts. They are taken only under -yoke_redundancy. Nothing here communicates. */
 #pragma once
 #include "sys/arena.h"
 
@@ -9,18 +8,24 @@ typedef struct Visitor {
   void (*visit)(struct Visitor *visitor, int p, void *array, int64_t count, int bytes, bool real);
 } Visitor;
 
+/* An owner lists its arrays in one of these. That serves to checksum them, and to choose where an injected fault
+   strikes. */
 typedef void ArrayLister(const void *owner, Visitor *visitor);
 
-/* An empty field has nothing to visit. */
+/* An array may be NULL. */
 void VisitArray(Visitor *visitor, int p, void *array, int64_t count, int bytes, bool real);
-void VisitNumbers(Visitor *visitor, PartArrays field, const int count[], Precision precision);
-void VisitIndices(Visitor *visitor, PartArrays field, const int count[]);
+void VisitIndices(Visitor *visitor, PartArrays indices, const int count[]);
 
-/* By part, modulo CHECKSUM_PRIME. */
+/* Its owner zeroes it whenever the arrays change. */
 typedef struct {
-  int checksum[MAX_PARTS];
+  bool is_taken;
+  int sum[MAX_PARTS]; /* modulo CHECKSUM_PRIME */
 } Checksum;
 
-/* Both wait for the parts. */
-Checksum ChecksumOf(Team *team, ArrayLister *tour, const void *owner);
-bool ChecksumMatches(Team *team, ArrayLister *tour, const void *owner, const Checksum *seal);
+typedef enum {
+  AUDIT_TAKE,   /* takes the checksum, unless it has been taken */
+  AUDIT_COMPARE /* compares the arrays with it, if it has been taken */
+} Audit;
+
+/* Returns false if the arrays have changed. */
+bool ChecksumAudit(Team *team, ArrayLister *list, const void *owner, Checksum *checksum, Audit audit);

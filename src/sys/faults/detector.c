@@ -13,7 +13,14 @@ void DetectorEnd(FaultDetector *detector)
   team->detector = detector->outer;
 }
 
-/* Or NULL, after a failure. */
+void DetectorClearFault(FaultDetector *detector, bool was_in_a_kernel)
+{
+  detector->has_fault = false;
+  if (was_in_a_kernel && detector->redundancy == YOKE_REDUNDANCY_CHECKSUM)
+    detector->redundancy = YOKE_REDUNDANCY_INTERLEAVED;
+}
+
+/* Returns NULL after a failure. */
 static double *Scratch(FaultDetector *detector, int p, int64_t doubles)
 {
   Executor *executor = detector->team->executor[p];
@@ -38,7 +45,8 @@ static void MultiplyTwice(Executor *executor, const SellSpMVArgs *k, Guard guard
   const Guard of_sums = {.scratch = guard.scratch + k->m.rows, .fault_flag = guard.fault_flag, .fault.item = -1};
   SellSpMVArgs first = *k, second = *k;
   first.y = guard.scratch;
-  second.twin = guard.scratch, second.fault_flag = guard.fault_flag;
+  second.twin = guard.scratch;
+  second.fault_flag = guard.fault_flag;
   executor->kernel[KERNEL_SellSpMV](executor, k->m.slices, &first);
   if (k->dot) RunAs(RUN_FIRST, executor, KERNEL_AXPBY, 1, &sums, of_sums);
   if (guard.fault.item >= 0)
@@ -85,16 +93,16 @@ static PetscErrorCode Repeat(FaultDetector *detector, const CheckedTask *task, b
 
   PetscFunctionBegin;
   for (int faults = 0; faults < MAX_FAULTS; faults++) {
+    task->audit(task->context, AUDIT_TAKE);
     PetscCall(task->work(task->context));
-    bool intact = task->is_intact(task->context);
+    bool intact = task->audit(task->context, AUDIT_COMPARE);
     PetscCall(TeamCheck(team));
     PetscCall(AllTrue(team->comm, intact, &intact));
     *sound = intact && !detector->has_fault;
     if (*sound) break;
     PetscCall(PetscInfo(NULL, "Yoke found a fault in %s, and repeats\n", intact ? "a kernel" : "stored data"));
-    if (!intact) WITHOUT_FAULT_CHECKS(team, task->mend(task->context));
-    if (DetectorUsesAbft(team)) detector->redundancy = YOKE_REDUNDANCY_INTERLEAVED;
-    detector->has_fault = false;
+    if (!intact) WITHOUT_FAULT_CHECKS(team, task->rebuild(task->context));
+    DetectorClearFault(detector, intact);
   }
   PetscFunctionReturn(0);
 }
@@ -107,8 +115,12 @@ PetscErrorCode RunChecked(Team *team, const CheckedTask *task, bool *sound)
   PetscFunctionBegin;
   PetscCall(ProtectionGet(team->comm, &protection));
   *sound = true;
+  if (!protection.redundancy) {
+    WITHOUT_FAULT_CHECKS(team, task->work(task->context));
+    PetscFunctionReturn(0);
+  }
   DetectorBegin(team, protection.redundancy, &detector);
-  const PetscErrorCode error = protection.redundancy ? Repeat(&detector, task, sound) : task->work(task->context);
+  const PetscErrorCode error = Repeat(&detector, task, sound);
   DetectorEnd(&detector);
   PetscCall(error);
   PetscFunctionReturn(0);

@@ -1,6 +1,6 @@
-/* While a team is watched, its guarded kernels run with the chosen redundancy. A part that finds a mismatch raises an
-   fault flag, and the next TeamSum() tells it to the detector of every rank. Until then all goes on, with tainted
-   numbers. */
+/* While a team has a detector, its guarded kernels run with the chosen redundancy. A part that finds a mismatch raises
+   its fault flag, and the next TeamSum() tells the detector of every rank. Until then the work goes on, with tainted
+   numbers. Under the default settings a team has no detector. */
 #pragma once
 #include "injection.h"
 
@@ -30,19 +30,8 @@ void DetectorEnd(FaultDetector *detector);
     (team)->detector = paused_;                                                                                        \
   } while (0)
 
-static inline bool DetectorUsesAbft(const Team *team)
-{
-  return team->detector && team->detector->redundancy == YOKE_REDUNDANCY_CHECKSUM;
-}
-
-static inline bool WatchIsRelaxed(const Team *team) { return team->detector && team->detector->skips_redundancy; }
-
-static inline void DetectorSkipRedundancy(const Team *team, bool relaxed)
-{
-  if (team->detector) team->detector->skips_redundancy = relaxed;
-}
-
-static inline void DetectorFlagFault(const Team *team) { *team->executor[team->count - 1]->fault_flag = 1; }
+/* Rounding or overflow can upset an algorithm-based check, and would do so again. So copies take over after a fault. */
+void DetectorClearFault(FaultDetector *detector, bool was_in_a_kernel);
 
 static inline void DetectorNextIteration(const Team *team)
 {
@@ -55,10 +44,10 @@ bool DetectorRunKernel(FaultDetector *detector, int p, KernelId kernel, int n, c
 /* Work that another library's solver has asked for. It leaves its result on the parts, and can be repeated. */
 typedef struct {
   PetscErrorCode (*work)(void *context);
-  bool (*is_intact)(void *context); /* whether this rank's stored data is */
-  PetscErrorCode (*mend)(void *context);
+  bool (*audit)(void *context, Audit audit); /* ChecksumAudit() of this rank's stored data */
+  PetscErrorCode (*rebuild)(void *context);
   void *context;
 } CheckedTask;
 
-/* Does the errand under the chosen redundancy, again after each fault. Collective. */
+/* Does the task under the chosen redundancy, and again after each fault. Collective. */
 PetscErrorCode RunChecked(Team *team, const CheckedTask *task, bool *sound);

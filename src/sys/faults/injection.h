@@ -19,7 +19,7 @@ typedef struct {
   int countdown;             /* of kernels; negative until the iteration is due */
 } Injection;
 
-/* Chooses a part by its share of the rows, which begin at start[part]. The tour lists the stored data. */
+/* Chooses a part by its share of the rows, which begin at start[part]. `stored` lists the stored data. */
 Injection InjectionPlan(const Protection *protection, const Team *team, const int64_t start[], ArrayLister *stored,
                         const void *owner);
 void InjectionNextIteration(Injection *injection);

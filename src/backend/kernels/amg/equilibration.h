@@ -36,20 +36,20 @@ INLINE void CountLoneColumns(const CountLoneColumnsArgs *k, int i, Group g, doub
   FOR_ENTRIES (e, k->a, i, g) sum[0] += k->a.colidx[e] != i && k->a.values[e] != 0 && k->lone[k->a.colidx[e]] != 0;
 }
 
-/* value = left a right, without the entries that other rows have in the columns of lone ones. Each of the three may be
-   NULL, and `value` may be a's own. */
+/* value = left a |right|, without the entries that other rows have in the columns of lone ones. Each of the three may
+   be NULL, and `value` may be a's own. */
 typedef struct {
   Csr a;
   const double *left, *right, *lone;
   double *value;
-} ConditionEntriesArgs;
+} ScaleEntriesArgs;
 
-INLINE void ConditionEntries(const ConditionEntriesArgs *k, int i, Group g)
+INLINE void ScaleEntries(const ScaleEntriesArgs *k, int i, Group g)
 {
   FOR_ENTRIES (e, k->a, i, g) {
     const int j = k->a.colidx[e];
     const bool is_dropped = k->lone && j != i && k->lone[j] != 0;
-    k->value[e] = is_dropped ? 0 : (k->left ? k->left[i] : 1) * k->a.values[e] * (k->right ? k->right[j] : 1);
+    k->value[e] = is_dropped ? 0 : (k->left ? k->left[i] : 1) * k->a.values[e] * (k->right ? fabs(k->right[j]) : 1);
   }
 }
 

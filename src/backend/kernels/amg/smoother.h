@@ -1,4 +1,4 @@
-/* Kernels of the smoothers that stand alone. A node is `block` consecutive rows. Item i is a node unless a kernel says
+/* Kernels of the block smoothers. A node is `block` consecutive rows. Item i is a node unless a kernel says
    otherwise. */
 #pragma once
 #include "aggregation.h"
@@ -34,39 +34,46 @@ INLINE bool InvertBlock(double *m, int n)
   return true;
 }
 
-/* The inverse of a node's diagonal block, whose diagonal first grows by shares of the l1 norms of its rows' other
-   entries: those in owned columns, and those in ghosts (Baker, Falgout, Kolev and Yang, 2011). A row of zeros gets the
-   weight 1, so that a preconditioned norm sees its residual. Sums the nodes with a NaN or an infinity, and those with a
-   singular block. */
+/* The inverse of a node's diagonal block, by rows. Its diagonal first grows by shares of the l1 norms of its rows'
+   other entries: those in owned columns, and those in ghosts. A row of zeros gets the weight 1, so that a
+   preconditioned norm sees its residual. Sums the nodes with a NaN or an infinity, and those with a singular block.
+
+   With a level's scale S it is the block of S a |S|. There a row whose diagonal is only rounding counts as zeros. */
 typedef struct {
   Csr a;
-  double *weight;
+  const double *scale;
+  double *inverse;
   double owned_share, ghost_share;
   int block;
-} NodeWeightsArgs;
+} InvertNodeBlocksArgs;
 
-INLINE void NodeWeights(const NodeWeightsArgs *k, int i, double sum[SUMS])
+INLINE void InvertNodeBlocks(const InvertNodeBlocksArgs *k, int i, double sum[SUMS])
 {
+  const double rounding = 1e-10;
   const int n = k->block, first = i * n;
-  double *m = k->weight + (int64_t)first * n;
-  bool finite = true, has_entries = false;
-  unsigned empty = 0;
+  double *m = k->inverse + (int64_t)first * n;
+  bool finite = true, has_entries = false, is_empty = true;
   for (int r = 0; r < n; r++) {
     double l1 = 0, size = 0;
     for (int c = 0; c < n; c++) m[r * n + c] = 0;
     for (int e = k->a.rowptr[first + r]; e < k->a.rowptr[first + r + 1]; e++) {
       const int column = k->a.colidx[e];
-      const double value = k->a.values[e];
+      const bool is_inside = column >= first && column < first + n;
+      const double value = k->scale ? k->scale[first + r] * k->a.values[e] * fabs(k->scale[column]) : k->a.values[e];
       size += fabs(value);
-      if (column >= first && column < first + n) m[r * n + column - first] = value, has_entries |= value != 0;
+      has_entries |= is_inside && value != 0;
+      if (is_inside) m[r * n + column - first] = value;
       else l1 += (column < k->a.owned ? k->owned_share : k->ghost_share) * fabs(value);
     }
+    const bool is_void = k->scale ? fabs(m[r * n + r]) < rounding : size == 0;
     finite &= size < (double)INFINITY;
-    empty |= (unsigned)(size == 0) << r;
-    m[r * n + r] += size == 0 ? 1 : copysign(l1, m[r * n + r]);
+    is_empty &= is_void;
+    m[r * n + r] += is_void ? 1 : copysign(l1, m[r * n + r]);
   }
+  const bool is_singular = finite && (!InvertBlock(m, n) || (!has_entries && !is_empty));
+  for (int e = 0; is_singular && e < n * n; e++) m[e] = e % (n + 1) ? 0 : 1;
   sum[0] += !finite;
-  sum[1] += finite && (!InvertBlock(m, n) || (!has_entries && empty + 1 != 1U << n));
+  sum[1] += is_singular;
 }
 
 /* A round of Jones and Plassmann's colouring of the part's own nodes, where -1 is no colour yet. A node whose priority
@@ -109,8 +116,9 @@ INLINE void ColourNodes(const ColourNodesArgs *k, int i, double sum[SUMS])
 typedef struct {
   Csr a;
   const int *node;
-  const double *b, *x;
-  double *r;
+  Precision precision;
+  const void *b, *x;
+  void *r;
   int block;
 } ListedResidualArgs;
 
@@ -119,18 +127,20 @@ INLINE void ListedResidualItem(const ListedResidualArgs *k, int i, Work *work)
   const Group g = work->group;
   const int row = k->node[i / k->block] * k->block + i % k->block;
   double product = 0;
-  FOR_ENTRIES (e, k->a, row, g) product += k->a.values[e] * k->x[k->a.colidx[e]];
+  FOR_ENTRIES (e, k->a, row, g) product += k->a.values[e] * Load(k->x, k->a.colidx[e], k->precision);
   product = GroupSum(g, product);
-  if (!g.lane) Put(work, 0, k->r, row, FP64, k->b[row] - product);
+  if (!g.lane) Put(work, 0, k->r, row, k->precision, Load(k->b, row, k->precision) - product);
 }
 
-/* x += d, where d = momentum d + factor W r, on the listed nodes or with no list on all. With no d, or no momentum,
-   the last step is not read. Item i is a row. */
+/* y = factor W r + a u + b v, where W is block diagonal: on the listed nodes, or with no list on all. u and v may be
+   NULL, or y itself. Item i is a row. */
 typedef struct {
+  Precision precision;
+  void *y;
   const int *node;
-  const double *weight, *r;
-  double *x, *d;
-  double momentum, factor;
+  const double *inverse;
+  const void *r, *u, *v;
+  double factor, a, b;
   int block;
   bool transpose; /* of W */
 } RelaxArgs;
@@ -138,11 +148,13 @@ typedef struct {
 INLINE void RelaxItem(const RelaxArgs *k, int i, Work *work)
 {
   const int n = k->block, first = (k->node ? k->node[i / n] : i / n) * n, row = first + i % n;
-  double d = 0;
-  for (int c = 0; c < n; c++)
-    d += k->weight[k->transpose ? (int64_t)(first + c) * n + i % n : (int64_t)row * n + c] * k->r[first + c];
-  d *= k->factor;
-  if (k->momentum != 0) d += k->momentum * k->d[row];
-  if (k->d) Put(work, 1, k->d, row, FP64, d);
-  Put(work, 0, k->x, row, FP64, k->x[row] + d);
+  double y = 0;
+  for (int c = 0; c < n; c++) {
+    const int64_t at = k->transpose ? (int64_t)(first + c) * n + i % n : (int64_t)row * n + c;
+    y += k->inverse[at] * Load(k->r, first + c, k->precision);
+  }
+  y *= k->factor;
+  if (k->u) y += k->a * Load(k->u, row, k->precision);
+  if (k->v) y += k->b * Load(k->v, row, k->precision);
+  Put(work, 0, k->y, row, k->precision, y);
 }

@@ -16,7 +16,7 @@ typedef struct {
   bool has_faint_modes;
 } Inversion;
 
-static PetscErrorCode Gather(Arena *work, const CsrMatrix *a, const LevelSetup *stage, Dense *dense)
+static PetscErrorCode Gather(Arena *work, const CsrMatrix *a, const LevelSetup *setup, Dense *dense)
 {
   Team *team = work->team;
 
@@ -31,8 +31,8 @@ static PetscErrorCode Gather(Arena *work, const CsrMatrix *a, const LevelSetup *
     Download(team, p, column, part->colidx, part->nnz * sizeof *column);
     Download(team, p, value, part->values, part->nnz * sizeof *value);
     Download(team, p, start, part->rowptr, (part->rows + (size_t)1) * sizeof *start);
-    Download(team, p, dense->scale + first, stage->scale.at[p], part->rows * sizeof(double));
-    Download(team, p, dense->magnitude + first, stage->magnitude.at[p], part->rows * sizeof(double));
+    Download(team, p, dense->scale + first, setup->scale.at[p], part->rows * sizeof(double));
+    Download(team, p, dense->magnitude + first, setup->magnitude.at[p], part->rows * sizeof(double));
     for (int i = 0; i < part->rows; i++)
       for (int e = start[i]; e < start[i + 1]; e++) dense->a[GlobalColumn(a, p, column[e])][first + i] = value[e];
   }
@@ -43,13 +43,13 @@ static PetscErrorCode Gather(Arena *work, const CsrMatrix *a, const LevelSetup *
 
 /* Scaled by the magnitudes, a's rounding noise has a known size, which tells the null space from merely small singular
    values. On the null space the inverse is made the identity, to keep it definite. A row with no scale is no mode. */
-static PetscErrorCode Invert(Arena *work, int n, const Method *method, Dense *dense, Inversion *result)
+static PetscErrorCode Invert(Arena *work, int n, Rounding rounding, Dense *dense, Inversion *result)
 {
   enum { WORK = 16 * N };
   struct {
     double u[N][N], vt[N][N], sigma[N], work[WORK], unit[N];
   } * s;
-  const double noise = 10 * method->noise; /* a singular value adds up that of many entries */
+  const double noise = 10 * rounding.noise; /* a singular value adds up that of many entries */
   PetscBLASInt size = n, stride = N, work_size = WORK, info;
 
   PetscFunctionBegin;
@@ -69,7 +69,7 @@ static PetscErrorCode Invert(Arena *work, int n, const Method *method, Dense *de
     const bool is_null = s->sigma[k] <= noise;
     for (int j = 0; j < n; j++) s->u[k][j] = is_null ? s->vt[j][k] : s->u[k][j] / s->sigma[k];
     if (is_null) result->null_modes++;
-    else if (s->sigma[k] < method->faint) result->has_faint_modes = true;
+    else if (s->sigma[k] < rounding.faint) result->has_faint_modes = true;
   }
   for (int i = 0; i < n; i++) s->unit[i] = dense->scale[i] != 0 ? s->unit[i] / fabs(dense->scale[i]) : 0;
   for (int j = 0; j < n; j++)
@@ -96,7 +96,10 @@ static PetscErrorCode UploadRows(Arena *arena, Arena *work, const Layout *layout
   PetscCall(HOST_ARRAY(work, n * n, &column));
   PetscCall(HOST_ARRAY(work, n * n, &value));
   for (int i = 0; i <= n; i++) start[i] = i * n;
-  for (int e = 0; e < n * n; e++) column[e] = e % n, value[e] = dense[e % n][e / n];
+  for (int e = 0; e < n * n; e++) {
+    column[e] = e % n;
+    value[e] = dense[e % n][e / n];
+  }
   *inverse = (CsrMatrix){.rows = layout, .columns = layout};
   FOR_PARTS (arena->team, p) {
     Csr *part = &inverse->part[p];
@@ -111,44 +114,40 @@ static PetscErrorCode UploadRows(Arena *arena, Arena *work, const Layout *layout
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode InvertDensely(Arena *arena, const CsrMatrix *a, const LevelSetup *stage, const Method *method,
-                             bool transpose, Level *level)
+PetscErrorCode InvertDensely(Arena *arena, const CsrMatrix *a, const LevelSetup *setup, Rounding rounding,
+                             DenseInverse *result)
 {
-  Inversion *result;
+  Inversion *found;
   Dense *dense;
   Arena *work;
 
   PetscFunctionBegin;
   PetscCall(ArenaOpen(arena, &work));
   PetscCall(HOST_ARRAY(work, 1, &dense));
-  PetscCall(HOST_ARRAY(work, 1, &result));
-  PetscCall(Gather(work, a, stage, dense));
-  PetscCall(Invert(work, (int)a->rows->size, method, dense, result));
-  PetscCall(UploadRows(arena, work, a->rows, result->inverse, &level->inverse[transpose]));
-  if (!transpose) {
-    level->null_modes = result->null_modes;
-    level->has_faint_modes = result->has_faint_modes;
-    if (level->null_modes) PetscCall(UploadRows(arena, work, a->rows, result->null_projector, &level->null_projector));
-  }
+  PetscCall(HOST_ARRAY(work, 1, &found));
+  PetscCall(Gather(work, a, setup, dense));
+  PetscCall(Invert(work, (int)a->rows->size, rounding, dense, found));
+  *result = (DenseInverse){.null_modes = found->null_modes, .has_faint_modes = found->has_faint_modes};
+  PetscCall(UploadRows(arena, work, a->rows, found->inverse, &result->inverse));
+  if (found->null_modes) PetscCall(UploadRows(arena, work, a->rows, found->null_projector, &result->null_projector));
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode MultiplyDensely(const CsrMatrix *m, Precision precision, const PartArrays *x, const PartArrays *y)
+static PetscErrorCode Apply(void *context, const DVec *x, const DVec *y, DotProducts *dots)
 {
+  const CsrMatrix *m = context;
   Team *team = m->rows->team;
 
   PetscFunctionBegin;
-  PetscCall(HaloExchange(m->halo, *x, PrecisionBytes(precision)));
+  PetscCall(VectorExchange(m->halo, x));
   FOR_PARTS (team, p) {
-    RUN(team, p, DenseSolve, m->part[p].rows, .inverse = m->part[p], .precision = precision, .b = x->at[p],
+    RUN(team, p, DenseSolve, m->part[p].rows, .inverse = m->part[p], .precision = x->precision, .b = x->at[p],
         .x = y->at[p]);
     PetscCall(LogWork(2.0 * m->part[p].nnz, 12.0 * m->part[p].nnz));
   }
+  if (dots) PetscCall(VectorDots(y, dots));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode SolveDensely(const Level *level, Precision precision, bool transpose)
-{
-  return MultiplyDensely(&level->inverse[transpose], precision, &level->b, &level->x);
-}
+LinOp LinOpFromDense(CsrMatrix *m) { return (LinOp){Apply, m, m->halo->width}; }

@@ -1,14 +1,26 @@
-/* The last level's inverse. */
+/* The inverse of a small coarsest level. */
 #pragma once
-#include "pc/amg/hierarchy.h"
+#include "mat/linop.h"
+#include "pc/amg/level_setup.h"
 
-/* Gives the level the inverse of the scaled form of a, which is the stage's matrix or its transpose and has at most
-   MAX_DENSE_ROWS rows. A singular matrix is inverted on its range, and the level gets its null modes. Collective. */
-PetscErrorCode InvertDensely(Arena *arena, const CsrMatrix *a, const LevelSetup *stage, const Method *method,
-                             bool transpose, Level *level);
+enum { MAX_DENSE_ROWS = 64 };
 
-/* y = m x, for the inverse or the projector. Collective. */
-PetscErrorCode MultiplyDensely(const CsrMatrix *m, Precision precision, const PartArrays *x, const PartArrays *y);
+/* A coarse diagonal or singular value, as a share of the terms that it was summed from, is taken for zero up to
+   `noise`, and is too faint for float up to `faint`. */
+typedef struct {
+  double noise, faint;
+} Rounding;
 
-/* The level's x = its inverse, or that of its transpose, times its b. Collective. */
-PetscErrorCode SolveDensely(const Level *level, Precision precision, bool transpose);
+/* In the level's scaling. */
+typedef struct {
+  CsrMatrix inverse, null_projector; /* the second only if there are null modes */
+  int null_modes;
+  bool has_faint_modes;
+} DenseInverse;
+
+/* a is the level's matrix or its transpose. A singular one is inverted on its range. Collective. */
+PetscErrorCode InvertDensely(Arena *arena, const CsrMatrix *a, const LevelSetup *setup, Rounding rounding,
+                             DenseInverse *result);
+
+/* For the inverse or the projector. */
+LinOp LinOpFromDense(CsrMatrix *m);

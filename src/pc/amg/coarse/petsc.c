@@ -16,10 +16,10 @@ typedef struct {
 
 /* A void row becomes one of the scaled identity. A singular level gets a slightly larger diagonal, or a direct solver
    would divide the right-hand side's rounding by a pivot that is all rounding. */
-static PetscErrorCode AppendPart(Arena *work, const LevelSetup *stage, int p, const CoarseSolver *solver,
+static PetscErrorCode AppendPart(Arena *work, const LevelSetup *setup, int p, const CoarseSolver *solver,
                                  const Rows *rows)
 {
-  const CsrMatrix *a = &stage->a;
+  const CsrMatrix *a = &setup->a;
   const Csr *part = &a->part[p];
   const int64_t before = RowsBefore(a->rows, p);
   const double shift = solver->is_singular ? 1e-6 : 0;
@@ -32,7 +32,7 @@ static PetscErrorCode AppendPart(Arena *work, const LevelSetup *stage, int p, co
   PetscCall(HOST_ARRAY(work, part->rows + 1, &start));
   PetscCall(HOST_ARRAY(work, part->nnz, &column));
   PetscCall(HOST_ARRAY(work, part->nnz, &value));
-  Download(work->team, p, root, stage->root.at[p], part->rows * sizeof *root);
+  Download(work->team, p, root, setup->root.at[p], part->rows * sizeof *root);
   Download(work->team, p, column, part->colidx, part->nnz * sizeof *column);
   Download(work->team, p, value, part->values, part->nnz * sizeof *value);
   Download(work->team, p, start, part->rowptr, (part->rows + (size_t)1) * sizeof *start);
@@ -40,21 +40,23 @@ static PetscErrorCode AppendPart(Arena *work, const LevelSetup *stage, int p, co
     const bool is_void = root[i] == 0;
     const double scale = solver->scale[before + i];
     const PetscInt first = at;
-    for (int e = start[i]; e < start[i + 1] && !is_void; e++)
-      rows->column[at] = (PetscInt)GlobalColumn(a, p, column[e]),
-      rows->value[at++] = value[e] * (1 + shift * (column[e] == i));
-    if (is_void)
-      rows->column[at] = (PetscInt)GlobalColumn(a, p, i),
+    for (int e = start[i]; e < start[i + 1] && !is_void; e++) {
+      rows->column[at] = (PetscInt)GlobalColumn(a, p, column[e]);
+      rows->value[at++] = column[e] == i ? value[e] * (1 + shift) : value[e];
+    }
+    if (is_void) {
+      rows->column[at] = (PetscInt)GlobalColumn(a, p, i);
       rows->value[at++] = scale != 0 ? 1 / (scale * fabs(scale)) : 1;
+    }
     PetscCall(PetscSortIntWithScalarArray(at - first, rows->column + first, rows->value + first));
     rows->start[before + i + 1] = at;
   }
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Export(Arena *work, const LevelSetup *stage, const CoarseSolver *solver, Mat *mat)
+static PetscErrorCode Export(Arena *work, const LevelSetup *setup, const CoarseSolver *solver, Mat *mat)
 {
-  const CsrMatrix *a = &stage->a;
+  const CsrMatrix *a = &setup->a;
   Team *team = work->team;
   const PetscInt count = LocalRows(a->rows);
   int64_t entries = count;
@@ -67,7 +69,7 @@ static PetscErrorCode Export(Arena *work, const LevelSetup *stage, const CoarseS
   PetscCall(HOST_ARRAY(work, count + 1, &rows.start));
   PetscCall(HOST_ARRAY(work, entries, &rows.column));
   PetscCall(HOST_ARRAY(work, entries, &rows.value));
-  FOR_PARTS (team, p) PetscCall(AppendPart(work, stage, p, solver, &rows));
+  FOR_PARTS (team, p) PetscCall(AppendPart(work, setup, p, solver, &rows));
   PetscCall(TeamCheck(team));
   PetscCall(MatCreate(team->comm, mat));
   PetscCall(MatSetSizes(*mat, count, count, PETSC_DETERMINE, PETSC_DETERMINE));
@@ -78,42 +80,9 @@ static PetscErrorCode Export(Arena *work, const LevelSetup *stage, const CoarseS
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode CoarseSolverSetUp(Arena *arena, const LevelSetup *stage, CoarseSolver *solver)
+static PetscErrorCode Solve(const CoarseSolver *solver, bool transpose, const DVec *b, const DVec *x, DotProducts *dots)
 {
-  const Layout *layout = stage->a.rows;
-  Arena *work;
-  Mat mat;
-
-  PetscFunctionBegin;
-  PetscCall(CoarseSolverReset(solver));
-  solver->layout = layout;
-  PetscCall(HOST_ARRAY(arena, LocalRows(layout), &solver->scale));
-  PetscCall(ArenaHostMemory(arena, LocalRows(layout) * sizeof(double), &solver->buffer));
-  FOR_PARTS (arena->team, p)
-    Download(arena->team, p, solver->scale + RowsBefore(layout, p), stage->scale.at[p],
-             layout->count[p] * sizeof(double));
-  PetscCall(ArenaOpen(arena, &work));
-  PetscCall(Export(work, stage, solver, &mat));
-  PetscCall(ArenaClose(&work));
-  PetscCall(MatCreateVecs(mat, &solver->x, &solver->b));
-  PetscCall(KSPReset(solver->ksp));
-  PetscCall(KSPSetOperators(solver->ksp, mat, mat));
-  PetscCall(MatDestroy(&mat));
-  PetscCall(KSPSetUp(solver->ksp));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode CoarseSolverReset(CoarseSolver *solver)
-{
-  PetscFunctionBegin;
-  PetscCall(VecDestroy(&solver->b));
-  PetscCall(VecDestroy(&solver->x));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode CoarseSolve(const CoarseSolver *solver, Precision precision, bool transpose, const PartArrays *b,
-                           const PartArrays *x)
-{
+  const Precision precision = b->precision;
   const Layout *layout = solver->layout;
   const PetscInt rows = LocalRows(layout);
   const double *scale = solver->scale, *solution;
@@ -134,5 +103,51 @@ PetscErrorCode CoarseSolve(const CoarseSolver *solver, Precision precision, bool
   FOR_PARTS (layout->team, p)
     Upload(layout->team, p, x->at[p], buffer + RowsBefore(layout, p) * PrecisionBytes(precision),
            (size_t)layout->count[p] * PrecisionBytes(precision));
+  if (dots) PetscCall(VectorDots(x, dots));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Apply(void *solver, const DVec *b, const DVec *x, DotProducts *dots)
+{
+  return Solve(solver, false, b, x, dots);
+}
+
+static PetscErrorCode ApplyTranspose(void *solver, const DVec *b, const DVec *x, DotProducts *dots)
+{
+  return Solve(solver, true, b, x, dots);
+}
+
+PetscErrorCode CoarseSolverSetUp(Arena *arena, const LevelSetup *setup, CoarseSolver *solver, LinOp op[2])
+{
+  const Layout *layout = setup->a.rows;
+  Arena *work;
+  Mat mat;
+
+  PetscFunctionBegin;
+  PetscCall(CoarseSolverReset(solver));
+  op[0] = (LinOp){Apply, solver, NULL};
+  op[1] = (LinOp){ApplyTranspose, solver, NULL};
+  solver->layout = layout;
+  PetscCall(HOST_ARRAY(arena, LocalRows(layout), &solver->scale));
+  PetscCall(ArenaHostMemory(arena, LocalRows(layout) * sizeof(double), &solver->buffer));
+  FOR_PARTS (arena->team, p)
+    Download(arena->team, p, solver->scale + RowsBefore(layout, p), setup->scale.at[p],
+             layout->count[p] * sizeof(double));
+  PetscCall(ArenaOpen(arena, &work));
+  PetscCall(Export(work, setup, solver, &mat));
+  PetscCall(ArenaClose(&work));
+  PetscCall(MatCreateVecs(mat, &solver->x, &solver->b));
+  PetscCall(KSPReset(solver->ksp));
+  PetscCall(KSPSetOperators(solver->ksp, mat, mat));
+  PetscCall(MatDestroy(&mat));
+  PetscCall(KSPSetUp(solver->ksp));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode CoarseSolverReset(CoarseSolver *solver)
+{
+  PetscFunctionBegin;
+  PetscCall(VecDestroy(&solver->b));
+  PetscCall(VecDestroy(&solver->x));
   PetscFunctionReturn(0);
 }

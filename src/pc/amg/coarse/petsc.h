@@ -1,6 +1,7 @@
 /* Hands a last level to a solver of PETSc's, on the host. A rank's rows there are those of its parts. */
 #pragma once
-#include "pc/amg/coarsen/coarsener.h"
+#include "mat/linop.h"
+#include "pc/amg/level_setup.h"
 #include <petscksp.h>
 
 /* Starts zeroed but for the first two. */
@@ -13,11 +14,7 @@ typedef struct {
   void *buffer;  /* for a vector in the cycle's precision */
 } CoarseSolver;
 
-/* The KSP gets the level's matrix unscaled, since a solver such as hypre expects constants to be smooth. Collective,
-   as is the solve. */
-PetscErrorCode CoarseSolverSetUp(Arena *arena, const LevelSetup *stage, CoarseSolver *solver);
+/* The KSP gets the level's matrix unscaled, since a solver such as hypre expects constants to be smooth. The two
+   operators, the solve and its transpose, are for vectors that are scaled as the level's are. Collective. */
+PetscErrorCode CoarseSolverSetUp(Arena *arena, const LevelSetup *setup, CoarseSolver *solver, LinOp op[2]);
 PetscErrorCode CoarseSolverReset(CoarseSolver *solver);
-
-/* For vectors that are scaled as the level's are. */
-PetscErrorCode CoarseSolve(const CoarseSolver *solver, Precision precision, bool transpose, const PartArrays *b,
-                           const PartArrays *x);

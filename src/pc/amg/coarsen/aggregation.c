@@ -1,6 +1,19 @@
-/* Smoothed aggregation, for systems. backend/kernels/amg/aggregation.h has the arithmetic. */
-#include "coarsener.h"
+/* Smoothed aggregation (Vaněk, Mandel and Brezina, 1996), for systems.
+   backend/kernels/amg/aggregation.h has the arithmetic. */
+#include "common.h"
 #include <float.h>
+
+/* The aggregates, and the patterns that follow from them. */
+typedef struct {
+  Arena *arena;
+  Layout *coarse;
+  PartArrays graph_start, aggregate;
+  Indices listed;       /* the coarse rows of the aggregates that other parts own */
+  PartArrays neighbour; /* the graph's columns, if P is smoothed with the strong couplings alone */
+  bool filters;
+  DVec sign; /* of each row's mode, after a stall */
+  Pattern tentative, filtered, smoothed;
+} Aggregates;
 
 /* The nodes of a level, and which of them are strongly coupled. */
 typedef struct {
@@ -76,9 +89,9 @@ static PetscErrorCode FindSigns(Arena *work, const LevelSetup *fine, PartArrays 
                                 Aggregates *g)
 {
   const CsrMatrix *a = &fine->a;
-  g->sign = PartArraysCreate(g->arena, a->halo->width, sizeof(double));
+  g->sign = VectorCreate(g->arena, a->rows, a->halo->width, FP64);
   const PartArrays between = PartArraysCreate(work, a->halo->width, sizeof(double)),
-                   sign[] = {{{NULL}}, g->sign, between, g->sign};
+                   sign[] = {{{NULL}}, g->sign.data, between, g->sign.data};
 
   PetscFunctionBegin;
   for (int step = 0; step < 3; step++) {
@@ -93,28 +106,23 @@ static PetscErrorCode FindSigns(Arena *work, const LevelSetup *fine, PartArrays 
 
 static bool FindsSigns(const LevelSetup *fine)
 {
-  return fine->is_last_resort && fine->a.rows->block == 1 && fine->mode_count == 1 && !fine->has_given_modes;
+  return fine->is_last_resort && fine->a.rows->block == 1 && fine->modes.columns == 1 && !fine->has_given_modes;
 }
 
 /* Smoothing widens an aggregate's support by all the neighbours of its nodes. Where those outnumber the nodes of an
    aggregate, as along the lines of an anisotropic problem, each level would be denser than the last. */
-static PetscErrorCode DecideOnFilter(const LevelSetup *fine, const Graph *graph, int64_t aggregates, Aggregates *g)
+static void DecideOnFilter(const LevelSetup *fine, const Graph *graph, int64_t aggregates, Aggregates *g)
 {
-  const double most_growth = 1.5;
-  int64_t entries;
-
-  PetscFunctionBegin;
-  PetscCall(CsrCountNonzeros(&fine->a, &entries));
-  const double neighbours = (double)entries / (double)fine->a.rows->size / fine->a.rows->block;
-  g->filters = neighbours * (double)aggregates > most_growth * (double)graph->nodes->size;
+  const double max_growth = 1.5;
+  const double neighbours = (double)fine->entries / (double)fine->a.rows->size / fine->a.rows->block;
+  g->filters = neighbours * (double)aggregates > max_growth * (double)graph->nodes->size;
   FOR_PARTS (g->arena->team, p) g->neighbour.at[p] = graph->part[p].colidx;
   if (!g->filters) PartArraysFree(g->arena, &g->neighbour);
-  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode Aggregate(Arena *work, const LevelSetup *fine, Aggregates *g)
 {
-  const int modes = fine->mode_count;
+  const int modes = fine->modes.columns;
   Layout *roots, *placed;
   Indices foreign;
   Graph graph;
@@ -132,14 +140,16 @@ static PetscErrorCode Aggregate(Arena *work, const LevelSetup *fine, Aggregates 
   PetscCall(Join(&graph, root_number, nearest));
   PetscCall(Join(&graph, nearest, number));
   if (FindsSigns(fine)) PetscCall(FindSigns(work, fine, root_number, number, g));
-  PetscCall(DecideOnFilter(fine, &graph, roots->size, g));
+  DecideOnFilter(fine, &graph, roots->size, g);
 
   PetscCall(LayOutLevel(work, &fine->costs, roots, modes, &placed));
   PetscCall(LayoutReblock(g->arena, placed, modes, &g->coarse));
   PetscCall(LocalizeIndices(g->arena, placed, graph.nodes->count, number, &g->aggregate, &foreign));
   FOR_PARTS (work->team, p) {
-    if ((int64_t)foreign.count[p] * modes >= INT_MAX - g->coarse->count[p])
-      FailOnLimit(work->team, p), foreign.count[p] = 0;
+    if ((int64_t)foreign.count[p] * modes >= INT_MAX - g->coarse->count[p]) {
+      FailOnLimit(work->team, p);
+      foreign.count[p] = 0;
+    }
     g->listed.count[p] = foreign.count[p] * modes;
     PetscCall(HOST_ARRAY(g->arena, g->listed.count[p], &g->listed.index[p]));
     for (int i = 0; i < g->listed.count[p]; i++)
@@ -149,7 +159,7 @@ static PetscErrorCode Aggregate(Arena *work, const LevelSetup *fine, Aggregates 
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode CheckStale(Arena *work, const LevelSetup *fine, const Aggregates *g, Outcome *outcome)
+static PetscErrorCode CheckStale(Arena *work, const LevelSetup *fine, const Aggregates *g, CoarseningOutcome *outcome)
 {
   double stale[SUMS];
   Graph graph;
@@ -169,7 +179,7 @@ static PetscErrorCode InterpolateTentatively(Arena *arena, const LevelSetup *fin
                                              LevelSetup *coarse)
 {
   Team *team = arena->team;
-  const int modes = fine->mode_count;
+  const int modes = fine->modes.columns;
   TentativeRowsArgs k[MAX_PARTS];
   CsrMatrix cut, transposed;
   Arena *work;
@@ -195,9 +205,8 @@ static PetscErrorCode InterpolateTentatively(Arena *arena, const LevelSetup *fin
   PetscCall(CsrRelabel(work, &numbering, &cut));
 
   PetscCall(CsrTranspose(work, &cut, &transposed));
-  coarse->mode_count = modes;
   coarse->has_given_modes = fine->has_given_modes;
-  coarse->modes = PartArraysCreate(coarse->arena, g->coarse->count, modes * sizeof(double));
+  coarse->modes = VectorCreateColumns(coarse->arena, g->coarse, NULL, FP64, modes);
   FOR_PARTS (team, p)
     RUN(team, p, Orthonormalize, g->coarse->count[p] / modes, .rows = transposed.part[p], .modes = coarse->modes.at[p],
         .count = modes);
@@ -210,31 +219,28 @@ static PetscErrorCode Filter(Arena *arena, const LevelSetup *fine, Aggregates *g
 {
   Team *team = arena->team;
   const CsrMatrix *a = &fine->a;
-  const PartArrays modes = PartArraysCreate(arena, a->halo->width, fine->mode_count * sizeof(double));
+  const DVec modes = VectorCreateColumns(arena, a->rows, a->halo->width, FP64, fine->modes.columns);
   const PartArrays inverse_gram = PartArraysCreate(arena, a->rows->count, a->rows->block * sizeof(double));
   FilterRowsArgs k[MAX_PARTS];
 
   PetscFunctionBegin;
-  for (int m = 0; m < fine->mode_count; m++) {
-    PartArrays own = fine->modes, wide = modes;
-    FOR_PARTS (team, p) {
-      own.at[p] = (double *)own.at[p] + (size_t)m * a->rows->count[p];
-      wide.at[p] = (double *)wide.at[p] + (size_t)m * a->halo->width[p];
-    }
-    PetscCall(VectorCombine(a->rows, FP64, 0, (Term){&own, 1}, NO_TERM, &wide));
-    PetscCall(HaloExchange(a->halo, wide, sizeof(double)));
+  for (int m = 0; m < fine->modes.columns; m++) {
+    const DVec own = VectorColumn(&fine->modes, m), wide = VectorColumn(&modes, m);
+    PetscCall(VectorCopy(&wide, &own));
   }
+  PetscCall(VectorExchange(a->halo, &modes));
   CsrBegin(a->rows, a->columns, &g->filtered, filtered);
   FOR_PARTS (team, p) {
     RUN(team, p, InvertGramMatrix, a->part[p].rows / a->rows->block, .modes = modes.at[p],
-        .inverse = inverse_gram.at[p], .block = a->rows->block, .count = fine->mode_count, .width = a->halo->width[p]);
+        .inverse = inverse_gram.at[p], .block = a->rows->block, .count = fine->modes.columns,
+        .width = a->halo->width[p]);
     k[p] = (FilterRowsArgs){.a = a->part[p],
                             .graph = {.rowptr = g->graph_start.at[p], .colidx = g->neighbour.at[p]},
                             .filtered = filtered->part[p],
                             .modes = modes.at[p],
                             .inverse_gram = inverse_gram.at[p],
                             .block = a->rows->block,
-                            .count = fine->mode_count,
+                            .count = fine->modes.columns,
                             .width = a->halo->width[p],
                             .longest = fine->longest};
     if (!g->filtered.known) TeamRun(team, p, KERNEL_FilteredLength, a->part[p].rows, &k[p]);
@@ -252,29 +258,44 @@ static PetscErrorCode Filter(Arena *arena, const LevelSetup *fine, Aggregates *g
 
 /* Aggregates of few nodes may have as many modes as rows. The next level's nodes are then that large, and it shrinks.
  */
-PetscErrorCode InterpolateByAggregates(LevelSetup *fine, Aggregates *g, CsrMatrix *smoothed, LevelSetup *coarse,
-                                       Outcome *outcome)
+static PetscErrorCode Select(Coarsener *coarsener, LevelSetup *fine, CoarseningOutcome *outcome)
+{
+  Aggregates *g = coarsener->data;
+  Arena *work;
+
+  PetscFunctionBegin;
+  if (!fine->modes.columns) UseComponentModes(fine->a.rows, fine); /* below a classical level there are none */
+  PetscCall(ArenaOpen(fine->arena, &work));
+  if (g) {
+    PetscCall(CheckStale(work, fine, g, outcome));
+  } else {
+    PetscCall(HOST_ARRAY(coarsener->arena, 1, &g));
+    g->arena = coarsener->arena;
+    PetscCall(Aggregate(work, fine, g));
+    const int64_t aggregates = g->coarse->size / fine->modes.columns, nodes = fine->a.rows->size / fine->a.rows->block;
+    *outcome = TooLittleCoarser(aggregates, nodes) ? STALLED : COARSENED;
+  }
+  PetscCall(ArenaClose(&work));
+  coarsener->data = g;
+  coarsener->coarse = g->coarse;
+  coarsener->keeps_patterns = coarsener->skips_long_rows = true;
+  if (g->filters) coarsener->remark = "levels with a filtered interpolation";
+  PetscFunctionReturn(0);
+}
+
+/* P = (I - 4 / (3 radius) W A) T, where T is the tentative interpolation and W the l1-Jacobi weight. */
+static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatrix *smoothed, CsrMatrix *r,
+                                LevelSetup *coarse)
 {
   Team *team = fine->arena->team;
+  Aggregates *g = coarsener->data;
   CsrMatrix tentative, smoother = fine->a;
   Arena *work;
 
   PetscFunctionBegin;
-  if (!fine->mode_count) UseComponentModes(fine->a.rows, fine); /* below a classical level there are none */
+  (void)r;
   PetscCall(ArenaOpen(fine->arena, &work));
-  if (g->coarse) {
-    PetscCall(CheckStale(work, fine, g, outcome));
-  } else {
-    PetscCall(Aggregate(work, fine, g));
-    *outcome = TooLittleCoarser(g->coarse->size / fine->mode_count, fine->a.rows->size / fine->a.rows->block)
-                   ? STALLED
-                   : COARSENED;
-  }
-  PetscCall(ArenaClose(&work));
-  if (*outcome != COARSENED) PetscFunctionReturn(0);
-
-  PetscCall(ArenaOpen(fine->arena, &work));
-  if (FindsSigns(fine)) PetscCall(VectorScaleIn(fine->a.rows, &g->sign, (Term){&fine->modes, 1}, FP64, &fine->modes));
+  if (FindsSigns(fine)) PetscCall(VectorScaleIn(&fine->modes, &g->sign, (Term){&fine->modes, 1}));
   PetscCall(InterpolateTentatively(work, fine, g, &tentative, coarse));
   if (g->filters) PetscCall(Filter(work, fine, g, &smoother));
   PetscCall(SpGEMM(fine->arena, &smoother, g->filters ? INT_MAX : fine->longest, &tentative, &g->smoothed, smoothed));
@@ -291,3 +312,12 @@ PetscErrorCode InterpolateByAggregates(LevelSetup *fine, Aggregates *g, CsrMatri
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }
+
+const CoarsenerType aggregation_coarsener = {.name = "aggregation",
+                                             .select = Select,
+                                             .transfers = Transfers,
+                                             .uses_modes = true,
+                                             .uses_radius = true,
+                                             .threshold = 0.1,
+                                             .degree = 2,
+                                             .usual_length = 600};

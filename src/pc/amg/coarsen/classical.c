@@ -1,5 +1,25 @@
-/* Classical coarsening, for scalar problems. backend/kernels/amg/classical.h has the arithmetic. */
-#include "coarsener.h"
+/* Classical coarsening, for scalar problems: PMIS, or MIS-2 on aggressive levels, and extended+e interpolation.
+   backend/kernels/amg/classical.h has the arithmetic. */
+#include "common.h"
+
+/* The pattern of an interpolation that has been extended by a step: P_MAX columns for each row. */
+typedef struct {
+  Pattern pattern;
+  PartArrays chosen;
+} Extension;
+
+/* The C/F splitting, and the patterns that follow from it. */
+typedef struct {
+  Arena *arena;
+  Layout *coarse, *natural;
+  bool aggressive;
+  bool is_mostly_weak; /* under a third of the coupled rows' entries are strong */
+  Arena *arrays;       /* of all that follows; NULL if it was not kept */
+  PartArrays strong, state, column;
+  Indices listed; /* the coarse points that `column` numbers as ghosts */
+  Pattern direct;
+  Extension extension[2];
+} Splitting;
 
 static PetscErrorCode FindThresholds(Arena *work, const LevelSetup *fine, PartArrays *threshold)
 {
@@ -14,8 +34,8 @@ static PetscErrorCode FindThresholds(Arena *work, const LevelSetup *fine, PartAr
   PetscFunctionReturn(0);
 }
 
-/* PMIS. Each round settles at least the undecided point with the largest key. */
-static PetscErrorCode SplitGently(Arena *work, const CsrMatrix *a, PartArrays key, Splitting *s)
+/* Each round settles at least the undecided point with the largest key. */
+static PetscErrorCode SplitByPMIS(Arena *work, const CsrMatrix *a, PartArrays key, Splitting *s)
 {
   Team *team = work->team;
   const PartArrays chosen = PartArraysCreate(work, a->halo->width, 1);
@@ -38,7 +58,7 @@ static PetscErrorCode SplitGently(Arena *work, const CsrMatrix *a, PartArrays ke
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode SplitAggressively(Arena *work, const CsrMatrix *a, PartArrays key, Splitting *s)
+static PetscErrorCode SplitByMIS2(Arena *work, const CsrMatrix *a, PartArrays key, Splitting *s)
 {
   PetscFunctionBegin;
   PetscCall(FindMIS2(work, a->rows, a->part, s->strong, a->halo, key));
@@ -54,6 +74,15 @@ static bool AggressionPays(const double sum[SUMS], bool is_mostly_weak)
 {
   const double most_neighbours = 12, most_wrong_sign = is_mostly_weak ? 0.25 : 0.1;
   return sum[1] <= most_neighbours * sum[0] && sum[2] <= most_wrong_sign * sum[0];
+}
+
+/* Strong couplings that run in lines, as along a flow, leave even an aggressive level's successor nearly as large.
+   One that is large only through its long rows is no such case. */
+static bool IsAggressive(const LevelSetup *fine, const double sum[SUMS], bool is_mostly_weak)
+{
+  if (fine->aggressive_levels >= 0) return fine->depth < fine->aggressive_levels;
+  if (!fine->depth) return AggressionPays(sum, is_mostly_weak);
+  return fine->finer_rows && 3 * fine->entries > 2 * fine->finer_entries && 5 * fine->a.rows->size > fine->finer_rows;
 }
 
 static PetscErrorCode SplitPoints(Arena *work, const LevelSetup *fine, PartArrays threshold, Splitting *s)
@@ -73,9 +102,8 @@ static PetscErrorCode SplitPoints(Arena *work, const LevelSetup *fine, PartArray
         .first = a->rows->first[p]);
   PetscCall(TeamSum(team, sum));
   s->is_mostly_weak = 3 * sum[1] < sum[3];
-  s->aggressive =
-      fine->pace == AGGRESSIVE || (fine->pace == AGGRESSIVE_IF_IT_PAYS && AggressionPays(sum, s->is_mostly_weak));
-  PetscCall(s->aggressive ? SplitAggressively(work, a, key, s) : SplitGently(work, a, key, s));
+  s->aggressive = IsAggressive(fine, sum, s->is_mostly_weak);
+  PetscCall(s->aggressive ? SplitByMIS2(work, a, key, s) : SplitByPMIS(work, a, key, s));
   PetscFunctionReturn(0);
 }
 
@@ -175,41 +203,67 @@ static PetscErrorCode Extend(Arena *arena, const LevelSetup *fine, const Splitti
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode InterpolateClassically(const LevelSetup *fine, Splitting *s, CsrMatrix *interpolation, Outcome *outcome)
+static PetscErrorCode Select(Coarsener *coarsener, LevelSetup *fine, CoarseningOutcome *outcome)
 {
   const int64_t rows = fine->a.rows->size;
-  PartArrays threshold, kept;
-  CsrMatrix direct, rough;
+  Splitting *s = coarsener->data;
+  PartArrays threshold;
   Arena *work;
 
   PetscFunctionBegin;
   *outcome = STALE;
-  if (s->coarse && !s->arrays) PetscFunctionReturn(0);
+  if (s && !s->arrays) PetscFunctionReturn(0);
   PetscCall(ArenaOpen(fine->arena, &work));
   PetscCall(FindThresholds(work, fine, &threshold));
-  if (s->coarse) {
+  if (s) {
     double stale[SUMS];
     PetscCall(CountStale(fine, threshold, s, stale));
     *outcome = TooManyStale(stale[0], rows) ? STALE : COARSENED;
   } else {
+    PetscCall(HOST_ARRAY(coarsener->arena, 1, &s));
+    s->arena = coarsener->arena;
     PetscCall(SplitPoints(work, fine, threshold, s));
     PetscCall(NumberCoarsePoints(work, fine, s));
     *outcome = TooLittleCoarser(s->coarse->size, rows) ? STALLED : COARSENED;
   }
   PetscCall(ArenaClose(&work));
-  if (*outcome != COARSENED) PetscFunctionReturn(0);
+  coarsener->data = s;
+  coarsener->coarse = s->coarse;
+  coarsener->keeps_patterns = fine->keeps_splitting;
+  coarsener->skips_long_rows = true;
+  if (s->aggressive) coarsener->remark = "aggressive levels";
+  /* The interpolation then heeds few of the couplings, and leaves the smoother more to do. */
+  if (s->aggressive && s->is_mostly_weak) coarsener->degree = 2;
+  PetscFunctionReturn(0);
+}
 
+static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatrix *p, CsrMatrix *r, LevelSetup *coarse)
+{
+  Splitting *s = coarsener->data;
+  CsrMatrix direct, rough;
+  PartArrays kept;
+  Arena *work;
+
+  PetscFunctionBegin;
+  (void)r;
   PetscCall(ArenaOpen(fine->arena, &work));
   PetscCall(InterpolateDirectly(work, fine, s, &direct, &kept));
   if (s->aggressive) {
     /* One step reaches every point, but leaves those beside a coarse point little else to go by. */
     PetscCall(Extend(work, fine, s, &direct, kept, s->natural, &s->extension[0], &rough));
-    CsrReleaseColumns(work, &direct), CsrReleaseValues(work, &direct), PartArraysFree(work, &kept);
-    PetscCall(Extend(fine->arena, fine, s, &rough, (PartArrays){{NULL}}, s->coarse, &s->extension[1], interpolation));
+    CsrReleaseColumns(work, &direct);
+    CsrReleaseValues(work, &direct);
+    PartArraysFree(work, &kept);
+    PetscCall(Extend(fine->arena, fine, s, &rough, (PartArrays){{NULL}}, s->coarse, &s->extension[1], p));
+    coarse->finer_rows = fine->a.rows->size;
+    coarse->finer_entries = fine->entries;
   } else {
-    PetscCall(Extend(fine->arena, fine, s, &direct, kept, s->coarse, &s->extension[0], interpolation));
+    PetscCall(Extend(fine->arena, fine, s, &direct, kept, s->coarse, &s->extension[0], p));
   }
   PetscCall(ArenaClose(&work));
   if (!fine->keeps_splitting) PetscCall(ArenaClose(&s->arrays));
   PetscFunctionReturn(0);
 }
+
+const CoarsenerType classical_coarsener = {
+    .name = "classical", .select = Select, .transfers = Transfers, .threshold = 0.25, .degree = 1, .usual_length = 100};

@@ -20,16 +20,36 @@ static PetscErrorCode PlaceColumns(Mat mat, const RowDistribution *rows, bool in
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode InterpolateAsGiven(const LevelSetup *fine, const RowDistribution *finest, Given *given,
-                                  CsrMatrix *interpolation, LevelSetup *coarse)
+static const RowDistribution *RowsAt(const Given *given, int depth)
 {
-  const int k = given->taken++;
-  const RowDistribution *rows = k ? given->distribution[k - 1] : finest;
+  return depth ? given->distribution[depth - 1] : given->finest;
+}
+
+static PetscErrorCode Select(Coarsener *coarsener, LevelSetup *fine, CoarseningOutcome *outcome)
+{
+  Given *given = coarsener->data;
+  const int k = fine->depth;
+
+  PetscFunctionBegin;
+  *outcome = k < given->count ? COARSENED : STALLED;
+  if (*outcome == STALLED) PetscFunctionReturn(0);
+  PetscCall(PlaceColumns(given->interpolation[k], RowsAt(given, k), fine->modes.columns > 0, &given->distribution[k]));
+  coarsener->coarse = given->distribution[k]->layout;
+  coarsener->remark = "interpolations taken over";
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatrix *interpolation, CsrMatrix *r,
+                                LevelSetup *coarse)
+{
+  Given *given = coarsener->data;
+  const int k = fine->depth;
+  const RowDistribution *rows = RowsAt(given, k);
   CsrMatrix uploaded;
   Aij aij;
 
   PetscFunctionBegin;
-  PetscCall(PlaceColumns(given->interpolation[k], rows, fine->mode_count > 0, &given->distribution[k]));
+  (void)r;
   PetscCall(AijOpenRectangular(given->interpolation[k], &aij));
   PetscCall(AijReadValues(&aij, DistributionIsOnOwnGPUs(rows)));
   const PetscErrorCode error = CsrImport(fine->arena, rows, given->distribution[k], &aij, false, &uploaded);
@@ -39,9 +59,11 @@ PetscErrorCode InterpolateAsGiven(const LevelSetup *fine, const RowDistribution 
   if (rows->reordering.is_used) CsrReorderRows(fine->arena, &rows->reordering, &uploaded, interpolation);
   else *interpolation = uploaded;
   interpolation->is_ragged = true;
-  if (fine->mode_count) UseComponentModes(interpolation->columns, coarse);
+  if (fine->modes.columns) UseComponentModes(interpolation->columns, coarse);
   PetscFunctionReturn(0);
 }
+
+const CoarsenerType given_coarsener = {.name = "given", .select = Select, .transfers = Transfers, .degree = 2};
 
 PetscErrorCode GivenReset(Given *given)
 {
@@ -50,6 +72,6 @@ PetscErrorCode GivenReset(Given *given)
     PetscCall(MatDestroy(&given->interpolation[k]));
     PetscCall(DistributionHold(NULL, &given->distribution[k]));
   }
-  given->count = given->taken = 0;
+  given->count = 0;
   PetscFunctionReturn(0);
 }

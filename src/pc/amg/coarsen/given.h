@@ -1,17 +1,16 @@
-/* Interpolations that PETSc has made, in place of a coarsening. */
+/* A coarsener that takes its interpolations from PETSc. It stalls when they run out. */
 #pragma once
 #include "coarsener.h"
+#include "mat/import/distribution.h"
 
-enum { MAX_LEVELS = 40 };
-
-/* Starts zeroed. The finest comes first, and each distribution is that of an interpolation's columns. */
+/* The coarsener's data, which starts zeroed and must outlive the hierarchy. The finest interpolation comes first. */
 typedef struct {
-  int count, taken;
+  const RowDistribution *finest; /* of the first one's rows */
+  int count;
   Mat interpolation[MAX_LEVELS];
-  RowDistribution *distribution[MAX_LEVELS];
+  RowDistribution *distribution[MAX_LEVELS]; /* of their columns */
 } Given;
 
-/* Uploads the next one to the fine stage's arena. `finest` is the distribution of the first one's rows. Collective. */
-PetscErrorCode InterpolateAsGiven(const LevelSetup *fine, const RowDistribution *finest, Given *given,
-                                  CsrMatrix *interpolation, LevelSetup *coarse);
+extern const CoarsenerType given_coarsener;
+
 PetscErrorCode GivenReset(Given *given);

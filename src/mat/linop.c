@@ -1,0 +1,105 @@
+#include "linop.h"
+#include "sys/timing/profile.h"
+
+static PetscErrorCode ApplySell(void *context, const DVec *x, const DVec *y, DotProducts *dots)
+{
+  const SellMatrix *a = context;
+
+  PetscFunctionBegin;
+  if (dots && dots->u == x && !dots->v && !dots->needs_norm) {
+    PetscCall(SpMVDot(y, a, x, NO_TERM, &dots->y_dot_u));
+  } else {
+    PetscCall(SpMV(y, a, (Term){x, 1}, NO_TERM));
+    if (dots) PetscCall(VectorDots(y, dots));
+  }
+  PetscFunctionReturn(0);
+}
+
+LinOp LinOpFromSell(SellMatrix *a) { return (LinOp){ApplySell, a, a->halo->width}; }
+
+static PetscErrorCode ApplyDiagonal(void *diagonal, const DVec *x, const DVec *y, DotProducts *dots)
+{
+  return VectorScaleOut(y, diagonal, false, (Term){x, 1}, dots);
+}
+
+LinOp LinOpFromDiagonal(DVec *diagonal) { return (LinOp){ApplyDiagonal, diagonal, NULL}; }
+
+static PetscErrorCode ApplyLogged(void *context, const DVec *x, const DVec *y, DotProducts *dots)
+{
+  const LoggedOp *logged = context;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(logged->event, 0, 0, 0, 0));
+  PetscCall(LinOpApply(&logged->inner, x, y, dots));
+  if (!dots) TeamWait(x->layout->team);
+  PetscCall(PetscLogEventEnd(logged->event, 0, 0, 0, 0));
+  PetscFunctionReturn(0);
+}
+
+LinOp LinOpFromLogged(LoggedOp *logged) { return (LinOp){ApplyLogged, logged, logged->inner.width}; }
+
+/* A power of two brings the input into float's range, and changes no digit of the result. */
+static PetscErrorCode ApplyAtSize(const ScaledOp *s, double size, const DVec *x, const DVec *y, DotProducts *dots)
+{
+  const int exponent = isnormal(size) ? ilogb(size) : 0;
+
+  PetscFunctionBegin;
+  ProfileLabel(x->layout->team, "level", 0);
+  PetscCall(VectorScaleIn(s->in, s->scale_in, (Term){x, ldexp(1, -exponent)}));
+  PetscCall(LinOpApply(&s->inner, s->in, s->out, NULL));
+  PetscCall(VectorScaleOut(y, s->scale_out, true, (Term){s->out, ldexp(1, exponent)}, dots));
+  PetscFunctionReturn(0);
+}
+
+/* For a symmetric operator sqrt |x.y| is about the scaled input's size. In CG it changes slowly, so the last one saves
+   a reduction. If it proves far off, the inner numbers may have left their range, and the work is done again. */
+static PetscErrorCode ApplyScaled(void *context, const DVec *x, const DVec *y, DotProducts *dots)
+{
+  ScaledOp *s = context;
+  const bool learns_size = s->is_symmetric && dots && dots->u == x;
+  const double guess = s->size;
+  WeightedNorms norms;
+
+  PetscFunctionBegin;
+  if (learns_size && isnormal(guess)) {
+    PetscCall(ApplyAtSize(s, guess, x, y, dots));
+    s->size = sqrt(fabs(dots->y_dot_u));
+    if (s->size >= 0x1p-60 * guess && isfinite(s->size)) PetscFunctionReturn(0);
+  }
+  PetscCall(VectorWeightedNorms(s->scale_in, x, NULL, &norms));
+  PetscCall(ApplyAtSize(s, norms.x_1, x, y, dots));
+  s->size = learns_size ? sqrt(fabs(dots->y_dot_u)) : 0;
+  PetscFunctionReturn(0);
+}
+
+LinOp LinOpFromScaled(ScaledOp *scaled) { return (LinOp){ApplyScaled, scaled, NULL}; }
+
+PetscErrorCode RemoveNullSpace(const ProjectedOp *projected, const DVec *y, DotProducts *dots)
+{
+  PetscFunctionBegin;
+  ProfileLabel(y->layout->team, "null space", -1);
+  if (projected->has_constant) PetscCall(VectorShift(y, -dots->sum / (double)y->layout->size));
+  for (int c = 0; c < projected->basis.columns; c++) {
+    const DVec q = VectorColumn(&projected->basis, c);
+    DotProducts share = {.u = &q};
+    PetscCall(VectorDots(y, &share));
+    PetscCall(VectorAXPBY(y, (Term){y, 1}, (Term){&q, -share.y_dot_u}));
+  }
+  PetscCall(VectorDots(y, dots));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ApplyProjected(void *context, const DVec *x, const DVec *y, DotProducts *dots)
+{
+  const ProjectedOp *projected = context;
+  DotProducts found = dots ? *dots : (DotProducts){.u = NULL};
+
+  PetscFunctionBegin;
+  found.needs_norm = true;
+  PetscCall(LinOpApply(projected->inner, x, y, &found));
+  PetscCall(RemoveNullSpace(projected, y, &found));
+  if (dots) *dots = found;
+  PetscFunctionReturn(0);
+}
+
+LinOp LinOpFromProjected(ProjectedOp *projected) { return (LinOp){ApplyProjected, projected, projected->inner->width}; }

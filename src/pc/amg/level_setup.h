@@ -1,0 +1,36 @@
+/* What the set-up knows of a level while it works on it. */
+#pragma once
+#include "level_shares.h"
+
+enum { MAX_LEVELS = 40 };
+
+typedef struct {
+  Arena *arena;
+  int depth; /* 0 on the finest level */
+  CsrMatrix a;
+  int64_t entries;
+  DVec diagonal, root, magnitude, scale; /* see backend/kernels/amg/level.h; root and scale have their ghosts */
+  DVec modes;                            /* the near-null space, a vector to a column; it may have none */
+  bool has_given_modes;                  /* rather than a constant in each component */
+  bool is_last_resort;                   /* after a stall any coupling can be strong, of either sign */
+  int longest;                           /* longer rows are left to the smoother */
+  double threshold;                      /* for strength of connection */
+  double radius;                         /* bounds the spectrum of the scaled matrix */
+  bool is_unsymmetric;
+  int aggressive_levels;             /* negative for those where it pays */
+  int64_t finer_rows, finer_entries; /* of the level above, if that was coarsened aggressively; otherwise 0 */
+  bool keeps_splitting;              /* for the next set-up */
+  LevelCosts costs;
+} LevelSetup;
+
+/* So many steps of l1-Jacobi on A v = 0. v is in the level's arena, and has its ghosts before and after. Collective. */
+PetscErrorCode RelaxOnZero(const LevelSetup *setup, int sweeps, bool stays_positive, DVec *v);
+
+/* Whether l1-Jacobi alone solves the level quickly, as it does a mass matrix or a dominant diagonal. Collective. */
+PetscErrorCode SmoothingSuffices(const LevelSetup *setup, bool *suffices);
+
+/* Makes the modes of a level with these rows a constant in each component. */
+void UseComponentModes(const Layout *layout, LevelSetup *setup);
+
+/* A vector of doubles in the level's arena. */
+DVec LevelVector(const LevelSetup *setup, bool has_ghosts);

@@ -1,0 +1,134 @@
+/* The levels of a multigrid hierarchy.
+
+   The set-up works in double. What the cycle needs is then stored scaled, so that it fits a low precision. With S a
+   level's scale (backend/kernels/amg/level.h), its matrix is S A |S|, its right-hand side S b and its solution x / |S|.
+ */
+#pragma once
+#include "galerkin.h"
+#include "pc/amg/coarse/dense.h"
+#include "pc/amg/coarse/petsc.h"
+#include "pc/amg/coarsen/coarsener.h"
+#include "pc/smoother/smoother.h"
+
+enum { MAX_DEGREE = 16 };
+
+typedef enum { V_CYCLE, W_CYCLE, F_CYCLE } CycleShape;
+
+typedef struct {
+  const CoarsenerType *coarsener;
+  const SmootherType *smoother;
+  Precision precision;
+  double threshold;
+  Rounding rounding;
+  double lag; /* how far the matrix may move from the coarse levels; see lag.h */
+  int degree; /* 0 for what suits each level */
+  int max_levels;
+  int aggressive_levels; /* negative for those where it pays */
+  int64_t coarse_rows;   /* so few are left to a coarse solver of PETSc's, if there is one */
+  CycleShape shape;
+} AmgOptions;
+
+/* What a hierarchy is built from. All but the matrix may be left zero. */
+typedef struct {
+  CsrMatrix a;     /* with its halo */
+  int64_t pattern; /* a number that changes when a's pattern does */
+  DVec modes;      /* the near-null space; the set-up overwrites it */
+  /* Called once the set-up has finished with a. It may free a's entries, and gives them as a SellMatrix in double. */
+  PetscErrorCode (*drop_csr)(void *context, const SellMatrix **exact);
+  /* Called once a is known to be sound. Sets the type and the data of the coarsener that is used until it stalls. */
+  PetscErrorCode (*prescribe)(void *context, Coarsener *coarsener);
+  void *context;
+  KSP coarse_solver; /* borrowed */
+  bool is_singular;
+  bool is_timed; /* whether the cost model shares the coarse levels out */
+  Model model;
+  LevelLog *log;
+} AmgInputs;
+
+typedef enum { NOT_SOLVED, SOLVED_DENSELY, SOLVED_IN_PETSC } DirectSolve;
+
+typedef enum { PRE, POST } Side;
+
+typedef struct {
+  DVec b, work[SWEEP_VECTORS];
+} LevelVectors;
+
+typedef struct Transfer Transfer;
+
+/* Arrays of two matrices or operators are for the cycle and for its transpose. */
+typedef struct {
+  Arena *arena;
+  const Layout *layout;
+  int64_t entries;
+  Halo *halo[2];
+  SellMatrix a[2];
+  Smoother smoother[2]; /* by Side */
+  Transfer *transfer;   /* NULL on the coarsest level */
+  DirectSolve direct;   /* only the coarsest level can be solved */
+  LinOp solver[2];
+  DenseInverse dense[2];
+  int64_t void_rows, null_modes; /* see null_modes.h */
+  DVec is_null;                  /* which rows are null modes; on a dense level its projector tells */
+  bool has_faint_modes;
+  int width[MAX_PARTS];    /* of its vectors, with the ghosts of whatever reads them */
+  LevelVectors vectors[2]; /* by Precision */
+} Level;
+
+/* The way to the next level, which it owns. */
+struct Transfer {
+  Arena *arena;
+  Coarsener coarsener;
+  bool is_last_resort;
+  Galerkin galerkin;
+  Halo *interpolation_halo[2], *restriction_halo[2];
+  SellMatrix interpolation[2], restriction[2];
+  Level coarse;
+};
+
+/* See equilibration.h. */
+typedef enum { SCALED_COMPONENTS = 1, SCALED_COLUMNS = 2, SCALED_ROWS = 4, SCALED_UNKNOWNS = 8 } Scaled;
+
+/* What a set-up has kept of the last one. Each includes the one before. The coarsening is the finest level's. */
+typedef enum { KEPT_NOTHING, KEPT_COARSENING, KEPT_COARSE_LEVELS } Kept;
+
+/* It starts zeroed. */
+typedef struct {
+  Level finest;
+  Arena *scales;        /* what each set-up makes anew */
+  Arena *numbers;       /* the levels' values and vectors */
+  Arena *finest_slices; /* within those: the finest level's matrices */
+  AmgOptions options;
+  CoarseSolver coarse_solver;
+  bool has_transpose; /* set it before the set-up, if the transpose will be applied */
+
+  DVec scale_in;       /* from a residual to the finest level's b */
+  DVec scale_out;      /* unsigned, from that level's x to a correction */
+  DVec out[2];         /* by Precision: for that x */
+  unsigned scaled;     /* the Scaled that were used */
+  bool is_unsymmetric; /* even so */
+  bool has_both_signs; /* on the diagonal */
+  bool is_negative;    /* whether most of that is */
+  /* If a method for symmetric definite systems needs the rows that have only a diagonal solved beforehand: the inverse
+     of that, and 0 in the other rows. */
+  DVec dirichlet;
+  bool drops_dirichlet_columns;
+
+  bool ready;
+  PCFailedReason failure;
+  char message[256];
+  DVec failed_rows; /* after a zero pivot, negative in those rows; the message then lacks its subject */
+
+  /* For the next set-up. */
+  int64_t pattern;
+  int mode_count;
+  double modes_hash;
+  DVec *probed; /* see lag.c; NULL until a later set-up needs it */
+  bool is_prescribed, is_reusable, keeps_splittings;
+  Kept kept;
+  Checksum checksum;
+} Hierarchy;
+
+/* Whether the rows and the columns have different scales. */
+static inline bool HasTwoScales(const Hierarchy *h) { return h->scaled & ~(unsigned)SCALED_UNKNOWNS; }
+
+static inline Level *Coarser(const Level *level) { return level->transfer ? &level->transfer->coarse : NULL; }

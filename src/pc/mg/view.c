@@ -1,0 +1,65 @@
+/* PCView(). */
+#include "pc/amg/view.h"
+#include "data.h"
+
+/* Roughly, the largest diagonal entry over the smallest. */
+static PetscErrorCode SpanOfRows(const PC_YokeMG *mg, double *span)
+{
+  const RowDistribution *distribution = mg->distribution;
+  double *scale, extreme[2] = {0, -INFINITY};
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(distribution->rows, &scale));
+  const PetscErrorCode error = ExportArray(distribution, mg->hierarchy.scale_in.data, false, scale);
+  for (int i = 0; !error && i < distribution->rows; i++) {
+    extreme[0] = fmax(extreme[0], fabs(scale[i]));
+    if (scale[i] != 0) extreme[1] = fmax(extreme[1], -fabs(scale[i]));
+  }
+  PetscCall(PetscFree(scale));
+  PetscCall(error);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, extreme, 2, MPI_DOUBLE, MPI_MAX, distribution->team->comm));
+  *span = pow(extreme[0] / -extreme[1], mg->hierarchy.scaled & SCALED_ROWS ? 1 : 2);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ViewWarnings(const PC_YokeMG *mg, PetscViewer viewer)
+{
+  const KSPNormType norm = mg->solve.norm;
+  double span = 1;
+
+  PetscFunctionBegin;
+  if (mg->hierarchy.options.precision == FP64 && mg->options.precision == PC_YOKEMG_PRECISION_SINGLE)
+    PetscCall(
+        PetscViewerASCIIPrintf(viewer, "  precision raised to double, as single is too coarse for this matrix\n"));
+  if (!mg->serves_yokes_ksp && (norm == KSP_NORM_UNPRECONDITIONED || norm == KSP_NORM_NATURAL))
+    PetscCall(SpanOfRows(mg, &span));
+  if (span > 1e6)
+    PetscCall(
+        PetscViewerASCIIPrintf(viewer,
+                               "  warning: some rows are %.0e times as large as others, as penalty rows are. This "
+                               "norm hides errors in the small ones; use -ksp_norm_type preconditioned\n",
+                               span));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCView_YokeMG(PC pc, PetscViewer viewer)
+{
+  const PC_YokeMG *mg = pc->data;
+  PetscBool ascii;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  if (!ascii || !mg->team) PetscFunctionReturn(0);
+  PetscCall(TeamView(mg->team, viewer));
+  if (mg->hierarchy.ready) PetscCall(HierarchyView(&mg->hierarchy, viewer));
+  if (mg->hierarchy.ready) PetscCall(ViewWarnings(mg, viewer));
+  if (mg->hierarchy.failure) PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: %s\n", mg->hierarchy.message));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  set-ups: %d, of which %d kept the coarsening\n", mg->set_ups,
+                                   mg->kept_coarsening));
+  if (mg->kept_levels)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  set-ups that kept the coarse levels: %d\n", mg->kept_levels));
+  PetscCall(PetscViewerASCIIPushTab(viewer));
+  if (mg->coarse_solver) PetscCall(KSPView(mg->coarse_solver, viewer));
+  PetscCall(PetscViewerASCIIPopTab(viewer));
+  PetscFunctionReturn(0);
+}
