@@ -1,4 +1,4 @@
-# make          builds build/libyoke.so and build/yoke-plan
+# make          builds build/libyoke.so and build/yoke-plan; config/optional.mk has what may be left out
 # make demo     installs what is missing, then runs a short benchmark
 # make test     installs what is missing, then runs the tests
 # make bench    runs the benchmark; BENCH="..." passes options to it
@@ -10,20 +10,23 @@ NVCC ?= $(shell command -v nvcc)
 WARNINGS ?= -Wall -Wextra
 
 .PHONY: all bench clean demo test
-all: $(BUILD)/libyoke.so $(BUILD)/yoke-plan
+all: $(BUILD)/libyoke.so
 
 include config/petsc.mk
 include config/cuda.mk
+include config/optional.mk
 
-YOKE_CFLAGS = -std=c11 -fopenmp -fno-math-errno -fno-trapping-math -ffp-contract=off $(WARNINGS) -Iinclude -Isrc $(PETSC_CFLAGS)
+YOKE_CFLAGS = -std=c11 -fopenmp -fno-math-errno -fno-trapping-math -ffp-contract=off $(WARNINGS) -Iinclude -Isrc \
+  $(PETSC_CFLAGS) $(OPTIONAL_CFLAGS)
 # LAPACK is the one that PETSc itself is linked to.
-LIBS = -fopenmp -Wl,--as-needed,--copy-dt-needed-entries $(PETSC_LIBS) -lmetis -lpng16 -ljansson -lz -pthread -lrt -lm
+LIBS = -fopenmp -Wl,--as-needed,--copy-dt-needed-entries $(PETSC_LIBS) -lmetis $(OPTIONAL_LIBS) -pthread -lrt -lm
 
 # Against a PETSc whose scalars are not real doubles the library holds only the entry that says so.
 ifeq ($(PETSC_REAL_DOUBLE),no)
   OBJECTS := $(BUILD)/src/plugin.o
 else
-  OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/plan/%,$(wildcard src/*.c src/*/*.c src/*/*/*.c src/*/*/*/*.c)))
+  SOURCES := $(filter-out src/plan/% $(UNUSED_SOURCES),$(wildcard src/*.c src/*/*.c src/*/*/*.c src/*/*/*/*.c))
+  OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
   ifeq ($(NVCC),)
     OBJECTS += $(BUILD)/cuda/absent.o
   else
@@ -40,14 +43,15 @@ NVCCFLAGS = -std=c++17 -O3 -lineinfo -fmad=false -Isrc -Xcompiler "-fPIC -fopenm
 $(BUILD)/libyoke.so: $(OBJECTS)
 	$(MPICC) -shared -Wl,--no-undefined,--exclude-libs,ALL,-z,nodelete $(LDFLAGS) $^ $(LIBS) -o $@
 	$(if $(NVCC),,@echo "No nvcc was found: $@ has the CPU executor alone.")
+	$(if $(LEFT_OUT),@echo "Left out: $(LEFT_OUT).")
 
 PLAN_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/plan/*.c) \
   $(addprefix src/,model/forecast.c model/model.c model/calibration_file.c model/replace.c))
 
 $(BUILD)/yoke-plan: $(PLAN_OBJECTS)
-	$(MPICC) -Wl,--as-needed $(LDFLAGS) $^ -ljansson -lz -lm -o $@
+	$(MPICC) -Wl,--as-needed $(LDFLAGS) $^ $(OPTIONAL_LIBS) -lm -o $@
 
-examples: $(BUILD)/yoke-plan
+all examples: $(PLANNER)
 
 # It names the PETSc, and is rewritten only when it changes. So what depends on it is built again for another PETSc.
 $(BUILD)/yoke.pc: config/yoke.pc.in have-petsc

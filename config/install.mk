@@ -8,7 +8,8 @@ installed = $(DESTDIR)$(PREFIX)
 
 # sudo hides nvcc and PETSC_DIR, so building again there would replace the library with a different one.
 install: $(if $(and $(SUDO_USER),$(wildcard $(BUILD)/libyoke.so)),,all)
-	install -D -m 755 -t "$(installed)/bin" config/yoke-run $(BUILD)/yoke-plan
+	install -D -m 755 -t "$(installed)/bin" config/yoke-run
+	[ ! -e $(BUILD)/yoke-plan ] || install -m 755 -t "$(installed)/bin" $(BUILD)/yoke-plan
 	install -D -m 644 -t "$(installed)/include" include/*.h
 	install -D -m 755 -t "$(installed)/lib" $(BUILD)/libyoke.so
 	install -D -m 644 -t "$(installed)/lib/pkgconfig" $(BUILD)/yoke.pc

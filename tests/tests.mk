@@ -13,7 +13,9 @@ PETSC_EXAMPLES ?= $(or $(PETSC_DIR),$(PETSC_PREFIX))/share/petsc/examples/src
 
 programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1:%=tests/%/*.c)))
 PLUGIN_TESTS := $(call programs_in,plugin tools)
-INTERNAL_TESTS := $(call programs_in,internal)
+SKIPPED_TESTS := $(addprefix $(BUILD)/tests/internal/,$(if $(PNG),,live_view) \
+  $(if $(JANSSON),,balancing calibration_files namesakes))
+INTERNAL_TESTS := $(filter-out $(SKIPPED_TESTS),$(call programs_in,internal))
 BENCH_TESTS := $(call programs_in,bench)
 TEST_SUPPORT := $(addsuffix .o,$(call programs_in,support))
 TEST_INCLUDES = -Itests/support -Iexamples/bench
@@ -30,6 +32,12 @@ mocks_of = $(shell sed -nE 's/^MOCK[(](.*)[)];$$/-Wl,--wrap=\1/p' $(1:$(BUILD)/%
 
 $(INTERNAL_TESTS): %: %.o $(TEST_SUPPORT) $(OBJECTS)
 	$(MPICC) $(LDFLAGS) $(call mocks_of,$@) $^ $(LIBS) -o $@
+
+# A test that needs a library which was left out becomes a script that says so.
+$(SKIPPED_TESTS): $(BUILD)/optional
+	@mkdir -p $(@D)
+	printf '#!/bin/sh\necho "skip $(@F): this build lacks $(LEFT_OUT)"\n' >$@
+	chmod +x $@
 
 # Programs that know nothing of Yoke, compiled unchanged from where they lie. Tests of absent ones are skipped.
 EXTERNAL := $(BUILD)/tests/external
@@ -60,7 +68,7 @@ $(EXTERNAL)/snes/tutorials/ex12: EXTERNAL_FLAGS = $(HDF5_FLAGS)
 
 test-programs: examples fortran
 ifeq ($(TESTS),)
-test-programs: $(PLUGIN_TESTS) $(INTERNAL_TESTS) $(BENCH_TESTS) $(EXTERNAL_PROGRAMS)
+test-programs: $(PLUGIN_TESTS) $(INTERNAL_TESTS) $(SKIPPED_TESTS) $(BENCH_TESTS) $(EXTERNAL_PROGRAMS)
 else
 test-programs: $(call programs_in,tools) $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(TESTS))) \
   $(if $(shell grep -l tests/external $(TESTS)),$(EXTERNAL_PROGRAMS))

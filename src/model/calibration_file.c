@@ -1,11 +1,10 @@
 #include "calibration_file.h"
+#include "crc32.h"
 #include "replace.h"
 #include <errno.h>
 #include <jansson.h>
 #include <math.h>
-#include <stdint.h>
 #include <string.h>
-#include <zlib.h>
 
 #define FORMAT "yoke-calibration"
 
@@ -93,10 +92,8 @@ static json_t *ValueOf(json_t *object, const char key[])
   return json_object_iter_value(json_object_iter_at(object, key));
 }
 
-static uLong Mix(uLong sum, const void *bytes, size_t size) { return crc32_z(sum, bytes, size); }
-
 /* Of the values, so that it survives a change of layout, of the keys' order or of a number's spelling. */
-static uLong Checksum(json_t *value)
+static uint32_t Checksum(json_t *value)
 {
   const double number = json_number_value(value) + json_is_true(value);
   uint64_t bits;
@@ -106,13 +103,13 @@ static uLong Checksum(json_t *value)
 
   memcpy(&bits, &number, sizeof bits);
   for (size_t k = 0; k < sizeof bytes; k++) bytes[k] = (unsigned char)(bits >> 8 * k);
-  if (json_is_string(value)) return Mix(0, json_string_value(value), json_string_length(value));
-  uLong sum = Mix(0, bytes, sizeof bytes);
-  json_array_foreach(value, index, item) sum = Mix(sum ^ Checksum(item), "[", 1);
+  if (json_is_string(value)) return Crc32(0, json_string_value(value), json_string_length(value));
+  uint32_t sum = Crc32(0, bytes, sizeof bytes);
+  json_array_foreach(value, index, item) sum = Crc32(sum ^ Checksum(item), "[", 1);
   json_t *left = json_is_object(value) ? json_copy(value) : NULL;
   for (void *member = json_object_iter(left); member; member = json_object_iter(left)) {
     const char *key = json_object_iter_key(member);
-    sum ^= Mix(Checksum(json_object_iter_value(member)), key, strlen(key));
+    sum ^= Crc32(Checksum(json_object_iter_value(member)), key, strlen(key));
     if (json_object_del(left, key)) break;
   }
   json_decref(left);
@@ -160,6 +157,17 @@ static bool Dump(FILE *file, const void *root)
   return !json_dumpf(root, file, JSON_INDENT(1)) && fputc('\n', file) > 0;
 }
 
+static bool ReportWrite(int error, const char path[], char why[], size_t size)
+{
+  if (error) (void)snprintf(why, size, "cannot save the calibration to '%.700s': %s", path, strerror(error));
+  return !error;
+}
+
+bool CalibrationCanWrite(const char path[], char why[], size_t size)
+{
+  return ReportWrite(CheckReplaceable(path), path, why, size);
+}
+
 bool CalibrationWrite(const char path[], const SavedCalibration *saved, char why[], size_t size)
 {
   json_t *root = json_pack("{ss si}", "format", FORMAT, "version", CALIBRATION_VERSION);
@@ -167,8 +175,7 @@ bool CalibrationWrite(const char path[], const SavedCalibration *saved, char why
                      !json_object_set_new(root, "checksum", json_integer((json_int_t)Checksum(root)));
   const int error = built ? ReplaceFile(path, Dump, root, true) : ENOMEM;
   json_decref(root);
-  if (error) (void)snprintf(why, size, "cannot save the calibration to '%.700s': %s", path, strerror(error));
-  return !error;
+  return ReportWrite(error, path, why, size);
 }
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* A calibration as JSON. docs/planner.md describes the format. On failure both return false and say why. */
+/* A calibration as JSON. docs/planner.md describes the format. On failure these return false and fill in `why`. */
 #pragma once
 #include "calibration.h"
 #include <stddef.h>
@@ -6,7 +6,9 @@
 /* Files of every earlier version must stay readable. */
 enum { CALIBRATION_VERSION = 1 };
 
+bool CalibrationCanWrite(const char path[], char why[], size_t size);
 bool CalibrationWrite(const char path[], const SavedCalibration *saved, char why[], size_t size);
 
-/* What it accepts is within the bounds of all the arrays, and has no number that is negative or not finite. */
+/* A calibration that this accepts is within the bounds of all the arrays, and has no number that is negative or not
+ * finite. */
 bool CalibrationRead(const char path[], SavedCalibration *saved, char why[], size_t size);

@@ -1,6 +1,7 @@
-/* Pixels, and their PNG. */
+/* An RGB image in memory, and its PNG encoder. */
 #pragma once
 #include "model/replace.h"
+#include <stdlib.h>
 
 enum { MAX_PIXELS_A_SIDE = 16384 };
 
@@ -11,8 +12,13 @@ typedef struct {
   void (*pause)(void); /* called before each row is written, unless it is NULL */
 } Picture;
 
-/* Gives it that size, with any pixels. Returns false if there is no memory. */
-bool PictureResize(Picture *picture, int width, int height);
+/* Leaves the pixels undefined. Returns false if there is no memory. */
+static inline bool PictureResize(Picture *picture, int width, int height)
+{
+  unsigned char *rgb = realloc(picture->rgb, (size_t)3 * width * height);
+  if (rgb) *picture = (Picture){width, height, .rgb = rgb};
+  return rgb != NULL;
+}
 
-/* A FileWriter for a Picture. */
-bool PictureWrite(FILE *file, const void *picture);
+/* Writes a Picture as a PNG file. It is NULL in a build without libpng. */
+extern FileWriter *const png_writer;

@@ -52,8 +52,8 @@ static int WriteFrame(const Writer *w, Frame *frame)
   Picture picture = *finished;
   picture.pause = StandAside;
   StandAside();
-  if (w->pipe) return WriteInPlace(w->pipe, PictureWrite, &picture);
-  return ReplaceFile(FileOfFrame(w, frame->number, name), PictureWrite, &picture, false);
+  if (w->pipe) return WriteInPlace(w->pipe, png_writer, &picture);
+  return ReplaceFile(FileOfFrame(w, frame->number, name), png_writer, &picture, false);
 }
 
 /* With the lock held. A signal ends it early. */
@@ -132,6 +132,7 @@ PetscErrorCode WriterOpen(MPI_Comm comm, const char path[], Writer **writer)
 
   PetscFunctionBegin;
   *writer = NULL;
+  PetscCheck(png_writer, comm, PETSC_ERR_SUP_SYS, "Pictures need libpng, and Yoke was built without it");
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
   if (!finalizes) PetscCall(PetscRegisterFinalize(DrainAll));
   finalizes = true;

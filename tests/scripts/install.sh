@@ -64,6 +64,7 @@ names_the_plugin() {
 }
 
 plans() {
+  grep -q jansson "$BUILD/optional" || skip "Yoke was built without Jansson"
   step "$prefix/bin/yoke-plan" "$ROOT/tests/files/calibration-v1.json"
   prints '^Answer: '
 }

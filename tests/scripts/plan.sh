@@ -3,6 +3,11 @@
 # devices: cpu
 . "$ROOT/tests/support/harness.sh"
 
+if ! grep -q jansson "$BUILD/optional"; then
+  echo "skip yoke-plan: Yoke was built without Jansson"
+  exit
+fi
+
 stored=$ROOT/tests/files/calibration-v1.json
 
 plan() { step "$BUILD/yoke-plan" "$@"; }
@@ -12,6 +17,7 @@ holds() { awk "BEGIN { exit !($2) }" || fail "$1: not $2"; }
 iteration=5 efficiency=9
 
 repeats_the_solver() {
+  grep -q png "$BUILD/optional" || skip "Yoke was built without libpng"
   RANKS=2 succeeds "$BUILD/examples/compare" "${with_yoke[@]}" -n 20 -solves 1 -ksp_yokecg_save_calibration own.json \
     -ksp_view -ksp_monitor_yoke_view
   [[ -s yoke-view.png ]] || fail "the view wrote no picture"

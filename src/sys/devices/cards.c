@@ -1,8 +1,8 @@
 #define _POSIX_C_SOURCE 200809L
 #include "cards.h"
 #include "affinity.h"
+#include "model/crc32.h"
 #include <unistd.h>
-#include <zlib.h>
 
 static Seat own_seat;
 
@@ -12,18 +12,16 @@ static struct {
   int *socket;
 } peers;
 
-static uLong HashText(uLong hash, const char text[]) { return crc32_z(hash, (const Bytef *)text, strlen(text) + 1); }
-
 /* A launcher hides cards from a rank by its environment, or by a control group that denies it their files. */
 static int HashOfVisibleCards(void)
 {
   enum { MAX_MINOR_NUMBERS = 255 };
   const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-  uLong hash = visible ? HashText(0, visible) : 0;
+  uint32_t hash = visible ? Crc32(0, visible, strlen(visible) + 1) : 0;
   for (int minor = 0; minor < MAX_MINOR_NUMBERS; minor++) {
     char path[32];
     (void)snprintf(path, sizeof path, "/dev/nvidia%d", minor);
-    if (access(path, R_OK | W_OK) == 0) hash = HashText(hash, path);
+    if (access(path, R_OK | W_OK) == 0) hash = Crc32(hash, path, strlen(path) + 1);
   }
   return (int)(hash & INT_MAX);
 }

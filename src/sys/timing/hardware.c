@@ -1,6 +1,6 @@
 #include "hardware.h"
+#include "model/crc32.h"
 #include <string.h>
-#include <zlib.h>
 
 static void ReadProcessorModel(char model[NAME_SIZE])
 {
@@ -59,7 +59,7 @@ static PetscErrorCode DescribeDevice(const Team *team, int p, SavedDevice *devic
     memcpy(worst, mine, sizeof worst);
     NamePart(executor, device->name);
     total[0] = 1, total[1] = executor->threads;
-    total[2] = (double)crc32_z(on_card, (const Bytef *)device->name, strlen(device->name));
+    total[2] = Crc32(on_card, device->name, strlen(device->name));
   }
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, worst, 6, MPI_DOUBLE, MPI_MAX, team->comm);
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, total, 3, MPI_DOUBLE, MPI_SUM, team->comm);

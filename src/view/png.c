@@ -1,14 +1,6 @@
 #include "picture.h"
 #include <png.h>
-#include <stdlib.h>
-#include <zlib.h>
-
-bool PictureResize(Picture *picture, int width, int height)
-{
-  unsigned char *rgb = realloc(picture->rgb, (size_t)3 * width * height);
-  if (rgb) picture->rgb = rgb, picture->width = width, picture->height = height;
-  return rgb != NULL;
-}
+#include <zlib.h> /* for Z_RLE */
 
 /* libpng's own handler would print. */
 static void Abandon(png_structp png, png_const_charp message)
@@ -45,7 +37,7 @@ static bool TryToEncode(png_structp png, png_infop info, FILE *file, const Pictu
   return true;
 }
 
-bool PictureWrite(FILE *file, const void *picture)
+static bool WritePng(FILE *file, const void *picture)
 {
   png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, Abandon, NULL);
   png_infop info = png_create_info_struct(png);
@@ -53,3 +45,5 @@ bool PictureWrite(FILE *file, const void *picture)
   png_destroy_write_struct(&png, &info);
   return written;
 }
+
+FileWriter *const png_writer = WritePng;
