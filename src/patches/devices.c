@@ -1,4 +1,4 @@
-/* The calls that offer a rank's devices, and their rates, to the program's own kernels. They use the team of the rank
+/* Offers the devices of a rank, and their rates, to the kernels of the program. These calls use a team of this rank
    alone, so each rank that asks opens its card, even one that hands its rows to another for a solve. */
 #include "backend/gpu.h"
 #include "mat/partitioning/speeds.h"
@@ -25,7 +25,7 @@ static PetscErrorCode GetCosts(Team *team, double memory_bytes, double bus_bytes
                                YokePatchCost *gpu)
 {
   const Rates *host = &team->rates[team->count - 1], *card = &team->rates[0];
-  const int queued = bus_bytes > 0 ? 3 : 1;
+  const int queued = bus_bytes > 0 ? 3 : 1; /* the kernel, and a copy each way */
 
   PetscFunctionBegin;
   PetscCall(MeasureAllRates(team));

@@ -1,79 +1,112 @@
-#include "knapsack.h"
-#include "model/ranking.h"
-#include <math.h>
+/* Chooses the patches that the CPU works on while the GPU does the rest, so that the slower of the two finishes
+   soonest.
 
-/* If items could be divided, the CPU would take them in the order of what they save the GPU for each second of its own,
-   until the two finish together. The best whole choice differs from that mostly near the item at which it stops. So
-   those, the core, are searched by branch and bound. */
+   If patches could be divided, the CPU would take them in the order of the GPU time that they save for each second of
+   its own, until the two finish together. The best choice of whole patches differs from that mostly near the patch at
+   which it stops, the break item. So the patches around it, the core, are searched by branch and bound. The result is
+   within 0.1% of the least time if the core holds all the patches, and within one patch's time otherwise. */
+#include "model/ranking.h"
+#include "sizes.h"
+
+enum { MAX_CORE = 16 };
+
+typedef struct {
+  double cpu, gpu;
+} Times;
+
 typedef struct {
   int count;
-  Times item[EXACT_ITEMS];
-  double least, enough; /* the best time so far, and one that ends the search */
-  unsigned best;        /* a bit for each item that the CPU has then */
+  Times item[MAX_CORE];
+  double best_time, target; /* the search ends once the best time is down to the target */
+  unsigned best_on_cpu;     /* a bit for each item */
 } Core;
 
-static void Search(Core *core, int next, Times busy, unsigned on_cpu)
+static Times AddToCpu(Times busy, Times item) { return (Times){busy.cpu + item.cpu, busy.gpu}; }
+static Times AddToGpu(Times busy, Times item) { return (Times){busy.cpu, busy.gpu + item.gpu}; }
+
+static void BranchAndBound(Core *core, int next, Times busy, unsigned on_cpu)
 {
   const double time = fmax(busy.cpu, busy.gpu);
-  if (time >= core->least || core->least <= core->enough) return;
-  if (next == core->count) {
-    core->least = time, core->best = on_cpu;
-    return;
+  if (time >= core->best_time || core->best_time <= core->target) return;
+  if (next < core->count) {
+    BranchAndBound(core, next + 1, AddToCpu(busy, core->item[next]), on_cpu | 1U << next);
+    BranchAndBound(core, next + 1, AddToGpu(busy, core->item[next]), on_cpu);
+  } else {
+    core->best_time = time;
+    core->best_on_cpu = on_cpu;
   }
-  Search(core, next + 1, (Times){busy.cpu + core->item[next].cpu, busy.gpu}, on_cpu | 1U << next);
-  Search(core, next + 1, (Times){busy.cpu, busy.gpu + core->item[next].gpu}, on_cpu);
 }
 
-/* The place in the order at which divisible items would be split, and the time that they would take. */
-static int FindBreak(int count, const Times item[], const Ranked order[], Times busy, double *bound)
+/* Returns the place of the break item in the order. `bound` is the time that divisible items would take. */
+static int FindBreakItem(int count, const Times item[], const Ranked order[], Times busy, double *bound)
 {
   for (int i = 0; i < count; i++) busy.gpu += item[i].gpu;
   int k = 0;
   for (; k < count && busy.cpu < busy.gpu; k++) {
-    const Times *next = &item[order[k].index];
-    if (busy.cpu + next->cpu > busy.gpu - next->gpu) {
-      *bound = busy.cpu + next->cpu * (busy.gpu - busy.cpu) / (next->cpu + next->gpu);
+    const Times next = item[order[k].index], moved = {busy.cpu + next.cpu, busy.gpu - next.gpu};
+    if (moved.cpu > moved.gpu) {
+      *bound = busy.cpu + next.cpu * (busy.gpu - busy.cpu) / (next.cpu + next.gpu);
       return k;
     }
-    busy.cpu += next->cpu, busy.gpu -= next->gpu;
+    busy = moved;
   }
   *bound = fmax(busy.cpu, busy.gpu);
   return k;
 }
 
-/* The best choice for which both latencies are paid. */
-static double Share(int count, const Times item[], const Ranked order[], Times latency, bool on_cpu[])
+/* Finds the best choice in which both devices pay for a launch, and returns its time. */
+static double SplitBetweenBoth(int count, const Times item[], const Ranked order[], Times launch, YokeDevice device[])
 {
-  Core core = {.count = count < EXACT_ITEMS ? count : EXACT_ITEMS, .least = INFINITY};
-  const int split = FindBreak(count, item, order, latency, &core.enough);
-  const int first = (int)fmin(fmax(split - EXACT_ITEMS * 0.5, 0), count - core.count);
-  Times busy = latency;
+  Core core = {.count = PetscMin(count, MAX_CORE), .best_time = INFINITY};
+  const int break_item = FindBreakItem(count, item, order, launch, &core.target);
+  const int first = PetscMin(PetscMax(break_item - MAX_CORE / 2, 0), count - core.count);
+  Times busy = launch;
   for (int k = 0; k < count; k++) {
     const int i = order[k].index;
-    on_cpu[i] = k < first;
+    device[i] = k < first ? YOKE_DEVICE_CPU : YOKE_DEVICE_GPU;
     if (k < first) busy.cpu += item[i].cpu;
     else if (k < first + core.count) core.item[k - first] = item[i];
     else busy.gpu += item[i].gpu;
   }
-  core.enough *= 1.001;
-  Search(&core, 0, busy, 0);
-  for (int k = 0; k < core.count; k++) on_cpu[order[first + k].index] = core.best >> k & 1;
-  return core.least;
+  core.target *= 1.001;
+  BranchAndBound(&core, 0, busy, 0);
+  for (int k = 0; k < core.count; k++)
+    if (core.best_on_cpu & 1U << k) device[order[first + k].index] = YOKE_DEVICE_CPU;
+  return core.best_time;
 }
 
-double Knapsack(int count, const Times item[], Times latency, bool on_cpu[])
+static bool IsValidCost(const YokePatchCost *c)
 {
-  if (count < 1) return 0;
-  Ranked *order = malloc(count * sizeof *order);
-  Times alone = latency;
-  if (!order) return -1;
+  return c && c->launch >= 0 && c->patch >= 0 && c->cell >= 0 && isfinite(c->patch + c->cell);
+}
+
+PetscErrorCode YokeSplitPatches(PetscInt count, const PetscInt sizes[], const YokePatchCost *cpu,
+                                const YokePatchCost *gpu, YokeDevice device[], PetscLogDouble *seconds)
+{
+  Ranked *order;
+  Times *item;
+
+  PetscFunctionBegin;
+  PetscCall(CheckPatchSizes(count, sizes));
+  CHECK_INPUT(device || !count, "The patches' devices need somewhere to go");
+  CHECK_INPUT(IsValidCost(cpu) && IsValidCost(gpu) && isfinite(fmin(cpu->launch, gpu->launch)),
+              "Costs must not be negative, and only one device's launch may be infinite");
+  if (seconds) *seconds = 0;
+  if (!count) PetscFunctionReturn(0);
+  const Times launch = {cpu->launch, gpu->launch};
+  Times alone = launch;
+  PetscCall(PetscMalloc2(count, &item, count, &order));
   for (int i = 0; i < count; i++) {
+    const double cells = Volume(sizes + 3 * (size_t)i);
+    item[i] = (Times){cpu->patch + cells * cpu->cell, gpu->patch + cells * gpu->cell};
     order[i] = (Ranked){item[i].gpu > 0 ? item[i].cpu / item[i].gpu : INFINITY, i};
-    alone.cpu += item[i].cpu, alone.gpu += item[i].gpu;
+    alone = (Times){alone.cpu + item[i].cpu, alone.gpu + item[i].gpu};
   }
-  SortRanked(count, order);
-  const double shared = Share(count, item, order, latency, on_cpu), single = fmin(alone.cpu, alone.gpu);
-  free(order);
-  for (int i = 0; single <= shared && i < count; i++) on_cpu[i] = alone.cpu < alone.gpu;
-  return fmin(single, shared);
+  SortRanked((int)count, order);
+  const double both = SplitBetweenBoth((int)count, item, order, launch, device), single = fmin(alone.cpu, alone.gpu);
+  PetscCall(PetscFree2(item, order));
+  for (int i = 0; single <= both && i < count; i++)
+    device[i] = alone.cpu < alone.gpu ? YOKE_DEVICE_CPU : YOKE_DEVICE_GPU;
+  if (seconds) *seconds = fmin(single, both);
+  PetscFunctionReturn(0);
 }
