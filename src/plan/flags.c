@@ -1,12 +1,14 @@
-/* The command line. */
+/* Reads yoke-plan's command line. */
 #define _GNU_SOURCE
 #include "model/calibration_file.h"
 #include "plan.h"
+#include <err.h>
 #include <getopt.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { BAD_USAGE = 2 }; /* the exit status */
 
 enum {
   NODES,
@@ -57,7 +59,7 @@ static const struct {
     [PLOT] = {"plot", "FILE.svg", "also draws the tables", 0, 0, false},
     [HELP] = {"help", "", "prints this", 0, 0, false}};
 
-static void PrintHelp(void)
+static _Noreturn void PrintHelpAndExit(void)
 {
   printf(
       "usage: yoke-plan CALIBRATION.json [FLAG...]\n\n"
@@ -67,31 +69,23 @@ static void PrintHelp(void)
       MAX_GPUS);
   for (int k = 0; k < FLAGS; k++)
     printf("  --%s %-*s %s\n", flags[k].name, 22 - (int)strlen(flags[k].name), flags[k].value, flags[k].help);
+  exit(EXIT_SUCCESS);
 }
 
-__attribute__((format(printf, 1, 2))) static bool Refuse(const char format[], ...)
+static double ParseNumber(int k, const char text[])
 {
-  va_list arguments;
-  va_start(arguments, format);
-  (void)fputs("yoke-plan: ", stderr), (void)vfprintf(stderr, format, arguments), (void)fputc('\n', stderr);
-  va_end(arguments);
-  return false;
-}
-
-static bool ReadNumber(int k, const char text[], double *number)
-{
-  const bool is_auto = k == CPU_SHARE && !strcmp(text, "auto");
+  if (k == CPU_SHARE && !strcmp(text, "auto")) return -1;
   char *rest;
-  *number = is_auto ? -1 : strtod(text, &rest);
-  return is_auto ||
-         (rest != text && !*rest && *number >= flags[k].least && *number <= flags[k].most &&
-          (!flags[k].is_whole || *number == floor(*number))) ||
-         Refuse("--%s takes %sa %snumber from %g to %g, not '%s'", flags[k].name, k == CPU_SHARE ? "auto or " : "",
-                flags[k].is_whole ? "whole " : "", flags[k].least, flags[k].most, text);
+  const double number = strtod(text, &rest);
+  const bool in_range = number >= flags[k].least && number <= flags[k].most;
+  if (rest == text || *rest || !in_range || (flags[k].is_whole && number != floor(number)))
+    errx(BAD_USAGE, "--%s takes %sa %snumber from %g to %g, not '%s'", flags[k].name, k == CPU_SHARE ? "auto or " : "",
+         flags[k].is_whole ? "whole " : "", flags[k].least, flags[k].most, text);
+  return number;
 }
 
-/* A number that is not given stays a NaN. getopt says itself what is wrong with an unknown flag. */
-static bool ReadFlags(int argc, char **argv, double given[NUMBERS], Question *q, bool *help)
+/* A number that is not given stays a NaN. getopt_long() says itself what is wrong with an unknown flag. */
+static void ParseFlags(int argc, char **argv, double given[NUMBERS], PlanOptions *o)
 {
   enum { FIRST_CODE = 256 };
   struct option options[FLAGS + 1] = {{NULL, 0, NULL, 0}};
@@ -100,57 +94,52 @@ static bool ReadFlags(int argc, char **argv, double given[NUMBERS], Question *q,
   for (int k = 0; k < NUMBERS; k++) given[k] = NAN;
   for (int code; (code = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
     const int k = code == 'h' ? HELP : code - FIRST_CODE;
-    if (k < 0) return Refuse("--help lists the flags");
-    if (k == HELP) return *help = true;
-    if (k == PLOT) q->plot = optarg;
-    else if (!ReadNumber(k, optarg, &given[k])) return false;
+    if (k < 0) errx(BAD_USAGE, "--help lists the flags");
+    if (k == HELP) PrintHelpAndExit();
+    if (k == PLOT) o->plot = optarg;
+    else given[k] = ParseNumber(k, optarg);
   }
-  const char *ending = q->plot ? strrchr(q->plot, '.') : ".svg";
-  if (!ending || strcasecmp(ending, ".svg") != 0) return Refuse("--plot writes SVG, so its file must end in .svg");
-  q->calibration = argv[optind];
-  return argc - optind == 1 || Refuse("give one calibration file; --help says how to save one");
+  const char *ending = o->plot ? strrchr(o->plot, '.') : ".svg";
+  if (!ending || strcasecmp(ending, ".svg") != 0) errx(BAD_USAGE, "--plot writes SVG, so its file must end in .svg");
+  if (argc - optind != 1) errx(BAD_USAGE, "give one calibration file; --help says how to save one");
+  o->calibration = argv[optind];
 }
 
-static double Either(double given, double otherwise) { return isnan(given) ? otherwise : given; }
+static double GivenOr(double given, double otherwise) { return isnan(given) ? otherwise : given; }
 
-static bool Complete(const SavedCalibration *saved, const double given[NUMBERS], Question *q)
+static void ApplyDefaults(const SavedCalibration *saved, const double given[NUMBERS], PlanOptions *o)
 {
   const Cluster own = ClusterOf(saved);
-  Cluster *c = &q->present;
-  c->rows = Either(given[ROWS], own.rows), c->dimensions = (int)Either(given[DIMENSIONS], own.dimensions);
-  c->nodes = (int)Either(given[NODES], own.nodes), c->ranks = (int)Either(given[RANKS_PER_NODE], own.ranks);
-  const double gpus = c->nodes * Either(given[GPUS_PER_NODE], (double)own.gpus / own.nodes);
-  if (gpus > 1e6 || c->nodes > 1e6) return Refuse("a cluster may have at most a million nodes, and a million GPUs");
+  Cluster *c = &o->present;
+  c->rows = GivenOr(given[ROWS], own.rows);
+  c->dimensions = (int)GivenOr(given[DIMENSIONS], own.dimensions);
+  c->nodes = (int)GivenOr(given[NODES], own.nodes);
+  c->ranks = (int)GivenOr(given[RANKS_PER_NODE], own.ranks);
+  const double gpus = c->nodes * GivenOr(given[GPUS_PER_NODE], (double)own.gpus / own.nodes);
+  if (gpus > 1e6 || c->nodes > 1e6) errx(BAD_USAGE, "a cluster may have at most a million nodes, and a million GPUs");
   c->gpus = (int)ceil(gpus - 1e-6);
-  c->threads = (int)Either(given[THREADS], fmax(1, floor((double)own.threads * own.ranks / c->ranks)));
-  c->cpu_share = Either(given[CPU_SHARE], own.cpu_share), q->share_is_given = !isnan(given[CPU_SHARE]);
-  c->gpu_bandwidth = Either(1e9 * given[GPU_BANDWIDTH], own.gpu_bandwidth);
-  c->gpu_memory = Either(1e9 * given[GPU_MEMORY], own.gpu_memory);
-  c->network_latency = Either(given[NETWORK_LATENCY] / 1e6, own.network_latency);
-  c->network_rate = Either(1e9 * given[NETWORK_RATE], own.network_rate);
-  q->iterations = (int)Either(given[ITERATIONS], fmax(saved->iterations, 1));
-  q->gpu_price = Either(given[GPU_PRICE], isnan(given[NODE_PRICE]) ? 1 : 2 * given[NODE_PRICE]);
-  q->node_price = Either(given[NODE_PRICE], q->gpu_price / 2);
-  q->faster_bandwidth = Either(1e9 * given[FASTER_BANDWIDTH], 2 * c->gpu_bandwidth);
-  q->faster_price = Either(given[FASTER_PRICE], q->gpu_price * q->faster_bandwidth / c->gpu_bandwidth);
-  return true;
+  c->threads = (int)GivenOr(given[THREADS], fmax(1, floor((double)own.threads * own.ranks / c->ranks)));
+  c->cpu_share = GivenOr(given[CPU_SHARE], own.cpu_share);
+  o->share_is_given = !isnan(given[CPU_SHARE]);
+  c->gpu_bandwidth = GivenOr(1e9 * given[GPU_BANDWIDTH], own.gpu_bandwidth);
+  c->gpu_memory = GivenOr(1e9 * given[GPU_MEMORY], own.gpu_memory);
+  c->network_latency = GivenOr(given[NETWORK_LATENCY] / 1e6, own.network_latency);
+  c->network_rate = GivenOr(1e9 * given[NETWORK_RATE], own.network_rate);
+  o->iterations = (int)GivenOr(given[ITERATIONS], fmax(saved->iterations, 1));
+  o->gpu_price = GivenOr(given[GPU_PRICE], isnan(given[NODE_PRICE]) ? 1 : 2 * given[NODE_PRICE]);
+  o->node_price = GivenOr(given[NODE_PRICE], o->gpu_price / 2);
+  o->faster_bandwidth = GivenOr(1e9 * given[FASTER_BANDWIDTH], 2 * c->gpu_bandwidth);
+  o->faster_price = GivenOr(given[FASTER_PRICE], o->gpu_price * o->faster_bandwidth / c->gpu_bandwidth);
 }
 
-bool ReadQuestion(int argc, char **argv, SavedCalibration *saved, Question *question, int *status)
+PlanOptions PlanOptionsRead(int argc, char **argv, SavedCalibration *saved)
 {
-  enum { BAD_USAGE = 2 };
+  PlanOptions options = {.plot = NULL};
   double given[NUMBERS];
-  bool help = false;
   char why[1024];
 
-  *question = (Question){.plot = NULL};
-  *status = BAD_USAGE;
-  if (!ReadFlags(argc, argv, given, question, &help)) return false;
-  if (help) {
-    PrintHelp(), *status = EXIT_SUCCESS;
-    return false;
-  }
-  if (CalibrationRead(question->calibration, saved, why, sizeof why)) return Complete(saved, given, question);
-  *status = EXIT_FAILURE;
-  return Refuse("%s", why);
+  ParseFlags(argc, argv, given, &options);
+  if (!CalibrationRead(options.calibration, saved, why, sizeof why)) errx(EXIT_FAILURE, "%s", why);
+  ApplyDefaults(saved, given, &options);
+  return options;
 }

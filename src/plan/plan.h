@@ -1,9 +1,8 @@
-/* yoke-plan: what to buy, from a saved calibration. It needs no PETSc, MPI or GPU. */
+/* yoke-plan compares upgrades of a cluster, from a saved calibration. It needs no PETSc, MPI or GPU. */
 #pragma once
 #include "model/forecast.h"
 #include <stdio.h>
 
-/* What the flags ask. */
 typedef struct {
   const char *calibration, *plot;
   Cluster present;
@@ -11,32 +10,33 @@ typedef struct {
   int iterations;
   double gpu_price, node_price; /* a node's is without its GPUs */
   double faster_bandwidth, faster_price;
-} Question;
+} PlanOptions;
 
+/* A line of a table: one cluster, and what is predicted for it. */
 typedef struct {
   const char *name;
   Cluster cluster;
   Forecast forecast;
   double price;
   double speedup, efficiency, cost; /* against the table's first line; the cost is price times time */
-} Line;
+} Scenario;
 
 enum { MAX_GPUS = 1024, SCALING_LINES = 11 };
 enum { PRESENT, ADD_NODES, ADD_GPUS, FASTER_GPUS, CHOICES };
 
 typedef struct {
-  Line choice[CHOICES], strong[SCALING_LINES], weak[SCALING_LINES];
+  Scenario choice[CHOICES], strong[SCALING_LINES], weak[SCALING_LINES];
 } Plan;
 
-/* Reads the flags and the calibration. After --help, or a message on stderr, it returns false and an exit status. */
-bool ReadQuestion(int argc, char **argv, SavedCalibration *saved, Question *question, int *status);
+/* Reads the flags and the calibration. It exits after --help or an error. */
+PlanOptions PlanOptionsRead(int argc, char **argv, SavedCalibration *saved);
 
 /* Returns false if a forecast fails. */
-bool MakePlan(const SavedCalibration *saved, const Question *question, Plan *plan);
+bool PlanCompute(const SavedCalibration *saved, const PlanOptions *options, Plan *plan);
 
-void PrintPlan(const SavedCalibration *saved, const Question *question, const Plan *plan);
+void PlanPrint(const SavedCalibration *saved, const PlanOptions *options, const Plan *plan);
 
-/* A FileWriter of SVG for a Plan. */
-bool PlotPlan(FILE *file, const void *plan);
+/* This FileWriter draws a Plan as SVG. */
+bool PlanPlot(FILE *file, const void *plan);
 
 static inline int GpusPerNode(const Cluster *c) { return (c->gpus + c->nodes - 1) / c->nodes; }

@@ -1,25 +1,25 @@
-/* The plan as text. */
+/* Prints the plan as text. */
 #include "plan.h"
 #include <math.h>
 
-static void PrintPremises(const SavedCalibration *saved, const Question *q)
+static void PrintAssumptions(const SavedCalibration *saved, const PlanOptions *o)
 {
-  const Cluster own = ClusterOf(saved), *c = &q->present;
+  const Cluster own = ClusterOf(saved), *c = &o->present;
   printf("Calibrated  %.0f rows with %s, on %d node(s) and %d rank(s)", own.rows, saved->preconditioner, saved->nodes,
          saved->ranks);
   if (saved->measured > 0) printf(": %.4g ms an iteration", 1e3 * saved->measured);
   printf("\n");
   for (const SavedDevice *d = saved->device; d < saved->device + saved->device_count; d++)
     printf("            %d of %s: %.1f%% of the rows\n", d->parts, d->name, 100 * d->share);
-  printf("Problem     %.0f rows in %d dimension(s), %d iteration(s) a solve\n", c->rows, c->dimensions, q->iterations);
-  printf("Node        %d rank(s) of %d thread(s), price %g\n", c->ranks, c->threads, q->node_price);
+  printf("Problem     %.0f rows in %d dimension(s), %d iteration(s) a solve\n", c->rows, c->dimensions, o->iterations);
+  printf("Node        %d rank(s) of %d thread(s), price %g\n", c->ranks, c->threads, o->node_price);
   printf("GPU         %.4g GB/s, ", c->gpu_bandwidth / 1e9);
   if (c->gpu_memory > 0) printf("%.4g GB, ", c->gpu_memory / 1e9);
-  printf("price %g; a faster one %.4g GB/s, price %g\n", q->gpu_price, q->faster_bandwidth / 1e9, q->faster_price);
+  printf("price %g; a faster one %.4g GB/s, price %g\n", o->gpu_price, o->faster_bandwidth / 1e9, o->faster_price);
   printf("Network     %g us, %g GB/s\n", 1e6 * c->network_latency, c->network_rate / 1e9);
 }
 
-static void PrintLine(const Question *q, const Line *line)
+static void PrintScenario(const PlanOptions *o, const Scenario *line)
 {
   static const char *const guesses[] = {"GPUs", "bandwidth", "network", "CPU", "size"};
   enum { BAR = 10 };
@@ -27,7 +27,7 @@ static void PrintLine(const Question *q, const Line *line)
   const int filled = (int)fmax(0, fmin(round(BAR * line->efficiency), BAR));
   printf("%-11s %5d %5d %9.3g %4.0f%% %9.4g %9.4g %4.0f%% %8.2f %4.0f%% %-*.*s %9.6g %6.2f", line->name,
          line->cluster.nodes, line->cluster.gpus, line->cluster.rows, 100 * f->cpu_share, 1e3 * f->seconds,
-         1e3 * f->seconds * q->iterations, 100 * f->communication / f->seconds, line->speedup, 100 * line->efficiency,
+         1e3 * f->seconds * o->iterations, 100 * f->communication / f->seconds, line->speedup, 100 * line->efficiency,
          BAR, filled, "##########", line->price, line->cost);
   if (f->guesses) printf("  *");
   for (size_t g = 0; g < sizeof guesses / sizeof *guesses; g++)
@@ -35,18 +35,18 @@ static void PrintLine(const Question *q, const Line *line)
   printf("%s\n", f->fits ? "" : "  ! too little GPU memory");
 }
 
-static void PrintTable(const Question *q, const char title[], int count, const Line line[])
+static void PrintTable(const PlanOptions *o, const char title[], int count, const Scenario line[])
 {
   printf("\n%s\n%-11s %5s %5s %9s %5s %9s %9s %5s %8s %-16s %9s %6s\n", title, "", "nodes", "GPUs", "rows", "CPU",
          "iter. ms", "solve ms", "comm.", "speed-up", "efficiency", "price", "cost");
-  for (int k = 0; k < count; k++) PrintLine(q, &line[k]);
+  for (int k = 0; k < count; k++) PrintScenario(o, &line[k]);
 }
 
-/* A gain within the model's error is none. */
-static void PrintAnswer(const Line choice[CHOICES])
+/* A gain of under 10% is within the model's error, and does not count. */
+static void PrintAnswer(const Scenario choice[CHOICES])
 {
-  const Line *quickest = NULL, *cheapest = NULL;
-  for (const Line *line = choice + 1; line < choice + CHOICES; line++) {
+  const Scenario *quickest = NULL, *cheapest = NULL;
+  for (const Scenario *line = choice + 1; line < choice + CHOICES; line++) {
     if (!line->forecast.fits || (line->speedup < 1.1 && choice->forecast.fits)) continue;
     if (!quickest || line->speedup > quickest->speedup) quickest = line;
     if (!cheapest || line->cost < cheapest->cost) cheapest = line;
@@ -60,13 +60,13 @@ static void PrintAnswer(const Line choice[CHOICES])
            quickest->cost);
 }
 
-void PrintPlan(const SavedCalibration *saved, const Question *q, const Plan *plan)
+void PlanPrint(const SavedCalibration *saved, const PlanOptions *o, const Plan *plan)
 {
-  PrintPremises(saved, q);
-  PrintTable(q, "Choices", CHOICES, plan->choice);
+  PrintAssumptions(saved, o);
+  PrintTable(o, "Choices", CHOICES, plan->choice);
   PrintAnswer(plan->choice);
-  PrintTable(q, "Strong scaling", SCALING_LINES, plan->strong);
-  PrintTable(q, "Weak scaling", SCALING_LINES, plan->weak);
+  PrintTable(o, "Strong scaling", SCALING_LINES, plan->strong);
+  PrintTable(o, "Weak scaling", SCALING_LINES, plan->weak);
   printf("\n* Extrapolated: the calibration did not time these.\n"
          "Times are of the iterations alone, whose number is taken not to change. The cost is price times time for a\n"
          "row, against the table's first line.\n");
