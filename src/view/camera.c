@@ -2,88 +2,76 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef struct Shot {
+typedef struct Snapshot {
   Frame frame;
-  struct Roll *roll;
+  const Canvas *canvas;
   double *value;
   ColourScale scale;
   char title[64];
-} Shot;
+} Snapshot;
 
-/* The writer holds two shots, one is being sent, and between ranks one is being forwarded. */
-enum { MAX_SHOTS = 4 };
+/* The writer holds two snapshots, one is leaving the devices, and with several ranks one is being forwarded. */
+enum { MAX_SNAPSHOTS = 4 };
 
 /* The host's memory for one sampler. The values go from the device to the writer in place, and are never copied. */
-typedef struct Roll {
+typedef struct SnapshotPool {
   Canvas canvas;
-  int *pixel, shots;
+  int *pixel, count;
   double *values;
-  Shot shot[MAX_SHOTS];
-  Picture picture; /* the writer's */
-  struct Roll *older;
-} Roll;
+  Snapshot snapshot[MAX_SNAPSHOTS];
+  Picture picture; /* only the writer's thread uses it */
+  struct SnapshotPool *older;
+} SnapshotPool;
 
-static const Picture *Develop(Frame *frame)
+static bool PaintSnapshot(Frame *frame)
 {
-  const Shot *shot = (Shot *)frame;
-  Roll *roll = shot->roll;
-  return Paint(&roll->canvas, shot->value, shot->scale, shot->title, &roll->picture) ? &roll->picture : NULL;
+  const Snapshot *snapshot = (Snapshot *)frame;
+  return Paint(snapshot->canvas, snapshot->value, snapshot->scale, snapshot->title, frame->picture);
 }
 
-static PetscErrorCode LoadRoll(Camera *c)
+static PetscErrorCode PoolCreate(Camera *c)
 {
-  const size_t page = (size_t)sysconf(_SC_PAGESIZE), room = c->sampler->room;
-  const int count = c->sampler->team->rank ? 0 : c->sampler->room;
-  bool loaded = false;
-  Roll *roll;
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE), capacity = c->sampler->capacity;
+  const int count = c->sampler->team->rank ? 0 : c->sampler->capacity;
+  bool allocated = false;
+  SnapshotPool *pool;
 
   PetscFunctionBegin;
-  PetscCall(PetscNew(&roll));
-  roll->older = c->rolls, c->rolls = roll;
-  PetscCall(PetscMalloc1(count, &roll->pixel));
-  PetscCall(PetscArraycpy(roll->pixel, c->sampler->label, count));
-  roll->canvas = (Canvas){(int)c->region.width, (int)c->region.height, count, roll->pixel};
-  roll->shots = c->sampler->team->ranks > 1 ? MAX_SHOTS : MAX_SHOTS - 1;
-  const size_t bytes = (roll->shots * room * sizeof(double) / page + 1) * page;
-  roll->values = aligned_alloc(page, bytes);
-  PetscCall(AllTrue(c->sampler->team->comm, roll->values, &loaded));
-  PetscCheck(loaded, c->sampler->team->comm, PETSC_ERR_MEM, "There is no memory for the view's frames");
-  SamplerPin(c->sampler, roll->values, bytes);
-  for (int k = 0; k < roll->shots; k++) roll->shot[k] = (Shot){.roll = roll, .value = roll->values + k * room};
+  PetscCall(PetscNew(&pool));
+  pool->older = c->pools;
+  c->pools = pool;
+  PetscCall(PetscMalloc1(count, &pool->pixel));
+  PetscCall(PetscArraycpy(pool->pixel, c->sampler->pixel, count));
+  pool->canvas = (Canvas){(int)c->region.width, (int)c->region.height, count, pool->pixel};
+  pool->count = c->sampler->team->ranks > 1 ? MAX_SNAPSHOTS : MAX_SNAPSHOTS - 1;
+  const size_t bytes = (pool->count * capacity * sizeof(double) / page + 1) * page;
+  pool->values = aligned_alloc(page, bytes);
+  PetscCall(AllTrue(c->sampler->team->comm, pool->values != NULL, &allocated));
+  PetscCheck(allocated, c->sampler->team->comm, PETSC_ERR_MEM, "There is no memory for the view's frames");
+  SamplerPin(c->sampler, pool->values, bytes);
+  for (int k = 0; k < pool->count; k++)
+    pool->snapshot[k] = (Snapshot){.canvas = &pool->canvas, .value = pool->values + k * capacity};
   PetscFunctionReturn(0);
 }
 
-/* With no sampler, frees those that the writer has done with. */
-static PetscErrorCode DiscardRolls(Camera *c)
+/* Frees the pools of which the writer holds no snapshot. The sampler, which pins one, must be gone. */
+static PetscErrorCode FreeUnusedPools(Camera *c)
 {
   PetscFunctionBegin;
-  for (Roll **link = &c->rolls; *link;) {
-    Roll *roll = *link;
+  for (SnapshotPool **link = &c->pools; *link;) {
+    SnapshotPool *pool = *link;
     bool is_held = false;
-    for (int k = 0; k < roll->shots; k++) is_held |= WriterHolds(c->writer, &roll->shot[k].frame);
+    for (int k = 0; k < pool->count; k++) is_held = is_held || FrameWriterHolds(c->writer, &pool->snapshot[k].frame);
     if (is_held) {
-      link = &roll->older;
+      link = &pool->older;
       continue;
     }
-    *link = roll->older;
-    free(roll->values), free(roll->picture.rgb);
-    PetscCall(PetscFree(roll->pixel));
-    PetscCall(PetscFree(roll));
+    *link = pool->older;
+    free(pool->values);
+    free(pool->picture.rgb);
+    PetscCall(PetscFree(pool->pixel));
+    PetscCall(PetscFree(pool));
   }
-  PetscFunctionReturn(0);
-}
-
-static PetscErrorCode Attach(Camera *c, RowDistribution *distribution)
-{
-  Sample *samples;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(PetscMin(distribution->rows, c->region.width * c->region.height), &samples));
-  const PetscErrorCode error = SamplerCreate(distribution, RegionSamples(&c->region, samples), samples, &c->sampler);
-  PetscCall(PetscFree(samples));
-  PetscCall(error);
-  PetscCall(LoadRoll(c));
-  PetscCall(TeamCheck(distribution->team));
   PetscFunctionReturn(0);
 }
 
@@ -97,32 +85,37 @@ PetscErrorCode CameraAim(Camera *c, RowDistribution *distribution, const Region 
   if (same) PetscFunctionReturn(0);
   PetscCall(CameraUnload(c));
   PetscCall(SamplerDestroy(&c->sampler));
-  PetscCall(DiscardRolls(c));
+  PetscCall(FreeUnusedPools(c));
   c->region = *region;
-  const PetscErrorCode error = Attach(c, distribution);
+  PetscErrorCode error = SamplerCreate(distribution, region, &c->sampler);
+  if (!error) error = PoolCreate(c);
+  if (!error) error = TeamCheck(distribution->team);
   if (error) PetscCall(SamplerDestroy(&c->sampler));
   PetscCall(error);
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode HandOver(Camera *c, bool wait)
+static PetscErrorCode SubmitIfArrived(Camera *c, bool wait)
 {
   bool arrived = false;
 
   PetscFunctionBegin;
   if (c->forwarded) PetscCall(SamplerHasArrived(c->sampler, wait, &arrived));
-  if (arrived) WriterOffer(c->writer, &c->forwarded->frame), c->forwarded = NULL;
+  if (!arrived) PetscFunctionReturn(0);
+  FrameWriterSubmit(c->writer, &c->forwarded->frame, false);
+  c->forwarded = NULL;
   PetscFunctionReturn(0);
 }
 
-/* What this waits for has had a whole iteration to finish. */
+/* The transfers that this waits for have had a whole iteration to finish. */
 PetscErrorCode CameraWind(Camera *c)
 {
   PetscFunctionBegin;
-  PetscCall(HandOver(c, true));
+  PetscCall(SubmitIfArrived(c, true));
   if (c->sent) PetscCall(SamplerForward(c->sampler, c->sent->value));
-  c->forwarded = c->sent, c->sent = NULL;
-  PetscCall(HandOver(c, false));
+  c->forwarded = c->sent;
+  c->sent = NULL;
+  PetscCall(SubmitIfArrived(c, false));
   PetscFunctionReturn(0);
 }
 
@@ -130,21 +123,22 @@ PetscErrorCode CameraUnload(Camera *c)
 {
   PetscFunctionBegin;
   PetscCall(CameraWind(c));
-  PetscCall(HandOver(c, true));
+  PetscCall(SubmitIfArrived(c, true));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode CameraShoot(Camera *c, PartArrays field, ColourScale scale, const char title[])
+PetscErrorCode CameraShoot(Camera *c, PartArrays vector, ColourScale scale, const char title[])
 {
-  Shot *shot = c->rolls->shot;
+  Snapshot *snapshot = c->pools->snapshot;
 
   PetscFunctionBegin;
   PetscCall(CameraWind(c));
-  while (shot == c->forwarded || WriterHolds(c->writer, &shot->frame)) shot++;
-  shot->frame = (Frame){c->shots++, Develop}, shot->scale = scale;
-  PetscCall(PetscStrncpy(shot->title, title, sizeof shot->title));
-  SamplerSend(c->sampler, field, shot->value);
-  c->sent = shot;
+  while (snapshot == c->forwarded || FrameWriterHolds(c->writer, &snapshot->frame)) snapshot++;
+  snapshot->frame = (Frame){c->taken++, &c->pools->picture, PaintSnapshot};
+  snapshot->scale = scale;
+  PetscCall(PetscStrncpy(snapshot->title, title, sizeof snapshot->title));
+  SamplerSend(c->sampler, vector, snapshot->value);
+  c->sent = snapshot;
   PetscFunctionReturn(0);
 }
 
@@ -152,9 +146,9 @@ PetscErrorCode CameraClose(Camera *c, char failure[], size_t size)
 {
   PetscFunctionBegin;
   PetscCall(CameraUnload(c));
-  WriterClose(&c->writer, failure, size);
+  FrameWriterDestroy(&c->writer, failure, size);
   PetscCall(SamplerDestroy(&c->sampler));
-  PetscCall(DiscardRolls(c));
-  c->shots = 0;
+  PetscCall(FreeUnusedPools(c));
+  c->taken = 0;
   PetscFunctionReturn(0);
 }

@@ -1,28 +1,28 @@
-/* Takes pictures of a field on the parts, and waits neither for the devices nor for the writer. A shot that is taken at
-   one call reaches the writer at the next, or from other ranks at the one after. All of these are collective. */
+/* Takes snapshots of a vector on the parts, and waits neither for the devices nor for the writer. A snapshot reaches
+   the writer at the next call, or with several ranks at the one after. All of these calls are collective. */
 #pragma once
 #include "paint.h"
-#include "region.h"
+#include "sampler.h"
 #include "writer.h"
 
-/* It starts zeroed, and needs a writer. */
+/* The caller zeroes it, and opens its writer. */
 typedef struct {
-  Writer *writer;
+  FrameWriter *writer;
   Region region;
   Sampler *sampler;
-  struct Roll *rolls; /* the sampler's, and then older ones of which the writer may still hold a shot */
-  struct Shot *sent, *forwarded;
-  int64_t shots;
+  struct SnapshotPool *pools; /* the sampler's first, then older ones that the writer may still use */
+  struct Snapshot *sent, *forwarded;
+  int64_t taken;
 } Camera;
 
-/* Does nothing if it is so aimed already. */
+/* Prepares to sample this region, unless it is prepared already. */
 PetscErrorCode CameraAim(Camera *camera, RowDistribution *distribution, const Region *region);
 
-PetscErrorCode CameraShoot(Camera *camera, PartArrays field, ColourScale scale, const char title[]);
+PetscErrorCode CameraShoot(Camera *camera, PartArrays vector, ColourScale scale, const char title[]);
 
-/* Moves the shots under way on by a step, or all the way to the writer. */
+/* The first moves the snapshots in flight one step on. The second moves them all the way to the writer. */
 PetscErrorCode CameraWind(Camera *camera);
 PetscErrorCode CameraUnload(Camera *camera);
 
-/* Closes the writer too, with `failure` as for WriterDrain(). */
+/* Closes the writer too, with `failure` as for FrameWriterFlush(). */
 PetscErrorCode CameraClose(Camera *camera, char failure[], size_t size);

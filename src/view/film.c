@@ -1,57 +1,50 @@
-/* YokeFilm: a writer for the program's own pixels. */
+/* A YokeFilm hands the program's own pixels to a FrameWriter. */
 #include "sys/team.h"
 #include "writer.h"
 #include <string.h>
 #include <yoke.h>
 
-enum { STILLS = 3 }; /* one more than the writer can hold */
-
-typedef struct {
-  Frame frame;
-  Picture picture;
-} Still;
+enum { FILM_FRAMES = 3 }; /* one more than the writer can hold */
 
 struct YokeFilmData {
   MPI_Comm comm;
-  Writer *writer;
-  Still still[STILLS];
+  FrameWriter *writer;
+  Frame frame[FILM_FRAMES];
+  Picture picture[FILM_FRAMES];
   int64_t shown;
 };
 
-static const Picture *PictureOf(Frame *frame) { return &((Still *)frame)->picture; }
-
 PetscErrorCode YokeFilmCreate(MPI_Comm comm, const char path[], YokeFilm *film)
 {
-  Writer *writer;
+  FrameWriter *writer;
 
   PetscFunctionBegin;
   *film = NULL;
-  PetscCall(WriterOpen(comm, path, &writer));
+  PetscCall(FrameWriterCreate(comm, path, &writer));
   PetscCall(PetscNew(film));
   (*film)->writer = writer;
   PetscCall(PetscCommDuplicate(comm, &(*film)->comm, NULL));
   PetscFunctionReturn(0);
 }
 
-/* Returns 0, or an error and its message. */
+/* Does rank 0's part. Returns 0, or an error and its message. */
 static int Show(YokeFilm film, PetscInt width, PetscInt height, const unsigned char rgb[], char why[DESCRIPTION_SIZE])
 {
-  Still *still = film->still;
+  int k = 0;
   if (!rgb || PetscMin(width, height) < 1 || PetscMax(width, height) > MAX_PIXELS_A_SIDE) {
     (void)snprintf(why, DESCRIPTION_SIZE,
                    "a frame needs pixels, 1 to %d a side, and this one has %" PetscInt_FMT " by %" PetscInt_FMT,
                    MAX_PIXELS_A_SIDE, rgb ? width : 0, rgb ? height : 0);
     return PETSC_ERR_ARG_OUTOFRANGE;
   }
-  while (WriterHolds(film->writer, &still->frame)) still++;
-  if (!PictureResize(&still->picture, (int)width, (int)height)) {
+  while (FrameWriterHolds(film->writer, &film->frame[k])) k++;
+  if (!PictureResize(&film->picture[k], (int)width, (int)height)) {
     (void)snprintf(why, DESCRIPTION_SIZE, "there is no memory for a frame");
     return PETSC_ERR_MEM;
   }
-  memcpy(still->picture.rgb, rgb, (size_t)3 * width * height);
-  still->frame = (Frame){film->shown++, PictureOf};
-  WriterOffer(film->writer, &still->frame);
-  WriterWake(film->writer);
+  memcpy(film->picture[k].rgb, rgb, (size_t)3 * width * height);
+  film->frame[k] = (Frame){film->shown++, &film->picture[k], NULL};
+  FrameWriterSubmit(film->writer, &film->frame[k], true);
   return 0;
 }
 
@@ -71,9 +64,9 @@ PetscErrorCode YokeFilmDestroy(YokeFilm *film)
 
   PetscFunctionBegin;
   if (!*film) PetscFunctionReturn(0);
-  WriterClose(&(*film)->writer, failure, sizeof failure);
+  FrameWriterDestroy(&(*film)->writer, failure, sizeof failure);
   const PetscErrorCode error = ShareError((*film)->comm, *failure ? PETSC_ERR_FILE_WRITE : 0, failure);
-  for (int k = 0; k < STILLS; k++) free((*film)->still[k].picture.rgb);
+  for (int k = 0; k < FILM_FRAMES; k++) free((*film)->picture[k].rgb);
   PetscCall(PetscCommDestroy(&(*film)->comm));
   PetscCall(PetscFree(*film));
   PetscCall(error);

@@ -11,11 +11,11 @@ PetscErrorCode KSPMonitorYokeViewSetPath(KSP ksp, const char path[])
   LiveView *view;
 
   PetscFunctionBegin;
-  PetscCall(LiveViewOf(ksp, path, &view));
+  PetscCall(LiveViewOf(ksp, path != NULL, &view));
   if (!view || (path && *path && !strcmp(path, view->path))) PetscFunctionReturn(0);
   PetscCall(LiveViewStop(view));
   if (!path) PetscFunctionReturn(0);
-  PetscCall(WriterOpen(PetscObjectComm((PetscObject)ksp), path, &view->camera.writer));
+  PetscCall(FrameWriterCreate(PetscObjectComm((PetscObject)ksp), path, &view->camera.writer));
   PetscCall(PetscStrncpy(view->path, path, sizeof view->path));
   PetscFunctionReturn(0);
 }
@@ -29,7 +29,7 @@ PetscErrorCode KSPMonitorYokeViewFlush(KSP ksp)
   PetscCall(LiveViewOf(ksp, false, &view));
   if (!view) PetscFunctionReturn(0);
   PetscCall(LiveViewUnload(ksp, view));
-  WriterDrain(view->camera.writer, failure, sizeof failure);
+  FrameWriterFlush(view->camera.writer, failure, sizeof failure);
   PetscCall(ShareError(PetscObjectComm((PetscObject)ksp), *failure ? PETSC_ERR_FILE_WRITE : 0, failure));
   PetscFunctionReturn(0);
 }
@@ -51,7 +51,8 @@ static PetscErrorCode SetRegion(KSP ksp, RegionRequest request)
 
   PetscFunctionBegin;
   PetscCall(LiveViewOf(ksp, true, &view));
-  if (view) request.component = view->settings.region.component, view->settings.region = request;
+  if (view) request.component = view->settings.region.component;
+  if (view) view->settings.region = request;
   PetscFunctionReturn(0);
 }
 
@@ -85,12 +86,11 @@ PetscErrorCode KSPMonitorYokeViewSetSlice(KSP ksp, PetscInt axis, PetscInt index
 
 PetscErrorCode KSPMonitorYokeViewSetBox(KSP ksp, const PetscInt first[3], const PetscInt end[3])
 {
-  RegionRequest request = {.kind = REGION_BOX};
-
   PetscFunctionBegin;
   CHECK_RANGE(ksp, first && end, "The view's box needs both its corners");
-  for (int a = 0; a < 3; a++) PetscCall(CheckSpan(ksp, request.first[a] = first[a], request.end[a] = end[a]));
-  PetscCall(SetRegion(ksp, request));
+  for (int a = 0; a < 3; a++) PetscCall(CheckSpan(ksp, first[a], end[a]));
+  PetscCall(SetRegion(
+      ksp, (RegionRequest){REGION_BOX, .first = {first[0], first[1], first[2]}, .end = {end[0], end[1], end[2]}}));
   PetscFunctionReturn(0);
 }
 
@@ -124,77 +124,58 @@ PetscErrorCode KSPMonitorYokeViewSetRange(KSP ksp, PetscReal low, PetscReal high
   PetscCall(LiveViewOf(ksp, true, &view));
   CHECK_RANGE(ksp, isfinite(low) && isfinite(high) && low <= high,
               "The view's range needs finite ends, the lower first, not %g and %g", low, high);
-  if (view) view->settings.low = low, view->settings.high = high;
+  if (view) view->settings.low = low;
+  if (view) view->settings.high = high;
   PetscFunctionReturn(0);
 }
 
-/* Whole numbers between commas. Returns how many, or 0 for any other text. PETSc's own reader would take 2-5 for a
-   list, and drop what does not fit. */
+/* Reads whole numbers between commas. Returns how many, or 0 for any other text. PETSc's own reader would take 2-5 for
+   a list, and drop what does not fit. */
 static int ReadIndices(const char text[], int most, PetscInt index[])
 {
-  for (int count = 0; count < most; text++) {
+  for (int count = 0; count < most;) {
     char *rest;
     errno = 0;
     const long long number = strtoll(text, &rest, 10);
     index[count++] = (PetscInt)number;
     if (rest == text || errno || index[count - 1] != number || (*rest && *rest != ',')) return 0;
-    if (!*(text = rest)) return count;
+    if (!*rest) return count;
+    text = rest + 1;
   }
   return 0;
 }
 
-static PetscErrorCode ReadRows(KSP ksp, const char text[])
-{
-  PetscInt n[] = {0, 0, PETSC_DECIDE};
-
-  PetscFunctionBegin;
-  CHECK_RANGE(ksp, ReadIndices(text, 3, n) >= 2, VIEW "_rows takes FIRST,END or FIRST,END,WIDTH, not '%s'", text);
-  PetscCall(KSPMonitorYokeViewSetRows(ksp, n[0], n[1], n[2]));
-  PetscFunctionReturn(0);
-}
-
-static PetscErrorCode ReadSlice(KSP ksp, const char text[])
-{
-  PetscInt index = PETSC_DECIDE;
-
-  PetscFunctionBegin;
-  CHECK_RANGE(ksp, *text >= 'x' && *text <= 'z' && (!text[1] || (text[1] == '=' && ReadIndices(text + 2, 1, &index))),
-              VIEW "_slice takes x, y or z, or one with an index such as z=12, not '%s'", text);
-  PetscCall(KSPMonitorYokeViewSetSlice(ksp, *text - 'x', index));
-  PetscFunctionReturn(0);
-}
-
-static PetscErrorCode ReadBox(KSP ksp, const char text[])
-{
-  PetscInt n[] = {0, PETSC_DECIDE, 0, PETSC_DECIDE, 0, PETSC_DECIDE};
-  const int count = ReadIndices(text, 6, n);
-
-  PetscFunctionBegin;
-  CHECK_RANGE(ksp, count && count % 2 == 0, VIEW "_box takes FIRST,END for each of up to three axes, not '%s'", text);
-  PetscCall(KSPMonitorYokeViewSetBox(ksp, (PetscInt[]){n[0], n[2], n[4]}, (PetscInt[]){n[1], n[3], n[5]}));
-  PetscFunctionReturn(0);
-}
-
 static PetscErrorCode ReadRegion(KSP ksp, OptionItems PetscOptionsObject)
 {
-  static const struct {
-    const char *option, *help, *call;
-    PetscErrorCode (*read)(KSP, const char[]);
-  } kinds[] = {
-      {VIEW "_rows", "FIRST,END[,WIDTH]: the rows to show, folded into lines", "KSPMonitorYokeViewSetRows", ReadRows},
-      {VIEW "_slice", "x, y or z, or z=INDEX: a plane of the DMDA", "KSPMonitorYokeViewSetSlice", ReadSlice},
-      {VIEW "_box", "FIRST,END for each axis: a box of the DMDA", "KSPMonitorYokeViewSetBox", ReadBox}};
-  int regions = 0;
+  PetscBool has_rows = PETSC_FALSE, has_slice = PETSC_FALSE, has_box = PETSC_FALSE;
+  char text[256] = "";
 
   PetscFunctionBegin;
-  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(kinds); k++) {
-    PetscBool given = PETSC_FALSE;
-    char text[256] = "";
-    PetscCall(PetscOptionsString(kinds[k].option, kinds[k].help, kinds[k].call, "", text, sizeof text, &given));
-    if (!given) continue;
-    CHECK_RANGE(ksp, !regions++, "The view takes one region: rows, a slice or a box");
-    PetscCall(kinds[k].read(ksp, text));
+  PetscCall(PetscOptionsString(VIEW "_rows", "FIRST,END[,WIDTH]: the rows to show, folded into lines",
+                               "KSPMonitorYokeViewSetRows", "", text, sizeof text, &has_rows));
+  if (has_rows) {
+    PetscInt n[] = {0, 0, PETSC_DECIDE};
+    CHECK_RANGE(ksp, ReadIndices(text, 3, n) >= 2, VIEW "_rows takes FIRST,END or FIRST,END,WIDTH, not '%s'", text);
+    PetscCall(KSPMonitorYokeViewSetRows(ksp, n[0], n[1], n[2]));
   }
+  PetscCall(PetscOptionsString(VIEW "_slice", "x, y or z, or z=INDEX: a plane of the DMDA",
+                               "KSPMonitorYokeViewSetSlice", "", text, sizeof text, &has_slice));
+  if (has_slice) {
+    PetscInt index = PETSC_DECIDE;
+    CHECK_RANGE(ksp, *text >= 'x' && *text <= 'z' && (!text[1] || (text[1] == '=' && ReadIndices(text + 2, 1, &index))),
+                VIEW "_slice takes x, y or z, or one with an index such as z=12, not '%s'", text);
+    PetscCall(KSPMonitorYokeViewSetSlice(ksp, *text - 'x', index));
+  }
+  PetscCall(PetscOptionsString(VIEW "_box", "FIRST,END for each axis: a box of the DMDA", "KSPMonitorYokeViewSetBox",
+                               "", text, sizeof text, &has_box));
+  if (has_box) {
+    PetscInt n[] = {0, PETSC_DECIDE, 0, PETSC_DECIDE, 0, PETSC_DECIDE};
+    const int count = ReadIndices(text, 6, n);
+    CHECK_RANGE(ksp, count && count % 2 == 0, VIEW "_box takes FIRST,END for each of up to three axes, not '%s'", text);
+    PetscCall(KSPMonitorYokeViewSetBox(ksp, (PetscInt[]){n[0], n[2], n[4]}, (PetscInt[]){n[1], n[3], n[5]}));
+  }
+  CHECK_RANGE(ksp, !(has_rows && has_slice) && !(has_box && (has_rows || has_slice)),
+              "The view takes one region: rows, a slice or a box");
   PetscFunctionReturn(0);
 }
 

@@ -7,8 +7,8 @@ enum { SHADES = 256, MIN_SIDE = 256, BACKGROUND = 255 };
 
 typedef unsigned char Colour[3];
 
-/* From dark blue through green to yellow. It grows ever lighter, so it also reads in grey. */
-static void MixShades(Colour shade[SHADES])
+/* The colours run from dark blue through green to yellow. The map grows ever lighter, so it also reads in grey. */
+static void MakeColourMap(Colour shade[SHADES])
 {
   static const Colour stop[] = {{24, 12, 72}, {44, 76, 150}, {28, 144, 144}, {104, 200, 88}, {252, 236, 56}};
   enum { SPANS = sizeof stop / sizeof *stop - 1 };
@@ -34,7 +34,7 @@ static ColourScale FitScale(int count, const double value[], bool logarithmic)
   return logarithmic ? (ColourScale){true, 1e-4 * largest, largest} : (ColourScale){false, low, high};
 }
 
-/* Halved, so that no difference overflows. */
+/* A linear scale halves the values, so that no difference of two overflows. */
 static double Position(const ColourScale *scale, double value)
 {
   return scale->logarithmic ? log(fabs(value) + DBL_TRUE_MIN) : value / 2;
@@ -56,7 +56,7 @@ bool Paint(const Canvas *canvas, const double value[], ColourScale scale, const 
 
   if (!PictureResize(picture, zoom * canvas->width, zoom * canvas->height)) return false;
   memset(picture->rgb, BACKGROUND, (size_t)3 * picture->width * picture->height);
-  MixShades(shade);
+  MakeColourMap(shade);
   if (scale.low >= scale.high) scale = FitScale(canvas->count, value, scale.logarithmic);
   const double low = Position(&scale, scale.low), span = Position(&scale, scale.high) - low;
   for (int k = 0; k < canvas->count; k++) {

@@ -2,7 +2,7 @@
 #pragma once
 #include "picture.h"
 
-/* Which values the ends of the scale stand for. With low >= high they are the frame's own. */
+/* low and high are the values at the ends of the colour map. If low >= high, each frame's own values set them. */
 typedef struct {
   bool logarithmic; /* in the values' magnitudes */
   double low, high;

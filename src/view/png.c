@@ -2,14 +2,14 @@
 #include <png.h>
 #include <zlib.h> /* for Z_RLE */
 
-/* libpng's own handler would print. */
+/* libpng's own error handler would print a message. */
 static void Abandon(png_structp png, png_const_charp message)
 {
   (void)message;
   png_longjmp(png, 1);
 }
 
-/* The quickest compression, in little memory, since the time that a frame takes decides how many are dropped. */
+/* Uses the quickest compression, in little memory, since the time that a frame takes decides how many are dropped. */
 static void Encode(png_structp png, png_infop info, const Picture *picture)
 {
   const png_text caption = {

@@ -2,13 +2,13 @@
 
 /* Where a sample lies: its part, and its place there before any renumbering. */
 typedef struct {
-  int part, index, label;
+  int part, index, pixel;
 } Address;
 
 enum { ADDRESS_INTS = sizeof(Address) / sizeof(int) };
 
-static PetscErrorCode Locate(Arena *work, const RowDistribution *distribution, int count, const Sample samples[],
-                             Address address[])
+static PetscErrorCode LocateSamples(Arena *work, const RowDistribution *distribution, int count, const Sample samples[],
+                                    Address address[])
 {
   int *place = NULL;
 
@@ -20,21 +20,21 @@ static PetscErrorCode Locate(Arena *work, const RowDistribution *distribution, i
     for (int s = 0; s < count && segment->count; s++) {
       const int within = (place ? place[samples[s].row] : samples[s].row) - distribution->first[piece];
       if (within >= 0 && within < segment->count)
-        address[s] = (Address){segment->part, (int)segment->offset + within, samples[s].label};
+        address[s] = (Address){segment->part, (int)segment->offset + within, samples[s].pixel};
     }
   }
   PetscFunctionReturn(0);
 }
 
 /* Sets each range's first item from the counts, and returns their total. */
-static int Stack(int ranges, const int count[], int first[])
+static int ExclusiveScan(int ranges, const int count[], int first[])
 {
-  int total = 0;
-  for (int k = 0; k < ranges; k++) first[k] = total, total += count[k];
-  return total;
+  first[0] = 0;
+  for (int k = 1; k < ranges; k++) first[k] = first[k - 1] + count[k - 1];
+  return first[ranges - 1] + count[ranges - 1];
 }
 
-/* Gives rank 0 all the addresses, of which the others get none. Its own stay where they are. */
+/* Gathers all the addresses on rank 0. On the other ranks `total` is 0. */
 static PetscErrorCode GatherAddresses(Arena *work, const RowDistribution *distribution, int count,
                                       const Sample samples[], int *total, Address **address)
 {
@@ -46,16 +46,16 @@ static PetscErrorCode GatherAddresses(Arena *work, const RowDistribution *distri
   PetscCall(HOST_ARRAY(work, team->ranks, &ints_of));
   PetscCall(HOST_ARRAY(work, team->ranks, &first_of));
   COLLECT(MPI_Igather, &ints, 1, MPI_INT, ints_of, 1, MPI_INT, 0, team->comm);
-  *total = Stack(team->ranks, ints_of, first_of) / ADDRESS_INTS;
+  *total = ExclusiveScan(team->ranks, ints_of, first_of) / ADDRESS_INTS;
   PetscCall(HOST_ARRAY(work, PetscMax(*total, count), address));
-  PetscCall(Locate(work, distribution, count, samples, *address));
+  PetscCall(LocateSamples(work, distribution, count, samples, *address));
   COLLECT(MPI_Igatherv, team->rank ? *address : MPI_IN_PLACE, ints, MPI_INT, *address, ints_of, first_of, MPI_INT, 0,
           team->comm);
   PetscFunctionReturn(0);
 }
 
 /* Sorts the addresses by part, which is the order of a buffer, and gives each rank the indices on its parts. */
-static PetscErrorCode DealOut(Arena *work, Sampler *sampler, int total, const Address address[], int **index)
+static PetscErrorCode ScatterIndices(Arena *work, Sampler *sampler, int total, const Address address[], int **index)
 {
   const Team *team = sampler->team;
   int *on_part, *next;
@@ -69,21 +69,22 @@ static PetscErrorCode DealOut(Arena *work, Sampler *sampler, int total, const Ad
   COLLECT(MPI_Ibcast, on_part, team->total, MPI_INT, 0, team->comm);
   for (int q = 0; q < team->total; q++) sampler->count_of[team->rank_of[q]] += on_part[q];
   FOR_PARTS (team, p) sampler->count[p] = on_part[team->first + p];
-  (void)Stack(team->total, on_part, next);
-  (void)Stack(team->ranks, sampler->count_of, sampler->first_of);
-  sampler->room = team->rank ? sampler->count_of[team->rank] : total;
-  PetscCall(HOST_ARRAY(work, sampler->room, index));
-  PetscCall(HOST_ARRAY(sampler->arena, total, &sampler->label));
+  (void)ExclusiveScan(team->total, on_part, next);
+  (void)ExclusiveScan(team->ranks, sampler->count_of, sampler->first_of);
+  sampler->capacity = team->rank ? sampler->count_of[team->rank] : total;
+  PetscCall(HOST_ARRAY(work, sampler->capacity, index));
+  PetscCall(HOST_ARRAY(sampler->arena, total, &sampler->pixel));
   for (int s = 0; s < total; s++) {
     const int at = next[address[s].part]++;
-    (*index)[at] = address[s].index, sampler->label[at] = address[s].label;
+    (*index)[at] = address[s].index;
+    sampler->pixel[at] = address[s].pixel;
   }
   COLLECT(MPI_Iscatterv, *index, sampler->count_of, sampler->first_of, MPI_INT, team->rank ? *index : MPI_IN_PLACE,
           sampler->count_of[team->rank], MPI_INT, 0, team->comm);
   PetscFunctionReturn(0);
 }
 
-static void Equip(Arena *work, Sampler *sampler, int p, const int index[])
+static void SetUpPart(Arena *work, Sampler *sampler, int p, const int index[])
 {
   const Reordering *reordering = &sampler->distribution->reordering;
   Executor *executor = sampler->team->executor[p];
@@ -97,36 +98,29 @@ static void Equip(Arena *work, Sampler *sampler, int p, const int index[])
   sampler->side[p] = executor->is_gpu ? GpuSideStreamOpen(executor) : CpuSideStreamOpen(executor);
 }
 
-static PetscErrorCode Build(Sampler *sampler, int count, const Sample samples[])
+PetscErrorCode SamplerCreate(RowDistribution *distribution, const Region *region, Sampler **created)
 {
   Address *address = NULL;
   int total = 0, *index = NULL;
+  Sample *samples;
   Arena *work;
 
   PetscFunctionBegin;
+  PetscCall(PetscNew(created));
+  Sampler *sampler = *created;
+  *sampler = (Sampler){.is_renumbered = distribution->reordering.is_used, .forwarding = MPI_REQUEST_NULL};
+  PetscCall(TeamHold(distribution->team, &sampler->team));
+  PetscCall(DistributionHold(distribution, &sampler->distribution));
   PetscCall(ArenaCreate(sampler->team, &sampler->arena));
   PetscCall(ArenaOpen(sampler->arena, &work));
-  PetscCall(GatherAddresses(work, sampler->distribution, count, samples, &total, &address));
-  PetscCall(DealOut(work, sampler, total, address, &index));
+  PetscCall(HOST_ARRAY(work, PetscMin(distribution->rows, region->width * region->height), &samples));
+  PetscCall(GatherAddresses(work, distribution, RegionSamples(region, samples), samples, &total, &address));
+  PetscCall(ScatterIndices(work, sampler, total, address, &index));
   FOR_PARTS (sampler->team, p) {
-    if (sampler->count[p]) Equip(work, sampler, p, index);
+    if (sampler->count[p]) SetUpPart(work, sampler, p, index);
     index += sampler->count[p];
   }
   PetscCall(ArenaClose(&work));
-  PetscFunctionReturn(0);
-}
-
-PetscErrorCode SamplerCreate(RowDistribution *distribution, int count, const Sample samples[], Sampler **created)
-{
-  PetscFunctionBegin;
-  PetscCall(PetscNew(created));
-  (*created)->forwarding = MPI_REQUEST_NULL;
-  (*created)->is_renumbered = distribution->reordering.is_used;
-  PetscCall(TeamHold(distribution->team, &(*created)->team));
-  PetscCall(DistributionHold(distribution, &(*created)->distribution));
-  const PetscErrorCode error = Build(*created, count, samples);
-  if (error) PetscCall(SamplerDestroy(created));
-  PetscCall(error);
   PetscFunctionReturn(0);
 }
 
@@ -148,19 +142,21 @@ PetscErrorCode SamplerDestroy(Sampler **destroyed)
   PetscFunctionReturn(0);
 }
 
-/* What one GPU has pinned is pinned for all. */
+/* Memory that one GPU has pinned is pinned for all of them. */
 void SamplerPin(Sampler *sampler, void *memory, size_t bytes)
 {
   Executor *first = sampler->team->executor[0];
-  if (sampler->count_of[sampler->team->rank]) first->memory->pin(first, sampler->pinned = memory, bytes);
+  if (!sampler->count_of[sampler->team->rank]) return;
+  first->memory->pin(first, memory, bytes);
+  sampler->pinned = memory;
 }
 
-/* The gather is queued with the solver's kernels, so it sees the field as it is now. */
-void SamplerSend(const Sampler *sampler, PartArrays field, double buffer[])
+/* The gather is queued with the solver's kernels, so it sees the vector as it is now. */
+void SamplerSend(const Sampler *sampler, PartArrays vector, double buffer[])
 {
   FOR_PARTS (sampler->team, p) {
     if (!sampler->count[p]) continue;
-    RUN(sampler->team, p, Pack, sampler->count[p], .buffer = sampler->gathered.at[p], .x = field.at[p],
+    RUN(sampler->team, p, Pack, sampler->count[p], .buffer = sampler->gathered.at[p], .x = vector.at[p],
         .index = sampler->index.at[p], .bytes = sizeof(double));
     sampler->side[p]->send(sampler->side[p], buffer, sampler->gathered.at[p], sampler->count[p] * sizeof *buffer);
     buffer += sampler->count[p];

@@ -12,70 +12,70 @@
 
 #define CANNOT_WRITE "cannot write pictures to '%.800s': %s"
 
-enum { SHORTEST_NAP = 500000, LONGEST_NAP = 20000000 }; /* nanoseconds */
+enum { MIN_SLEEP = 500000, MAX_SLEEP = 20000000 }; /* nanoseconds */
 
-struct Writer {
+struct FrameWriter {
   char path[PATH_MAX];
   bool is_folder;
   FILE *pipe; /* or a device */
   pthread_t thread;
-  Writer *next;
+  FrameWriter *next;
 
-  pthread_mutex_t lock; /* for the rest */
+  pthread_mutex_t lock; /* guards the members below */
   pthread_cond_t changed;
   Frame *waiting, *current;
   int error; /* the first errno */
   bool closing;
 };
 
-static Writer *writers;
-static bool finalizes;
+static FrameWriter *open_writers;
+static bool is_finalizer_registered;
 
-static const char *FileOfFrame(const Writer *w, int64_t number, char name[PATH_MAX + 32])
+static const char *FileOfFrame(const FrameWriter *w, int64_t number, char name[PATH_MAX + 32])
 {
   if (!w->is_folder) return w->path;
   (void)snprintf(name, PATH_MAX + 32, "%s/%06" PRId64 ".png", w->path, number);
   return name;
 }
 
-static void StandAside(void)
+/* Copying b or x takes all of the rank's cores, so the thread leaves them alone meanwhile. */
+static void YieldToTransfers(void)
 {
-  while (VectorIsMoving()) (void)nanosleep(&(struct timespec){.tv_nsec = SHORTEST_NAP}, NULL);
+  while (VectorIsMoving()) (void)nanosleep(&(struct timespec){.tv_nsec = MIN_SLEEP}, NULL);
 }
 
-static int WriteFrame(const Writer *w, Frame *frame)
+static int WriteFrame(const FrameWriter *w, Frame *frame)
 {
   char name[PATH_MAX + 32];
-  StandAside();
-  const Picture *finished = frame->finish(frame);
-  if (!finished) return ENOMEM;
-  Picture picture = *finished;
-  picture.pause = StandAside;
-  StandAside();
-  if (w->pipe) return WriteInPlace(w->pipe, png_writer, &picture);
-  return ReplaceFile(FileOfFrame(w, frame->number, name), png_writer, &picture, false);
+  YieldToTransfers();
+  if (frame->paint && !frame->paint(frame)) return ENOMEM;
+  frame->picture->pause = YieldToTransfers;
+  YieldToTransfers();
+  if (w->pipe) return WriteInPlace(w->pipe, png_writer, frame->picture);
+  return ReplaceFile(FileOfFrame(w, frame->number, name), png_writer, frame->picture, false);
 }
 
-/* With the lock held. A signal ends it early. */
-static void Nap(Writer *w, long nanoseconds)
+/* Sleeps for that long, or until it is woken. The caller holds the lock. */
+static void SleepLocked(FrameWriter *w, long nanoseconds)
 {
   enum { SECOND = 1000000000 };
   struct timespec until;
   (void)clock_gettime(CLOCK_REALTIME, &until);
-  until.tv_nsec += nanoseconds;
-  until.tv_sec += until.tv_nsec / SECOND, until.tv_nsec %= SECOND;
+  nanoseconds += until.tv_nsec;
+  until = (struct timespec){until.tv_sec + nanoseconds / SECOND, nanoseconds % SECOND};
   (void)pthread_cond_timedwait(&w->changed, &w->lock, &until);
 }
 
-/* Lets go of the frame before, with what came of it, and waits for another. Returns NULL at the end. The thread looks
-   for frames itself, less and less often, because one that is woken may be given its waker's core. */
-static Frame *Next(Writer *w, int error)
+/* Releases the last frame, records its error, and waits for another. Returns NULL once the writer closes. The thread
+   polls, less and less often, because a thread that is woken may be given the core of the one that woke it. */
+static Frame *NextFrame(FrameWriter *w, int error)
 {
   pthread_mutex_lock(&w->lock);
   if (!w->error) w->error = error;
   w->current = NULL;
   pthread_cond_broadcast(&w->changed);
-  for (long nap = SHORTEST_NAP; !w->waiting && !w->closing; nap = PetscMin(nap + nap / 16, LONGEST_NAP)) Nap(w, nap);
+  for (long delay = MIN_SLEEP; !w->waiting && !w->closing; delay = PetscMin(delay + delay / 16, MAX_SLEEP))
+    SleepLocked(w, delay);
   Frame *frame = w->current = w->waiting;
   w->waiting = NULL;
   pthread_mutex_unlock(&w->lock);
@@ -87,18 +87,20 @@ static Frame *Next(Writer *w, int error)
 static void *WriteFrames(void *context)
 {
   enum { NICE = 15 };
-  Writer *w = context;
+  FrameWriter *w = context;
   sigset_t signals;
   (void)setpriority(PRIO_PROCESS, 0, NICE);
-  sigemptyset(&signals), sigaddset(&signals, SIGPIPE), sigaddset(&signals, SIGXFSZ);
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  sigaddset(&signals, SIGXFSZ);
   pthread_sigmask(SIG_BLOCK, &signals, NULL);
-  for (Frame *frame = Next(w, 0); frame;) frame = Next(w, WriteFrame(w, frame));
+  for (Frame *frame = NextFrame(w, 0); frame;) frame = NextFrame(w, WriteFrame(w, frame));
   if (w->pipe) (void)fclose(w->pipe); /* each frame was flushed */
   return NULL;
 }
 
 /* Returns 0 or an errno. */
-static int Start(Writer *w, const char path[])
+static int StartThread(FrameWriter *w, const char path[])
 {
   char name[PATH_MAX + 32];
   struct stat status;
@@ -112,19 +114,19 @@ static int Start(Writer *w, const char path[])
 }
 
 /* A program that never destroys its solver, as one in Python may not, still gets its last frame. */
-static PetscErrorCode DrainAll(void)
+static PetscErrorCode FlushAll(void)
 {
   char failure[DESCRIPTION_SIZE];
 
   PetscFunctionBegin;
-  for (finalizes = false; writers; writers = writers->next) {
-    WriterDrain(writers, failure, sizeof failure);
+  for (is_finalizer_registered = false; open_writers; open_writers = open_writers->next) {
+    FrameWriterFlush(open_writers, failure, sizeof failure);
     if (*failure) PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR, "Yoke: %s\n", failure));
   }
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode WriterOpen(MPI_Comm comm, const char path[], Writer **writer)
+PetscErrorCode FrameWriterCreate(MPI_Comm comm, const char path[], FrameWriter **writer)
 {
   char message[DESCRIPTION_SIZE] = "";
   PetscMPIInt rank;
@@ -134,34 +136,32 @@ PetscErrorCode WriterOpen(MPI_Comm comm, const char path[], Writer **writer)
   *writer = NULL;
   PetscCheck(png_writer, comm, PETSC_ERR_SUP_SYS, "Pictures need libpng, and Yoke was built without it");
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  if (!finalizes) PetscCall(PetscRegisterFinalize(DrainAll));
-  finalizes = true;
+  if (!is_finalizer_registered) PetscCall(PetscRegisterFinalize(FlushAll));
+  is_finalizer_registered = true;
   if (!rank) {
     PetscCall(PetscNew(writer));
-    **writer = (Writer){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-    error = Start(*writer, path ? path : "");
+    **writer =
+        (FrameWriter){.next = open_writers, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    error = StartThread(*writer, path ? path : "");
   }
-  if (error) (void)snprintf(message, sizeof message, CANNOT_WRITE, path ? path : "", strerror(error));
-  if (error) PetscCall(PetscFree(*writer));
-  if (*writer) (*writer)->next = writers, writers = *writer;
+  if (error) {
+    (void)snprintf(message, sizeof message, CANNOT_WRITE, path ? path : "", strerror(error));
+    PetscCall(PetscFree(*writer));
+  } else if (*writer) open_writers = *writer;
   PetscCall(ShareError(comm, error ? PETSC_ERR_FILE_OPEN : 0, message));
   PetscFunctionReturn(0);
 }
 
-void WriterOffer(Writer *w, Frame *frame)
+void FrameWriterSubmit(FrameWriter *w, Frame *frame, bool wake)
 {
   if (!w) return;
   pthread_mutex_lock(&w->lock);
   w->waiting = frame;
   pthread_mutex_unlock(&w->lock);
+  if (wake) pthread_cond_signal(&w->changed);
 }
 
-void WriterWake(Writer *w)
-{
-  if (w) pthread_cond_signal(&w->changed);
-}
-
-bool WriterHolds(Writer *w, const Frame *frame)
+bool FrameWriterHolds(FrameWriter *w, const Frame *frame)
 {
   if (!w) return false;
   pthread_mutex_lock(&w->lock);
@@ -170,11 +170,11 @@ bool WriterHolds(Writer *w, const Frame *frame)
   return holds;
 }
 
-void WriterDrain(Writer *w, char failure[], size_t size)
+void FrameWriterFlush(FrameWriter *w, char failure[], size_t size)
 {
   *failure = 0;
   if (!w) return;
-  WriterWake(w);
+  pthread_cond_signal(&w->changed);
   pthread_mutex_lock(&w->lock);
   while (w->waiting || w->current) pthread_cond_wait(&w->changed, &w->lock);
   if (w->error) (void)snprintf(failure, size, CANNOT_WRITE, w->path, strerror(w->error));
@@ -182,17 +182,17 @@ void WriterDrain(Writer *w, char failure[], size_t size)
   pthread_mutex_unlock(&w->lock);
 }
 
-void WriterClose(Writer **closed, char failure[], size_t size)
+void FrameWriterDestroy(FrameWriter **closed, char failure[], size_t size)
 {
-  Writer *w = *closed, **link = &writers;
-  WriterDrain(w, failure, size);
+  FrameWriter *w = *closed, **link = &open_writers;
+  FrameWriterFlush(w, failure, size);
   if (!w) return;
   while (*link && *link != w) link = &(*link)->next;
   if (*link) *link = w->next;
   pthread_mutex_lock(&w->lock);
   w->closing = true;
   pthread_mutex_unlock(&w->lock);
-  WriterWake(w);
+  pthread_cond_signal(&w->changed);
   pthread_join(w->thread, NULL);
   pthread_cond_destroy(&w->changed);
   pthread_mutex_destroy(&w->lock);
