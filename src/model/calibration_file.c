@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <jansson.h>
 #include <math.h>
+#include <stdarg.h>
 #include <string.h>
 
 #define FORMAT "yoke-calibration"
@@ -29,7 +30,7 @@ typedef struct Member {
     name, LIST, offsetof(SavedCalibration, field), low, high, table, sizeof(type), offsetof(SavedCalibration, length)  \
   }
 
-/* Far above any true value, and low enough that no product of a few of them overflows. */
+/* These are far above any true value, and low enough that no product of a few of them overflows. */
 #define MANY 1e9
 #define LARGE 1e20
 
@@ -66,7 +67,7 @@ static const Member phase[] = {MEMBER("name", TEXT, SavedPhase, name, 0, 0),
                                TIMES_OF(SavedPhase),
                                {NULL}};
 
-/* The devices come before all that has a number for each. */
+/* The devices come first, since their count is the length of each BY_DEVICE array. */
 static const Member calibration[] = {
     MEMBER("nodes", COUNT, SavedCalibration, nodes, 1, MANY),
     MEMBER("ranks", COUNT, SavedCalibration, ranks, 1, MANY),
@@ -86,16 +87,16 @@ static const Member calibration[] = {
 /* json-c, which an MPI may load first, has functions of its own by these names. */
 #pragma GCC poison json_object_get json_object_iter_next
 
-/* NULL if there is none. */
-static json_t *ValueOf(json_t *object, const char key[])
+/* Returns NULL if the object lacks the key. */
+static json_t *GetMember(json_t *object, const char key[])
 {
   return json_object_iter_value(json_object_iter_at(object, key));
 }
 
-/* Of the values, so that it survives a change of layout, of the keys' order or of a number's spelling. */
+/* The checksum covers the values, so it survives a change of layout, of the keys' order or of a number's spelling. */
 static uint32_t Checksum(json_t *value)
 {
-  const double number = json_number_value(value) + json_is_true(value);
+  const double number = json_is_true(value) ? 1 : json_number_value(value);
   uint64_t bits;
   unsigned char bytes[sizeof bits];
   json_t *item;
@@ -119,18 +120,18 @@ static uint32_t Checksum(json_t *value)
 static bool AddMembers(json_t *object, const Member table[], const char *from, int devices);
 
 /* These return NULL if there is no memory, or for a number that is not finite. */
-static json_t *Number(double number)
+static json_t *NumberToJson(double number)
 {
   return number == floor(number) && fabs(number) < 0x1p53 ? json_integer((json_int_t)number) : json_real(number);
 }
 
-static json_t *Array(const Member *m, const char *from, int devices)
+static json_t *ArrayToJson(const Member *m, const char *from, int devices)
 {
   const int length = m->kind == LIST ? *(const int *)(from + m->length_offset) : devices;
   json_t *array = json_array();
   bool good = array;
   for (int k = 0; good && k < length; k++) {
-    json_t *item = m->kind == LIST ? json_object() : Number(((const double *)(from + m->offset))[k]);
+    json_t *item = m->kind == LIST ? json_object() : NumberToJson(((const double *)(from + m->offset))[k]);
     good = !json_array_append_new(array, item) &&
            (m->kind != LIST || AddMembers(item, m->item, from + m->offset + k * m->item_size, devices));
   }
@@ -145,8 +146,8 @@ static bool AddMembers(json_t *object, const Member table[], const char *from, i
     json_t *value = m->kind == TEXT     ? json_string(at)
                     : m->kind == FLAG   ? json_boolean(*(const bool *)at)
                     : m->kind == COUNT  ? json_integer(*(const int *)at)
-                    : m->kind == NUMBER ? Number(*(const double *)at)
-                                        : Array(m, from, devices);
+                    : m->kind == NUMBER ? NumberToJson(*(const double *)at)
+                                        : ArrayToJson(m, from, devices);
     if (json_object_set_new(object, m->key, value)) return false;
   }
   return true;
@@ -182,6 +183,16 @@ typedef struct {
   const SavedCalibration *saved;
   char fault[256];
 } Reader;
+
+/* Keeps the first reason, which is the innermost, and returns false. */
+__attribute__((format(printf, 2, 3))) static bool Reject(Reader *r, const char format[], ...)
+{
+  va_list arguments;
+  va_start(arguments, format);
+  if (!*r->fault) (void)vsnprintf(r->fault, sizeof r->fault, format, arguments);
+  va_end(arguments);
+  return false;
+}
 
 static bool ReadMembers(Reader *r, json_t *object, const Member table[], char *to);
 
@@ -226,7 +237,8 @@ static bool ReadMember(Reader *r, const Member *m, json_t *value, char *to)
     return json_is_boolean(value);
   case COUNT:
     if (!ReadNumber(m, value, &number)) return false;
-    return (*(int *)at = (int)number) == number;
+    *(int *)at = (int)number;
+    return number == floor(number);
   case NUMBER:
     return ReadNumber(m, value, at);
   default:
@@ -237,17 +249,14 @@ static bool ReadMember(Reader *r, const Member *m, json_t *value, char *to)
 static bool ReadMembers(Reader *r, json_t *object, const Member table[], char *to)
 {
   for (const Member *m = table; m->key; m++) {
-    json_t *value = ValueOf(object, m->key);
+    json_t *value = GetMember(object, m->key);
     if (value && ReadMember(r, m, value, to)) continue;
-    if (!*r->fault)
-      (void)snprintf(r->fault, sizeof r->fault, "is damaged: \"%s\" %s", m->key,
-                     value ? "has an impossible value" : "is missing");
-    return false;
+    return Reject(r, "is damaged: \"%s\" %s", m->key, value ? "has an impossible value" : "is missing");
   }
   return true;
 }
 
-/* What no single member shows. Returns NULL if all is well. */
+/* Checks the members against each other. Returns NULL if they agree. */
 static const char *Contradiction(const SavedCalibration *s)
 {
   double shares = 0, seconds = 0;
@@ -265,22 +274,18 @@ static const char *Contradiction(const SavedCalibration *s)
 
 static bool ReadRoot(Reader *r, json_t *root, SavedCalibration *saved)
 {
-  const char *format = json_string_value(ValueOf(root, "format")), *contradiction;
-  const double version = json_number_value(ValueOf(root, "version"));
-  const double checksum = json_number_value(ValueOf(root, "checksum"));
+  const char *format = json_string_value(GetMember(root, "format"));
+  const double version = json_number_value(GetMember(root, "version"));
+  const double checksum = json_number_value(GetMember(root, "checksum"));
   (void)json_object_del(root, "checksum");
   if (!format || strcmp(format, FORMAT) != 0)
-    (void)snprintf(r->fault, sizeof r->fault, "is damaged, or is none of Yoke's: its \"format\" is not " FORMAT);
-  else if (version > CALIBRATION_VERSION)
-    (void)snprintf(r->fault, sizeof r->fault, "has format version %g, which is newer than this Yoke's %d", version,
-                   CALIBRATION_VERSION);
-  else if (version != CALIBRATION_VERSION) (void)snprintf(r->fault, sizeof r->fault, "is damaged: it has no version");
-  else if (!ReadMembers(r, root, calibration, (char *)saved)) return false;
-  else if ((contradiction = Contradiction(saved)))
-    (void)snprintf(r->fault, sizeof r->fault, "is damaged: %s", contradiction);
-  else if (checksum != (double)Checksum(root))
-    (void)snprintf(r->fault, sizeof r->fault, "is damaged, or was edited: its checksum does not match");
-  return !*r->fault;
+    return Reject(r, "is damaged, or is none of Yoke's: its \"format\" is not " FORMAT);
+  if (version > CALIBRATION_VERSION)
+    return Reject(r, "has format version %g, which is newer than this Yoke's %d", version, CALIBRATION_VERSION);
+  if (version != CALIBRATION_VERSION) return Reject(r, "is damaged: it has no version");
+  if (!ReadMembers(r, root, calibration, (char *)saved)) return false;
+  if (Contradiction(saved)) return Reject(r, "is damaged: %s", Contradiction(saved));
+  return checksum == Checksum(root) || Reject(r, "is damaged, or was edited: its checksum does not match");
 }
 
 bool CalibrationRead(const char path[], SavedCalibration *saved, char why[], size_t size)
@@ -291,10 +296,10 @@ bool CalibrationRead(const char path[], SavedCalibration *saved, char why[], siz
   json_t *root = file ? json_loadf(file, JSON_REJECT_DUPLICATES, &error) : NULL;
 
   memset(saved, 0, sizeof *saved);
-  if (!file || ferror(file)) (void)snprintf(reader.fault, sizeof reader.fault, "cannot be read: %s", strerror(errno));
-  else if (!root)
-    (void)snprintf(reader.fault, sizeof reader.fault, "is damaged: line %d is not valid JSON", error.line);
-  const bool good = !*reader.fault && ReadRoot(&reader, root, saved);
+  bool good;
+  if (!file || ferror(file)) good = Reject(&reader, "cannot be read: %s", strerror(errno));
+  else if (!root) good = Reject(&reader, "is damaged: line %d is not valid JSON", error.line);
+  else good = ReadRoot(&reader, root, saved);
   if (file) (void)fclose(file);
   json_decref(root);
   if (!good) (void)snprintf(why, size, "the calibration '%.700s' %s", path, reader.fault);

@@ -1,4 +1,4 @@
-/* A calibration as JSON. docs/planner.md describes the format. On failure these return false and fill in `why`. */
+/* Reads and writes a calibration as JSON, in the format of docs/planner.md. A call that fails says why. */
 #pragma once
 #include "calibration.h"
 #include <stddef.h>

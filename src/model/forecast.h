@@ -3,7 +3,7 @@
 #pragma once
 #include "calibration.h"
 
-/* Bytes and seconds. */
+/* Sizes are in bytes, and times in seconds. */
 typedef struct {
   double rows;
   int nodes, gpus;                  /* in all */
@@ -14,25 +14,25 @@ typedef struct {
   int dimensions; /* of the mesh, which say how a halo grows with its part */
 } Cluster;
 
-/* What a forecast rests on that the calibration did not time. */
+/* These flags mark what a forecast extrapolates, because the calibration did not time it. */
 typedef enum {
-  GUESSED_GPUS = 1 << 0,
-  GUESSED_BANDWIDTH = 1 << 1,
-  GUESSED_NETWORK = 1 << 2,
-  GUESSED_CPU = 1 << 3,
-  GUESSED_SIZE = 1 << 4
-} Guess;
+  EXTRAPOLATED_GPUS = 1 << 0,
+  EXTRAPOLATED_BANDWIDTH = 1 << 1,
+  EXTRAPOLATED_NETWORK = 1 << 2,
+  EXTRAPOLATED_CPU = 1 << 3,
+  EXTRAPOLATED_SIZE = 1 << 4
+} Extrapolation;
 
 typedef struct {
   double seconds;       /* for an iteration */
-  double communication; /* of which exchanges and reductions take so many */
+  double communication; /* the seconds of it that exchanges and reductions take */
   double cpu_share;
   double bandwidth; /* of all the devices that have rows */
   bool fits;        /* whether the GPUs have memory for their rows */
-  unsigned guesses;
+  unsigned extrapolated;
 } Forecast;
 
-/* The calibration's own cluster, with usual values for what it does not show. */
+/* Returns the calibration's own cluster, with defaults for what it does not show. */
 Cluster ClusterOf(const SavedCalibration *saved);
 
 /* Returns false if there is no memory, or if the phases give no positive time. */

@@ -9,10 +9,10 @@ typedef bool FileWriter(FILE *file, const void *contents);
 /* A link is followed. A device or a pipe is written in place. `durable` also guards against a loss of power. */
 int ReplaceFile(const char path[], FileWriter *writer, const void *contents, bool durable);
 
-/* Whether ReplaceFile() could begin. It leaves nothing behind. */
+/* Checks that ReplaceFile() could begin. It leaves nothing behind. */
 int CheckReplaceable(const char path[]);
 
-/* Opens a device or a pipe for writing. A pipe with no reader is an error, and no reason to wait. */
+/* Opens a device or a pipe for writing. A pipe with no reader is an error, so this never waits. */
 int OpenInPlace(const char path[], FILE **file);
 
 /* Calls the writer, and flushes. */

@@ -21,20 +21,6 @@ PetscErrorCode YokeGetPatchDevices(PetscInt *threads, PetscInt *gpu, void **stre
 
 /* A core that turns to another patch waits for memory about as long as it takes to stream a kilobyte. A packed launch
    pays nothing for a patch. */
-static PetscErrorCode GetCosts(Team *team, double memory_bytes, double bus_bytes, YokePatchCost *cpu,
-                               YokePatchCost *gpu)
-{
-  const Rates *host = &team->rates[team->count - 1], *card = &team->rates[0];
-  const int queued = bus_bytes > 0 ? 3 : 1; /* the kernel, and a copy each way */
-
-  PetscFunctionBegin;
-  PetscCall(MeasureAllRates(team));
-  *cpu = (YokePatchCost){host->launch + host->wait, 1024 * host->stream, memory_bytes * host->stream};
-  *gpu = (YokePatchCost){queued * card->launch + card->wait, 0, memory_bytes * card->stream + bus_bytes * card->bus};
-  if (!team->devices.accelerators) *gpu = (YokePatchCost){INFINITY, 0, 0};
-  PetscFunctionReturn(0);
-}
-
 PetscErrorCode YokeGetPatchCosts(PetscLogDouble memory_bytes, PetscLogDouble bus_bytes, YokePatchCost *cpu,
                                  YokePatchCost *gpu)
 {
@@ -45,7 +31,12 @@ PetscErrorCode YokeGetPatchCosts(PetscLogDouble memory_bytes, PetscLogDouble bus
   PetscCheck(memory_bytes >= 0 && bus_bytes >= 0 && isfinite(memory_bytes + bus_bytes), PETSC_COMM_SELF,
              PETSC_ERR_ARG_OUTOFRANGE, "The bytes for a cell must be finite and not negative");
   PetscCall(TeamJoin(PETSC_COMM_SELF, &team));
-  const PetscErrorCode error = GetCosts(team, memory_bytes, bus_bytes, cpu, gpu);
+  const PetscErrorCode error = MeasureAllRates(team);
+  const Rates *host = &team->rates[team->count - 1], *card = &team->rates[0];
+  const int queued = bus_bytes > 0 ? 3 : 1; /* the kernel, and a copy each way */
+  *cpu = (YokePatchCost){host->launch + host->wait, 1024 * host->stream, memory_bytes * host->stream};
+  *gpu = (YokePatchCost){queued * card->launch + card->wait, 0, memory_bytes * card->stream + bus_bytes * card->bus};
+  if (!team->devices.accelerators) *gpu = (YokePatchCost){INFINITY, 0, 0};
   PetscCall(TeamRelease(&team));
   PetscCall(error);
   PetscFunctionReturn(0);

@@ -66,8 +66,8 @@ static void PlotChoices(FILE *file, const Scenario line[CHOICES])
     for (int side = 0; side < 2; side++) {
       const double x = middle + (side - 1) * bar, y = Y(&axis, value[side]);
       (void)fprintf(file, "<path d='M%.1f %dV%.1fh%.1fV%dz' stroke='%s' fill='%s' fill-opacity='%g'%s/>\n", x + 1,
-                    BOTTOM, y, bar - 2, BOTTOM, colours[side], colours[side], line[k].forecast.guesses ? 0.15 : 1,
-                    line[k].forecast.guesses ? " stroke-dasharray='4 3'" : "");
+                    BOTTOM, y, bar - 2, BOTTOM, colours[side], colours[side], line[k].forecast.extrapolated ? 0.15 : 1,
+                    line[k].forecast.extrapolated ? " stroke-dasharray='4 3'" : "");
       DrawNumber(file, x + bar / 2, y - 4, "middle", round(100 * value[side]) / 100);
     }
     (void)snprintf(note, sizeof note, "%.0f%% efficient", 100 * line[k].efficiency);
@@ -90,10 +90,10 @@ static void PlotCurve(FILE *file, const Axis *axis, Metric *metric, const Scenar
   for (int k = 1; k < SCALING_LINES; k++)
     (void)fprintf(file, "<path d='M%.1f %.1fL%.1f %.1f' stroke='%s' stroke-width='2'%s/>\n", X(k - 1),
                   Y(axis, metric(&line[k - 1])), X(k), Y(axis, metric(&line[k])), colour,
-                  line[k - 1].forecast.guesses || line[k].forecast.guesses ? " stroke-dasharray='4 3'" : "");
+                  line[k - 1].forecast.extrapolated || line[k].forecast.extrapolated ? " stroke-dasharray='4 3'" : "");
   for (int k = 0; k < SCALING_LINES; k++)
     (void)fprintf(file, "<circle cx='%.1f' cy='%.1f' r='3.5' stroke='%s' stroke-width='1.5' fill='%s'/>\n", X(k),
-                  Y(axis, metric(&line[k])), colour, line[k].forecast.guesses ? "white" : colour);
+                  Y(axis, metric(&line[k])), colour, line[k].forecast.extrapolated ? "white" : colour);
 }
 
 static void PlotScaling(FILE *file, int panel, const char title[], bool logarithmic, Metric *metric, const Plan *plan)

@@ -21,7 +21,7 @@ static void PrintAssumptions(const SavedCalibration *saved, const PlanOptions *o
 
 static void PrintScenario(const PlanOptions *o, const Scenario *line)
 {
-  static const char *const guesses[] = {"GPUs", "bandwidth", "network", "CPU", "size"};
+  static const char *const extrapolated[] = {"GPUs", "bandwidth", "network", "CPU", "size"};
   enum { BAR = 10 };
   const Forecast *f = &line->forecast;
   const int filled = (int)fmax(0, fmin(round(BAR * line->efficiency), BAR));
@@ -29,9 +29,9 @@ static void PrintScenario(const PlanOptions *o, const Scenario *line)
          line->cluster.nodes, line->cluster.gpus, line->cluster.rows, 100 * f->cpu_share, 1e3 * f->seconds,
          1e3 * f->seconds * o->iterations, 100 * f->communication / f->seconds, line->speedup, 100 * line->efficiency,
          BAR, filled, "##########", line->price, line->cost);
-  if (f->guesses) printf("  *");
-  for (size_t g = 0; g < sizeof guesses / sizeof *guesses; g++)
-    if (f->guesses >> g & 1) printf(" %s", guesses[g]);
+  if (f->extrapolated) printf("  *");
+  for (size_t g = 0; g < sizeof extrapolated / sizeof *extrapolated; g++)
+    if (f->extrapolated & 1U << g) printf(" %s", extrapolated[g]);
   printf("%s\n", f->fits ? "" : "  ! too little GPU memory");
 }
 

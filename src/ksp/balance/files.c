@@ -10,34 +10,18 @@ static const char *PreconditionerOf(const System *s)
   return type ? type : "PETSc's default";
 }
 
-static PetscErrorCode CheckFit(const char path[], const SavedCalibration *saved, const System *s)
+static PetscErrorCode ReadAndCheck(const char path[], const System *s, SavedCalibration *saved)
 {
-  char how[8 * NAME_SIZE];
-  SavedCalibration *here;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(1, &here));
-  PetscCall(DescribeHardware(s->team, here));
-  const bool differs = HardwareDiffers(saved, here, how, sizeof how);
-  PetscCall(PetscFree(here));
-  PetscCheck(!differs, s->team->comm, PETSC_ERR_FILE_UNEXPECTED,
-             "Yoke: the calibration '%.700s' is from other hardware: %s. Save one on this hardware", path, how);
-  PetscCheck(!strcmp(saved->preconditioner, PreconditionerOf(s)), s->team->comm, PETSC_ERR_FILE_UNEXPECTED,
-             "Yoke: the calibration '%.700s' is for the preconditioner %s, and this solver's is %s", path,
-             saved->preconditioner, PreconditionerOf(s));
-  PetscFunctionReturn(0);
-}
-
-static PetscErrorCode Read(const char path[], const System *s, SavedCalibration *saved)
-{
-  const Team *team = s->team;
   char why[DESCRIPTION_SIZE] = "";
 
   PetscFunctionBegin;
-  const bool good = team->rank || CalibrationRead(path, saved, why, sizeof why);
-  PetscCall(ShareError(team->comm, good ? 0 : PETSC_ERR_FILE_READ, why));
-  COLLECT(MPI_Ibcast, saved, sizeof *saved, MPI_BYTE, 0, team->comm);
-  PetscCall(CheckFit(path, saved, s));
+  const bool good = s->team->rank || CalibrationRead(path, saved, why, sizeof why);
+  PetscCall(ShareError(s->team->comm, good ? 0 : PETSC_ERR_FILE_READ, why));
+  COLLECT(MPI_Ibcast, saved, sizeof *saved, MPI_BYTE, 0, s->team->comm);
+  PetscCall(HardwareCheck(s->team, saved, path));
+  PetscCheck(!strcmp(saved->preconditioner, PreconditionerOf(s)), s->team->comm, PETSC_ERR_FILE_UNEXPECTED,
+             "Yoke: the calibration '%.700s' is for the preconditioner %s, and this solver's is %s", path,
+             saved->preconditioner, PreconditionerOf(s));
   PetscFunctionReturn(0);
 }
 
@@ -46,7 +30,7 @@ PetscErrorCode BalancerLoad(Balancer *b, const System *s)
   PetscFunctionBegin;
   PetscCall(PetscFree(b->loaded));
   PetscCall(PetscMalloc1(1, &b->loaded));
-  const PetscErrorCode error = Read(b->files.load, s, b->loaded);
+  const PetscErrorCode error = ReadAndCheck(b->files.load, s, b->loaded);
   if (error) PetscCall(PetscFree(b->loaded));
   PetscCall(error);
   b->level_log.count = b->loaded->timing_count;
@@ -78,14 +62,15 @@ PetscErrorCode BalancerAdoptProfile(Balancer *b, const System *s)
   PetscCall(ProfileAllocate(b->arena, saved->phase_count, profile));
   for (int k = 0; k < profile->count; k++) {
     const SavedPhase *phase = &saved->phase[k];
-    profile->label[k] = (Label){phase->name, phase->level}, profile->phase[k] = phase->time;
+    profile->label[k] = (Label){phase->name, phase->level};
+    profile->phase[k] = phase->time;
     for (int d = 0; d < saved->device_count; d++) profile->phase[k].whole[d] *= scale;
   }
   PetscFunctionReturn(0);
 }
 
-/* A run that had no shares to choose has not measured this. */
-static PetscErrorCode CompleteRates(const System *s)
+/* Measures the CPU's streaming rate, which a run with no shares to choose has not done. */
+static PetscErrorCode EnsureCpuRate(const System *s)
 {
   Mat amat;
   Aij aij;
@@ -101,10 +86,11 @@ static PetscErrorCode CompleteRates(const System *s)
 }
 
 /* A difference of two timings can come out a little below zero. */
-static void Clip(Phase *phase)
+static void ClampNegativeTimes(Phase *phase)
 {
   for (int d = 0; d < MAX_DEVICES; d++) phase->whole[d] = fmax(phase->whole[d], 0);
-  phase->link = fmax(phase->link, 0), phase->barrier = fmax(phase->barrier, 0);
+  phase->link = fmax(phase->link, 0);
+  phase->barrier = fmax(phase->barrier, 0);
 }
 
 /* Leaves out the phases in which nothing happens. */
@@ -119,12 +105,12 @@ static void DescribeTimes(const Balancer *b, SavedCalibration *saved)
     *phase = (SavedPhase){"", profile->label[k].level, profile->steps[k].products, profile->steps[k].sums,
                           profile->phase[k]};
     (void)snprintf(phase->name, sizeof phase->name, "%s", profile->label[k].name);
-    Clip(&phase->time);
+    ClampNegativeTimes(&phase->time);
     saved->phase_count++;
   }
   saved->timing_count = b->level_log.count;
   memcpy(saved->timing, b->level_log.timing, sizeof saved->timing);
-  for (int k = 0; k < saved->timing_count; k++) Clip(&saved->timing[k].time);
+  for (int k = 0; k < saved->timing_count; k++) ClampNegativeTimes(&saved->timing[k].time);
 }
 
 static PetscErrorCode Describe(const Balancer *b, const System *s, SavedCalibration *saved)
@@ -132,12 +118,14 @@ static PetscErrorCode Describe(const Balancer *b, const System *s, SavedCalibrat
   _Static_assert((int)MAX_LEVELS <= MAX_SAVED_LEVELS, "a file must have room for any hierarchy");
 
   PetscFunctionBegin;
-  PetscCall(CompleteRates(s));
-  PetscCall(DescribeHardware(s->team, saved));
+  PetscCall(EnsureCpuRate(s));
+  PetscCall(HardwareDescribe(s->team, saved));
   (void)snprintf(saved->preconditioner, sizeof saved->preconditioner, "%s", PreconditionerOf(s));
-  saved->automatic = b->placed.cpu_share < 0, saved->modelled = s->distribution->split.modelled;
+  saved->automatic = b->placed.cpu_share < 0;
+  saved->modelled = s->distribution->split.modelled;
   saved->least_rows = MinRows(s->team->has_gpu);
-  saved->iterations = (int)PetscMin(s->ksp->its, 1000000000), saved->measured = fmax(b->measured, 0);
+  saved->iterations = (int)PetscMin(s->ksp->its, 1000000000);
+  saved->measured = fmax(b->measured, 0);
   PetscCall(SizeOfMatrix(s, &saved->level[saved->level_count++]));
   for (const Level *level = s->hierarchy ? Coarser(&s->hierarchy->finest) : NULL; level; level = Coarser(level))
     saved->level[saved->level_count++] = (SavedLevel){(double)level->layout->size, (double)level->entries};

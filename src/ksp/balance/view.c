@@ -1,10 +1,10 @@
-/* The split and the model's phases, as -ksp_view shows them. */
+/* Prints the split and the model's phases for -ksp_view. */
 #include "balancer.h"
 #include <string.h>
 
 static bool SameLabel(Label a, Label b) { return a.level == b.level && !strcmp(a.name, b.name); }
 
-/* One line for all the phases that have the label of phase `first`. */
+/* Prints one line for all the phases that have the label of phase `first`, unless an earlier phase has it too. */
 static PetscErrorCode ViewPhases(const Team *team, const Profile *profile, int first, PetscViewer viewer)
 {
   const Label label = profile->label[first];
@@ -46,7 +46,7 @@ static PetscErrorCode ViewProfile(const Team *team, const Profile *profile, Pets
   PetscFunctionReturn(0);
 }
 
-/* Three digits, or all those before the point. */
+/* Returns the decimals that give three significant digits. */
 static int Decimals(double ms) { return ms >= 100 ? 0 : 2 - (int)floor(log10(ms)); }
 
 PetscErrorCode BalancerView(const Balancer *b, const System *s, PetscViewer viewer)

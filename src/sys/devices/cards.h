@@ -1,4 +1,4 @@
-/* Which GPUs a rank may use, and which of them it tries first. Nothing here opens one. */
+/* Finds the GPUs that a rank may use, and which of them it tries first. Nothing here opens one. */
 #pragma once
 #include "cores.h"
 #include "backend/gpu.h"
@@ -22,12 +22,12 @@ typedef struct {
   int count;
   Card card[MAX_CARDS];
   int first, end;        /* the rank's own; the others are there in case those fail */
-  char why[REASON_SIZE]; /* if there are none */
+  char why[REASON_SIZE]; /* why there are none */
   bool is_amiss;         /* whether there are none though the machine has some */
 } Offer;
 
-/* The GPU that the program works on, unless the settings leave it no say. Otherwise NO_GPU. */
+/* Returns the GPU that the program works on. It is NO_GPU if there is none, or if the settings choose the devices. */
 int CardOfProgram(const Settings *settings);
 
-/* The listed GPUs, or else all that the rank sees. `options` is from CardOfProgram(). */
-void CardsOffer(const Settings *settings, int options, Offer *offer);
+/* Offers the listed GPUs, or else all that the rank sees. `program_gpu` is from CardOfProgram(). */
+void CardsOffer(const Settings *settings, int program_gpu, Offer *offer);

@@ -37,16 +37,19 @@ static PetscErrorCode CountNodes(const Team *team, int *nodes)
   PetscCallMPI(MPI_Comm_split_type(team->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
   PetscCallMPI(MPI_Comm_rank(node, &rank));
   PetscCallMPI(MPI_Comm_free(&node));
-  *nodes = !rank;
+  *nodes = rank == 0 ? 1 : 0;
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, nodes, 1, MPI_INT, MPI_SUM, team->comm);
   PetscFunctionReturn(0);
 }
 
-/* p is this rank's part of the device, or -1. The name is that on the first rank that has one. */
+/* p is this rank's part of the device, or -1. The name comes from the first rank that has a part, and the rates from
+   the slowest part. */
 static PetscErrorCode DescribeDevice(const Team *team, int p, SavedDevice *device, double *fingerprint)
 {
-  double worst[6] = {-INFINITY, 0}, total[3] = {0};
-  int speaker = p < 0 ? team->ranks : team->rank;
+  enum { MINUS_MEMORY, ON_CARD, LAUNCH, WAIT, STREAM, BUS, MAXIMA };
+  enum { PARTS, THREADS, HASH, SUMS_OF_PARTS };
+  double worst[MAXIMA] = {-INFINITY, 0}, total[SUMS_OF_PARTS] = {0};
+  int name_rank = p < 0 ? team->ranks : team->rank;
 
   PetscFunctionBegin;
   if (p >= 0) {
@@ -58,25 +61,34 @@ static PetscErrorCode DescribeDevice(const Team *team, int p, SavedDevice *devic
     const double mine[] = {room == INT64_MAX ? -INFINITY : -memory, on_card, r->launch, r->wait, r->stream, r->bus};
     memcpy(worst, mine, sizeof worst);
     NamePart(executor, device->name);
-    total[0] = 1, total[1] = executor->threads;
-    total[2] = Crc32(on_card, device->name, strlen(device->name));
+    total[PARTS] = 1;
+    total[THREADS] = executor->threads;
+    total[HASH] = Crc32(on_card, device->name, strlen(device->name));
   }
-  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, worst, 6, MPI_DOUBLE, MPI_MAX, team->comm);
-  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, total, 3, MPI_DOUBLE, MPI_SUM, team->comm);
-  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &speaker, 1, MPI_INT, MPI_MIN, team->comm);
-  COLLECT(MPI_Ibcast, device->name, NAME_SIZE, MPI_CHAR, speaker, team->comm);
-  device->memory = isfinite(worst[0]) ? fmax(-worst[0], 1) : 0, device->parts_per_card = (int)worst[1];
-  device->launch = worst[2], device->wait = worst[3], device->stream = worst[4], device->bus = worst[5];
-  device->parts = (int)total[0], device->threads = (int)total[1], *fingerprint += total[2];
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, worst, MAXIMA, MPI_DOUBLE, MPI_MAX, team->comm);
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, total, SUMS_OF_PARTS, MPI_DOUBLE, MPI_SUM, team->comm);
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &name_rank, 1, MPI_INT, MPI_MIN, team->comm);
+  COLLECT(MPI_Ibcast, device->name, NAME_SIZE, MPI_CHAR, name_rank, team->comm);
+  device->parts = (int)total[PARTS];
+  device->parts_per_card = (int)worst[ON_CARD];
+  device->threads = (int)total[THREADS];
+  device->memory = isfinite(worst[MINUS_MEMORY]) ? fmax(-worst[MINUS_MEMORY], 1) : 0;
+  device->launch = worst[LAUNCH];
+  device->wait = worst[WAIT];
+  device->stream = worst[STREAM];
+  device->bus = worst[BUS];
+  *fingerprint += total[HASH];
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode DescribeHardware(const Team *team, SavedCalibration *saved)
+PetscErrorCode HardwareDescribe(const Team *team, SavedCalibration *saved)
 {
   const int cpu = team->device_count - 1;
 
   PetscFunctionBegin;
-  saved->ranks = team->ranks, saved->device_count = team->device_count, saved->fingerprint = 0;
+  saved->ranks = team->ranks;
+  saved->device_count = team->device_count;
+  saved->fingerprint = 0;
   PetscCall(CountNodes(team, &saved->nodes));
   for (int d = 0; d <= cpu; d++) {
     const int p = d == cpu ? team->count - 1 : d < team->count - 1 ? d : -1;
@@ -95,14 +107,26 @@ static void Summarize(const SavedCalibration *s, char text[], size_t size)
   else (void)snprintf(text + used, size - used, "%d part(s) on %s", accelerators, s->device[0].name);
 }
 
-bool HardwareDiffers(const SavedCalibration *saved, const SavedCalibration *here, char how[], size_t size)
+#define OTHER_HARDWARE "Yoke: the calibration '%.700s' is from other hardware: "
+
+PetscErrorCode HardwareCheck(const Team *team, const SavedCalibration *saved, const char path[])
 {
   char then[3 * NAME_SIZE], now[3 * NAME_SIZE];
-  Summarize(saved, then, sizeof then), Summarize(here, now, sizeof now);
-  const bool plainly = strcmp(then, now) != 0;
-  if (plainly) (void)snprintf(how, size, "it had %s; this run has %s", then, now);
-  else (void)snprintf(how, size, "it too had %s, but not all its devices were those of this run", then);
-  return plainly || saved->device_count != here->device_count || saved->fingerprint != here->fingerprint;
+  SavedCalibration *here;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&here));
+  PetscCall(HardwareDescribe(team, here));
+  Summarize(saved, then, sizeof then);
+  Summarize(here, now, sizeof now);
+  const bool same_devices = saved->device_count == here->device_count && saved->fingerprint == here->fingerprint;
+  PetscCall(PetscFree(here));
+  PetscCheck(!strcmp(then, now), team->comm, PETSC_ERR_FILE_UNEXPECTED,
+             OTHER_HARDWARE "it had %s; this run has %s. Save one on this hardware", path, then, now);
+  PetscCheck(same_devices, team->comm, PETSC_ERR_FILE_UNEXPECTED,
+             OTHER_HARDWARE "it too had %s, but not all its devices were those of this run. Save one on this hardware",
+             path, then);
+  PetscFunctionReturn(0);
 }
 
 void AdoptRates(Team *team, const SavedCalibration *saved)

@@ -1,13 +1,13 @@
-/* A team's hardware and plain rates, as a saved calibration holds them. */
+/* Describes a team's hardware and its measured rates, in the form that a saved calibration holds. */
 #pragma once
 #include "model/calibration.h"
 #include "sys/team.h"
 
 /* Sets the nodes, the ranks, the fingerprint, and all of each device but its share. Collective. */
-PetscErrorCode DescribeHardware(const Team *team, SavedCalibration *saved);
+PetscErrorCode HardwareDescribe(const Team *team, SavedCalibration *saved);
 
-/* Says how the hardware of `saved` differs from that of `here`, or returns false. */
-bool HardwareDiffers(const SavedCalibration *saved, const SavedCalibration *here, char how[], size_t size);
+/* Fails, and says how they differ, unless the calibration from `path` was saved on the team's hardware. Collective. */
+PetscErrorCode HardwareCheck(const Team *team, const SavedCalibration *saved, const char path[]);
 
-/* The team takes the saved rates for measured ones. */
+/* Gives the team the saved rates, so that it does not measure its own. */
 void AdoptRates(Team *team, const SavedCalibration *saved);
