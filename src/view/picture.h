@@ -16,8 +16,11 @@ typedef struct {
 static inline bool PictureResize(Picture *picture, int width, int height)
 {
   unsigned char *rgb = realloc(picture->rgb, (size_t)3 * width * height);
-  if (rgb) *picture = (Picture){width, height, .rgb = rgb};
-  return rgb != NULL;
+  if (!rgb) return false;
+  picture->rgb = rgb;
+  picture->width = width;
+  picture->height = height;
+  return true;
 }
 
 /* Writes a Picture as a PNG file. It is NULL in a build without libpng. */
