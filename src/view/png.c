@@ -1,23 +1,15 @@
 #include "picture.h"
 #include <png.h>
-#include <stdlib.h>
-#include <zlib.h>
+#include <zlib.h> /* for Z_RLE */
 
-bool PictureResize(Picture *picture, int width, int height)
-{
-  unsigned char *rgb = realloc(picture->rgb, (size_t)3 * width * height);
-  if (rgb) picture->rgb = rgb, picture->width = width, picture->height = height;
-  return rgb != NULL;
-}
-
-/* libpng's own handler would print. */
+/* libpng's own error handler would print a message. */
 static void Abandon(png_structp png, png_const_charp message)
 {
   (void)message;
   png_longjmp(png, 1);
 }
 
-/* The quickest compression, in little memory, since the time that a frame takes decides how many are dropped. */
+/* Uses the quickest compression, in little memory, since the time that a frame takes decides how many are dropped. */
 static void Encode(png_structp png, png_infop info, const Picture *picture)
 {
   const png_text caption = {
@@ -45,7 +37,7 @@ static bool TryToEncode(png_structp png, png_infop info, FILE *file, const Pictu
   return true;
 }
 
-bool PictureWrite(FILE *file, const void *picture)
+static bool WritePng(FILE *file, const void *picture)
 {
   png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, Abandon, NULL);
   png_infop info = png_create_info_struct(png);
@@ -53,3 +45,5 @@ bool PictureWrite(FILE *file, const void *picture)
   png_destroy_write_struct(&png, &info);
   return written;
 }
+
+FileWriter *const png_writer = WritePng;
