@@ -63,6 +63,7 @@ static PetscErrorCode ApplyScaled(void *context, const DVec *x, const DVec *y, D
   PetscFunctionBegin;
   if (learns_size && isnormal(guess)) {
     PetscCall(ApplyAtSize(s, guess, x, y, dots));
+    if (s->trusts_size) PetscFunctionReturn(0);
     s->size = sqrt(fabs(dots->y_dot_u));
     if (s->size >= 0x1p-60 * guess && isfinite(s->size)) PetscFunctionReturn(0);
   }

@@ -35,6 +35,7 @@ typedef struct {
   const DVec *in, *out; /* Inner's vectors */
   bool is_symmetric;    /* whether the two scales are the same */
   double size;          /* of the last input, or 0 */
+  bool trusts_size;     /* so that it is neither checked nor renewed */
 } ScaledOp;
 
 LinOp LinOpFromScaled(ScaledOp *scaled);

@@ -98,9 +98,11 @@ static PetscErrorCode CheckEveryVariant(Mat A, bool symmetric)
   KSP ksp;
 
   PetscFunctionBeginUser;
-  for (int k = 0; k < 4; k++) {
-    PetscCall(TestSolver(A, A, &ksp, "-pc_type yokemg -pc_yokemg_coarsening %s -pc_yokemg_precision %s",
-                         coarsenings[k / 2], precisions[k % 2].name));
+  for (int k = 0; k < 8; k++) {
+    static const char *const smoothers[] = {"jacobi", "jacobi", "block_jacobi", "gauss_seidel"};
+    PetscCall(TestSolver(A, A, &ksp,
+                         "-pc_type yokemg -pc_yokemg_coarsening %s -pc_yokemg_precision %s -pc_yokemg_smoother %s",
+                         coarsenings[k / 2 % 2], precisions[k % 2].name, smoothers[k / 2]));
     PetscCall(CheckAlgebra(ksp, symmetric, precisions[k % 2].rounding));
     PetscCall(KSPDestroy(&ksp));
   }
@@ -115,6 +117,58 @@ static PetscErrorCode IsLinearAndSymmetric(void)
   PetscFunctionBeginUser;
   PetscCall(TestDiffusion((TestGrid){.points = {16, 15, 14}, .decades = 1}, &A));
   PetscCall(CheckEveryVariant(A, true));
+  PetscFunctionReturn(0);
+}
+
+/* Each node is held by a stiff spring in a random direction. Only a smoother that inverts its block sees past that. */
+static PetscErrorCode TurnedNodes(Mat *A)
+{
+  PetscInt first, end, size;
+  Mat plain, turn;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestDiffusion((TestGrid){.points = {14, 13}}, &plain));
+  PetscCall(TestCoupleTwoFields(&plain));
+  PetscCall(MatGetOwnershipRange(plain, &first, &end));
+  PetscCall(MatGetSize(plain, &size, NULL));
+  PetscCall(MatDuplicate(plain, MAT_DO_NOT_COPY_VALUES, &turn));
+  for (PetscInt i = first; i < end; i += 2) {
+    const double angle = 3 * TestNoise(1, i, 0), c = cos(angle), s = sin(angle), stiffness = 1e4;
+    const PetscInt node[] = {i, i + 1};
+    const PetscScalar block[] = {stiffness * c * c, stiffness * c * s, stiffness * c * s, stiffness * s * s};
+    PetscCall(MatSetValues(turn, 2, node, 2, node, block, INSERT_VALUES));
+  }
+  PetscCall(TestAssemble(turn));
+  PetscCall(MatAXPY(plain, 1, turn, SAME_NONZERO_PATTERN));
+  PetscCall(MatDestroy(&turn));
+  *A = plain;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode BlockSmoothersSeeWholeNodes(void)
+{
+  static const char *const smoothers[] = {"block_jacobi", "gauss_seidel"};
+  TestOutcome point, outcome;
+  TestSystem system;
+  KSP ksp;
+  Mat A = NULL;
+
+  PetscFunctionBeginUser;
+  PetscCall(TurnedNodes(&A));
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(TestSolveOnce(&system, &point, TEST_YOKE "-pc_yokemg_smoother jacobi"));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(TestSolver(A, A, &ksp, TEST_YOKE "-pc_yokemg_smoother %s", smoothers[k]));
+    for (int round = 0; round < 3; round++) { /* the later ones let the coarse levels lag */
+      PetscCall(MatScale(A, 1.01));
+      PetscCall(TestSystemRefresh(&system));
+      PetscCall(TestSolve(ksp, &system, &outcome));
+      EXPECT_SOLVED(outcome, PetscMin(20, point.iterations / 3));
+    }
+    EXPECT_VIEW(ksp, k ? "smoother: symmetric Gauss-Seidel" : "smoother: Chebyshev on block l1-Jacobi", true);
+    PetscCall(KSPDestroy(&ksp));
+  }
+  PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);
 }
 
@@ -212,4 +266,5 @@ static PetscErrorCode ServesASolveInsideAnother(void)
 }
 
 TEST_MAIN(CASE(ServesASolveInsideAnother), CASE(WorksUnderPetscsSolvers), CASE(OneCycleRemovesMostOfTheError),
-          CASE(IsLinearAndSymmetric), CASE(TransposesWhenUnsymmetric), CASE(WorksInsideOtherPreconditioners))
+          CASE(IsLinearAndSymmetric), CASE(BlockSmoothersSeeWholeNodes), CASE(TransposesWhenUnsymmetric),
+          CASE(WorksInsideOtherPreconditioners))

@@ -23,6 +23,7 @@ schedules_agree() {
 }
 
 draws() {
+  grep -q png "$BUILD/optional" || skip "Yoke was built without libpng"
   succeeds "$adaptive" "${small[@]}" -end_time 0.01 -picture patches.png -mat_partitioning_view
   prints 'from the cost model|part weights, equal'
   prints 'coordinates +imbalance'

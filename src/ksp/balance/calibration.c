@@ -35,7 +35,6 @@ static PetscErrorCode Time(Arena *arena, DryRun *run, double seconds, Profile *p
 
   PetscFunctionBegin;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(read); k++) PetscCall(VectorRandomize(read[k], 0, NULL));
-  PetscCall(LinOpApply(&run->m, &s->r, &s->z, &(DotProducts){.u = &s->r})); /* the first one has a reduction more */
   LayoutShares(s->layout, share);
   PetscCall(ProfileDryRun(arena, Iterate, run, share, seconds, profile));
   PetscFunctionReturn(0);
@@ -43,7 +42,11 @@ static PetscErrorCode Time(Arena *arena, DryRun *run, double seconds, Profile *p
 
 PetscErrorCode ProfileSystem(Arena *arena, System *s, double seconds, Profile *profile)
 {
-  return Time(arena, &(DryRun){.s = s, .a = s->a, .m = s->m}, seconds, profile);
+  s->cycle.size = 1;
+  s->cycle.trusts_size = true; /* a dry run's sums mean nothing */
+  const PetscErrorCode error = Time(arena, &(DryRun){.s = s, .a = s->a, .m = s->m}, seconds, profile);
+  s->cycle.trusts_size = false;
+  return error;
 }
 
 static void Multiply(Phase *phase, double factor)

@@ -1,7 +1,7 @@
 /* Loads and saves a balancer's calibration. Rank 0 reads and writes, and what fails there fails on all ranks. All of
    these calls are collective. */
 #pragma once
-#include "balancer.h"
+#include "data.h"
 
 /* Sets b->loaded, if the file is for this hardware and preconditioner. */
 PetscErrorCode BalancerLoad(Balancer *b, const System *s);

@@ -1,5 +1,5 @@
 /* KSPYOKECG's options, and its calls in yoke.h. */
-#include "model/replace.h"
+#include "model/calibration_file.h"
 #include "ksp/balance/cpu_share.h"
 #include "sys/options.h"
 #include "data.h"
@@ -30,14 +30,13 @@ PetscErrorCode KSPYokeCGSetModel(KSP ksp, KSPYokeCGModel model)
 static PetscErrorCode CheckOutput(KSP ksp, const char path[])
 {
   MPI_Comm comm = PetscObjectComm((PetscObject)ksp);
-  char why[DESCRIPTION_SIZE];
+  char why[DESCRIPTION_SIZE] = "";
   PetscMPIInt rank;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  const int error = rank ? 0 : CheckReplaceable(path);
-  (void)snprintf(why, sizeof why, "cannot save the calibration to '%.700s': %s", path, strerror(error));
-  PetscCall(ShareError(comm, error ? PETSC_ERR_FILE_OPEN : 0, why));
+  const bool good = rank || CalibrationCanWrite(path, why, sizeof why);
+  PetscCall(ShareError(comm, good ? 0 : PETSC_ERR_FILE_OPEN, why));
   PetscFunctionReturn(0);
 }
 

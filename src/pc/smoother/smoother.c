@@ -1,9 +1,13 @@
 #include "smoother.h"
 #include <strings.h>
 
-extern const SmootherType jacobi_smoother, block_jacobi_smoother, gauss_seidel_smoother;
+/* Type NAME is the SmootherType NAME_smoother. */
+#define SMOOTHER_TYPES(X) X(jacobi) X(block_jacobi) X(gauss_seidel)
 
-const SmootherType *const smoother_types[] = {&jacobi_smoother, &block_jacobi_smoother, &gauss_seidel_smoother, NULL};
+#define DECLARE(name) extern const SmootherType name##_smoother;
+#define ADDRESS(name) &name##_smoother,
+SMOOTHER_TYPES(DECLARE)
+const SmootherType *const smoother_types[] = {SMOOTHER_TYPES(ADDRESS) NULL};
 
 const SmootherType *SmootherTypeNamed(const char name[])
 {
