@@ -1,7 +1,7 @@
 // What the files of the CUDA executor share.
 #pragma once
-#include "context.cuh"
 #include "backend/gpu.h"
+#include <cuda.h>
 #include <cuda_runtime.h>
 
 constexpr int WARP = 32, BLOCK = 256;
@@ -31,6 +31,30 @@ struct Gpu : Executor {
   size_t slot_bytes;
   int turn; // the slot that the next upload takes
 };
+
+// Makes the executor's context current until the end of the enclosing block. The thread's current context belongs to
+// the program, so afterwards the thread has the one that it had before, or none if it had none.
+class CurrentGpu
+{
+public:
+  explicit CurrentGpu(Executor *executor);
+  CurrentGpu(const CurrentGpu &) = delete;
+  CurrentGpu &operator=(const CurrentGpu &) = delete;
+  ~CurrentGpu();
+  operator Gpu *() const { return gpu_; }
+  Gpu *operator->() const { return gpu_; }
+
+private:
+  Gpu *gpu_;
+  CUcontext programs_ = nullptr;
+};
+
+// Sets gpu->context to the device's primary context, which it makes if there is none. Returns false after a failure.
+bool OpenContext(Gpu *gpu);
+// Destroys the context again if OpenContext() made it, so that a card which proved unusable is left as it was.
+void AbandonContext(Gpu *gpu);
+// The runtime's UUID of a MIG instance may be that of its whole card. The driver's is the instance's own.
+bool GetUuid(int device, CUuuid *uuid);
 
 // Records a failure. Returns whether all is still well.
 bool Check(Gpu *gpu, cudaError_t status, const char *what);

@@ -1,7 +1,6 @@
 // Confines a stream to some of the multiprocessors, by a green context. The driver's calls are looked up at run time,
 // so that the library loads where there is no driver.
 #include "device.cuh"
-#include <cuda.h>
 
 #if CUDA_VERSION >= 12050
 

@@ -1,8 +1,5 @@
 #include "partition.h"
-#include "mat/partitioning/metis_calls.h"
-#include "model.h"
 #include <math.h>
-#include <stdlib.h>
 
 void Apportion(int64_t items, int count, const double share[], int64_t amount[])
 {
@@ -24,26 +21,6 @@ bool PartitionPays(double rows, double entries, double ghosts, bool multigrid)
   const double good_cut = 4 * pow(rows, 2.0 / 3), exchanges = multigrid ? 150 : 1000;
   const double per_ghost = exchanges * exchange_per_ghost + (multigrid ? fetch_per_entry * entries / fmax(rows, 1) : 0);
   return (ghosts - good_cut) * per_ghost > partition_per_entry * entries;
-}
-
-bool PartitionGraph(int vertices, const int start[], const int neighbour[], int count, const double share[],
-                    uint8_t piece[])
-{
-  double target[MAX_DEVICES];
-  uint8_t label[MAX_DEVICES] = {0};
-  int parts = 0;
-  Graph graph;
-  for (int k = 0; k < count; k++)
-    if (share[k] > 0) target[parts] = share[k], label[parts++] = (uint8_t)k;
-  if (parts < 2 || vertices < parts || 2 * (int64_t)start[vertices] > IDX_MAX || !MetisFits()) return false;
-  if (!GraphCreate(vertices, start, neighbour, NULL, &graph)) return false;
-
-  int *part = calloc(vertices, sizeof *part);
-  const bool done = part && CutByMetis(&graph, parts, target, true, -1, part);
-  for (int i = 0; done && i < vertices; i++) piece[i] = label[part[i]];
-  free(part);
-  GraphDestroy(&graph);
-  return done;
 }
 
 /* How much less traffic there would be if rank a alone went over to b's device, not counting that between the two. */

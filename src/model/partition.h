@@ -10,12 +10,6 @@ void Apportion(int64_t items, int count, const double share[], int64_t amount[])
    nominal, not measured, so that the same input always gets the same partition. */
 bool PartitionPays(double rows, double entries, double ghosts, bool multigrid);
 
-/* Cuts a graph by METIS into pieces with the given shares. The graph may be unsymmetric, and list a neighbour twice or
-   a vertex as its own. Returns false if there is not enough memory, if it is too large for METIS's indices, or if
-   the process has a METIS of other types. */
-bool PartitionGraph(int vertices, const int start[], const int neighbour[], int count, const double share[],
-                    uint8_t piece[]);
-
 /* Ranks that hand their rows to the same device need no exchange. Given the traffic between each pair of n ranks, swaps
    the devices of those that are not fixed, for as long as that lessens the traffic between devices. */
 void GroupNeighbours(int n, const double traffic[], const bool fixed[], int device[]);

@@ -1,6 +1,4 @@
 #include "settings.h"
-#include "sys/devices/cards.h"
-#include "sys/faults/protection.h"
 #include <ctype.h>
 #include <omp.h>
 
@@ -9,25 +7,10 @@ enum { MAX_THREADS = 1024 };
 static Settings called;
 static int default_threads;
 
-PetscErrorCode SettingsInitialize(void)
+void SettingsSetDefaults(int threads, int node_rank, int node_ranks)
 {
-  MPI_Comm node;
-  Protection protection;
-  Cores cores;
-  Seat seat;
-
-  PetscFunctionBegin;
-  ProtectionInitialize();
-  PetscCall(ProtectionGet(PETSC_COMM_WORLD, &protection)); /* for -help, and to refuse bad values early */
-  PetscCall(CoresOfRank(&cores));
-  PetscCallMPI(MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-  PetscCall(SeatFind(node, &seat));
-  PetscCall(CardsInitialize(node, &seat, &cores));
-  PetscCall(CoresShare(node, &seat, &cores, SYSTEM_CGROUPS, &default_threads));
-  PetscCallMPI(MPI_Comm_free(&node));
-  default_threads = PetscMin(default_threads, PetscMin(omp_get_max_threads(), MAX_THREADS));
-  called = (Settings){.device = YOKE_DEVICE_AUTO, .node_rank = seat.rank, .node_ranks = seat.ranks};
-  PetscFunctionReturn(0);
+  default_threads = PetscMin(threads, PetscMin(omp_get_max_threads(), MAX_THREADS));
+  called = (Settings){.device = YOKE_DEVICE_AUTO, .node_rank = node_rank, .node_ranks = node_ranks};
 }
 
 static PetscErrorCode SetGpus(Settings *settings, PetscInt count, const PetscInt gpus[])

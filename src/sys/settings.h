@@ -19,8 +19,8 @@ typedef struct {
   int node_rank, node_ranks; /* this process among those of PETSC_COMM_WORLD on its node */
 } Settings;
 
-/* Sets the defaults. Collective on PETSC_COMM_WORLD. */
-PetscErrorCode SettingsInitialize(void);
+/* Forgets what the calls have set. `threads` is this rank's share of the cores. */
+void SettingsSetDefaults(int threads, int node_rank, int node_ranks);
 
 /* What the calls have set, overridden by the options. */
 PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings);

@@ -1,4 +1,5 @@
 #include "distribution.h"
+#include "mat/partitioning/metis_calls.h"
 #include "model/partition.h"
 #include <string.h>
 
@@ -83,14 +84,13 @@ static double EstimateGhosts(const RowDistribution *distribution, const AijBlock
   return (double)cut / SAMPLE * distribution->rows;
 }
 
-/* A node's neighbours are those of its first row. Where METIS cannot do it, the contiguous pieces stay. */
-static PetscErrorCode CutByMetis(Arena *work, RowDistribution *distribution, int block, const AijBlock *own,
-                                 const double share[])
+/* A node's neighbours are those of its first row. If METIS fails, the contiguous pieces stay. */
+static PetscErrorCode CutGraph(Arena *work, RowDistribution *distribution, int block, const AijBlock *own,
+                               const double share[])
 {
   TransferPlan *pieces = &distribution->pieces;
   const int nodes = distribution->rows / block;
-  int *start, *neighbour, at = 0;
-  uint8_t *piece;
+  int *start, *neighbour, *piece, at = 0;
 
   PetscFunctionBegin;
   PetscCall(HOST_ARRAY(work, nodes + 1, &start));
@@ -139,7 +139,7 @@ static PetscErrorCode Cut(RowDistribution *distribution, PetscInt rows, int bloc
   SharesOfPieces(distribution, share);
   CutContiguously(distribution, block, share);
   if (pattern && WantsMetis(distribution, pattern))
-    PetscCall(CutByMetis(work, distribution, block, &pattern->own, share));
+    PetscCall(CutGraph(work, distribution, block, &pattern->own, share));
   PetscCall(ArenaClose(&work));
   PetscCall(TransferPlanSetOffsets(team, &distribution->pieces, count));
   PetscCall(LayoutCreate(distribution->arena, count, block, &distribution->layout));

@@ -1,5 +1,4 @@
 #include "graph.h"
-#include "metis_calls.h"
 #include "model/ranking.h"
 #include <math.h>
 
@@ -54,41 +53,6 @@ void GraphDestroy(Graph *g)
   *g = (Graph){.vertices = 0};
 }
 
-static double Total(idx_t count, const double value[])
-{
-  double total = 0;
-  for (idx_t i = 0; i < count; i++) total += value[i];
-  return total;
-}
-
-/* METIS takes positive whole numbers, and adds them up in its index type. Weights that are such already stay. */
-static idx_t *WholeWeights(idx_t count, const double weight[])
-{
-  const double room = 1 << 28, total = Total(count, weight);
-  idx_t *whole = malloc((count + (size_t)1) * sizeof *whole);
-  bool fit = total <= room;
-  for (idx_t i = 0; i < count && fit; i++) fit = weight[i] == floor(weight[i]);
-  for (idx_t i = 0; whole && i < count; i++) whole[i] = (idx_t)fmax(fit ? weight[i] : weight[i] / total * room, 1);
-  return whole;
-}
-
-bool CutByMetis(const Graph *g, int parts, const double target[], bool recursive, int seed, int piece[])
-{
-  const idx_t size = g->vertices;
-  idx_t *weight = g->weight ? WholeWeights(size, g->weight) : NULL, *part = calloc(size, sizeof *part);
-  idx_t *edge = g->edge ? WholeWeights(g->first[size], g->edge) : NULL;
-  real_t *share = malloc(parts * sizeof *share);
-  bool done = part && share && (weight || !g->weight) && (edge || !g->edge);
-  if (done) {
-    const double total = Total(parts, target);
-    for (int p = 0; p < parts; p++) share[p] = (real_t)(target[p] / total);
-    done = MetisPartition(g, weight, edge, parts, share, recursive, seed, part);
-  }
-  for (int v = 0; done && v < g->vertices; v++) piece[v] = (int)part[v];
-  free(weight), free(edge), free(part), free(share);
-  return done;
-}
-
 typedef struct {
   const Graph *graph;
   const double *target, *coordinate;
@@ -123,7 +87,7 @@ static void Bisect(const Bisection *b, int count, Ranked vertex[], int first_par
   int taken = 0;
   SortAlongLongestSide(b, count, vertex);
   for (int i = 0; i < count; i++) wanted += VertexWeight(b->graph, vertex[i].index);
-  wanted *= Total(half, b->target + first_part) / Total(parts, b->target + first_part);
+  wanted *= SumOf(half, b->target + first_part) / SumOf(parts, b->target + first_part);
   while (taken < count && VertexWeight(b->graph, vertex[taken].index) < 2 * wanted)
     wanted -= VertexWeight(b->graph, vertex[taken++].index);
   Bisect(b, taken, vertex, first_part, half);

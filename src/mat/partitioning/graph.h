@@ -1,4 +1,4 @@
-/* Undirected graphs, and the two ways to cut one afresh. The calls return false if there is not enough memory. */
+/* Undirected weighted graphs, and geometric partitioning. The calls return false if there is not enough memory. */
 #pragma once
 #include <metis.h>
 #include <stdbool.h>
@@ -14,15 +14,18 @@ typedef struct {
 static inline double EdgeWeight(const Graph *graph, idx_t e) { return graph->edge ? graph->edge[e] : 1; }
 static inline double VertexWeight(const Graph *graph, int v) { return graph->weight ? graph->weight[v] : 1; }
 
+static inline double SumOf(idx_t count, const double value[])
+{
+  double sum = 0;
+  for (idx_t i = 0; i < count; i++) sum += value[i];
+  return sum;
+}
+
 /* The lists may be unsymmetric, and name a neighbour twice or a vertex as its own. An edge gets the largest of its
    weights. They may hold up to IDX_MAX / 2 entries. */
 bool GraphCreate(int vertices, const int start[], const int neighbour[], const double edge[], Graph *graph);
 void GraphDestroy(Graph *graph);
 
-/* The targets are positive, and in proportion to the weight that each piece should have. METIS needs two pieces or
-   more, and a seed of -1 is its default. It must fit; see MetisFits(). */
-bool CutByMetis(const Graph *graph, int parts, const double target[], bool recursive, int seed, int piece[]);
-
-/* Recursive bisection across the longest side. With no dimensions, it gives ranges of vertices. */
+/* Recursive coordinate bisection, with positive target weights. With no dimensions it gives ranges of vertices. */
 bool CutByCoordinates(const Graph *graph, int parts, const double target[], int dimensions, const double coordinate[],
                       int piece[]);

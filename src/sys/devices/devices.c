@@ -1,5 +1,6 @@
 #include "devices.h"
 #include "cards.h"
+#include "sys/faults/protection.h"
 #include "sys/log.h"
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,27 @@ static bool has_told;
 int MPIX_Query_cuda_support(void) __attribute__((weak));
 
 bool MpiLacksCuda(void) { return MPIX_Query_cuda_support && !MPIX_Query_cuda_support(); }
+
+PetscErrorCode SettingsInitialize(void)
+{
+  MPI_Comm node;
+  Protection protection;
+  Cores cores;
+  Seat seat;
+  int threads;
+
+  PetscFunctionBegin;
+  ProtectionInitialize();
+  PetscCall(ProtectionGet(PETSC_COMM_WORLD, &protection)); /* for -help, and to refuse bad values early */
+  PetscCall(CoresOfRank(&cores));
+  PetscCallMPI(MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCall(SeatFind(node, &seat));
+  PetscCall(CardsInitialize(node, &seat, &cores));
+  PetscCall(CoresShare(node, &seat, &cores, SYSTEM_CGROUPS, &threads));
+  PetscCallMPI(MPI_Comm_free(&node));
+  SettingsSetDefaults(threads, seat.rank, seat.ranks);
+  PetscFunctionReturn(0);
+}
 
 /* What a rank would use, and after the opening what came of it. */
 typedef struct {

@@ -20,6 +20,9 @@ typedef struct {
 
 bool MpiLacksCuda(void);
 
+/* Examines the node's cores and cards, and derives the default settings from them. Collective on PETSC_COMM_WORLD. */
+PetscErrorCode SettingsInitialize(void);
+
 /* Collective. */
 PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *devices);
 
