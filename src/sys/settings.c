@@ -90,7 +90,7 @@ PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings)
                                memory, memory, sizeof memory, NULL));
   PetscCall(PetscOptionsEList("-yoke_partition", "How a rank's rows are cut between its devices", "YokeSetPartition",
                               partitions, 3, partitions[partition], &partition, NULL));
-  PetscCall(PetscOptionsEList("-yoke_hide_exchange", "Compute while halos travel; auto measures whether that pays",
+  PetscCall(PetscOptionsEList("-yoke_hide_exchange", "Compute while halos travel; auto is the same as always",
                               "YokeSetHiding", hidings, 3, hidings[hiding], &hiding, NULL));
   PetscCall(PetscOptionsBool("-yoke_gpu_aware_mpi", "Give MPI halos in the GPUs' own memory", "YokeSetGPUAwareMPI",
                              gpu_aware_mpi, &gpu_aware_mpi, NULL));

@@ -3,8 +3,6 @@
 #include "sys/log.h"
 #include "sys/timing/profile.h"
 
-enum { TRIALS = 8 };
-
 PetscErrorCode CommPatternToOwners(Arena *arena, const Layout *layout, const Indices *indices, CommPattern *routes)
 {
   PetscFunctionBegin;
@@ -39,7 +37,6 @@ PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *gho
 
   PetscFunctionBegin;
   PetscCall(HOST_ARRAY(arena, 1, &halo));
-  PetscCall(HOST_ARRAY(arena, 1, &halo->hiding));
   halo->team = team;
   PetscCall(CommPatternToOwners(arena, layout, ghosts, &halo->in));
   PetscCall(CommPatternInvert(arena, &halo->in, &halo->out));
@@ -121,30 +118,6 @@ PetscErrorCode HaloExchange(const Halo *halo, PartArrays x, int bytes)
   PetscCall(HaloSend(halo, bytes));
   PetscCall(HaloUnpack(halo, x, bytes));
   PetscFunctionReturn(0);
-}
-
-bool HaloIsOnTrial(const Halo *halo)
-{
-  return halo->busy && halo->team->settings.hiding == YOKE_HIDING_AUTO && halo->hiding->trials < TRIALS;
-}
-
-/* A cycle's products alternate between two kinds, so the ways change only at every second trial. A trial starts from an
-   empty queue, and cannot see that hiding also keeps the queue from running dry. So the other way has to win clearly.
- */
-bool HaloOverlaps(const Halo *halo)
-{
-  const double clearly = 1.1, jitter = 2e-5;
-  const OverlapTrials *hiding = halo->hiding;
-  if (halo->team->settings.hiding != YOKE_HIDING_AUTO) return halo->team->settings.hiding == YOKE_HIDING_ALWAYS;
-  if (HaloIsOnTrial(halo)) return hiding->trials / 2 % 2 == 0;
-  return hiding->seconds[1] <= clearly * hiding->seconds[0] + jitter;
-}
-
-void HaloNoteTrial(const Halo *halo, double seconds)
-{
-  double *best = &halo->hiding->seconds[HaloOverlaps(halo)];
-  if (*best == 0 || seconds < *best) *best = seconds;
-  halo->hiding->trials++;
 }
 
 PetscErrorCode HaloExtend(Arena *arena, const Halo *halo, PartArrays x, PartArrays *extended)

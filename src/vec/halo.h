@@ -9,17 +9,10 @@ typedef struct {
   int64_t *index[MAX_PARTS];
 } Indices;
 
-/* The quickest product seen so far with the exchange not hidden, and hidden. */
-typedef struct {
-  int trials;
-  double seconds[2];
-} OverlapTrials;
-
 typedef struct {
   Team *team;
-  int64_t ghosts; /* of all parts */
-  bool busy;      /* whether this rank sends or receives any */
-  OverlapTrials *hiding;
+  int64_t ghosts;                         /* of all parts */
+  bool busy;                              /* whether this rank sends or receives any */
   int owned[MAX_PARTS], width[MAX_PARTS]; /* the part's entries, without and with its ghosts */
   CommPattern out, in;
   CommBuffers *boxes[MAX_PARTS];
@@ -40,10 +33,8 @@ PetscErrorCode HaloPack(const Halo *halo, PartArrays x, int bytes);
 PetscErrorCode HaloSend(const Halo *halo, int bytes);
 PetscErrorCode HaloUnpack(const Halo *halo, PartArrays x, int bytes);
 
-/* Whether products hide this halo's exchange. Under auto that is settled by the first few, which try both ways. */
-bool HaloOverlaps(const Halo *halo);
-bool HaloIsOnTrial(const Halo *halo);
-void HaloNoteTrial(const Halo *halo, double seconds);
+/* Whether an SpMV computes its diagonal block while the ghosts travel. */
+static inline bool HaloOverlaps(const Halo *halo) { return halo->team->settings.hiding != YOKE_HIDING_NEVER; }
 
 /* A field of doubles with its ghosts: a copy, or x itself where there are none. */
 PetscErrorCode HaloExtend(Arena *arena, const Halo *halo, PartArrays x, PartArrays *extended);

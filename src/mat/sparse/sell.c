@@ -157,14 +157,10 @@ static PetscErrorCode Apply(const Application *k)
 {
   const Halo *halo = k->op->halo;
   Team *team = halo->team;
-  const bool trial = HaloIsOnTrial(halo) && !team->profiler;
   int terms = 0, streams = 1;
 
   PetscFunctionBegin;
-  if (trial) TeamWait(team);
-  const double begin = trial ? MPI_Wtime() : 0;
   PetscCall(ApplyParts(k, halo->busy && HaloOverlaps(halo) && !ProfileRunsOneByOne(team)));
-  if (trial) TeamWait(team), HaloNoteTrial(halo, MPI_Wtime() - begin);
 
   for (int t = 0; t < 3; t++)
     terms += k->term[t].field != NULL, streams += k->term[t].field && k->term[t].field != k->x.field;
