@@ -104,7 +104,7 @@ static double OptimizeOver(const Iteration *it, unsigned used, double best[])
   for (int step = 0; step < steps; step++) {
     double reduced[MAX_DEVICES];
     share[last] = 1;
-    for (int i = 0; i < e.dimensions; i++) share[last] -= share[device[i]] = e.center[i];
+    for (int i = 0; i < e.dimensions; i++) share[device[i]] = e.center[i], share[last] -= e.center[i];
     const double time = BreaksBounds(it, share, slope) ? INFINITY : Evaluate(it, used, share, slope);
     if (time < least) least = time, memcpy(best, share, it->devices * sizeof *best);
     for (int i = 0; i < e.dimensions; i++) reduced[i] = slope[device[i]] - slope[last];

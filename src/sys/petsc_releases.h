@@ -35,8 +35,17 @@ static inline PetscErrorCode VecMarkFailed(Vec v)
 static inline bool KSPScalesMatrix(KSP ksp) { return ksp->dscale; }
 static inline PetscErrorCode PCHasScaling(PC pc, PetscBool *has) { return PCGetDiagonalScale(pc, has); }
 #else
-static inline bool KSPScalesMatrix(KSP ksp) { return (void)ksp, false; }
-static inline PetscErrorCode PCHasScaling(PC pc, PetscBool *has) { return (void)pc, *has = PETSC_FALSE, 0; }
+static inline bool KSPScalesMatrix(KSP ksp)
+{
+  (void)ksp;
+  return false;
+}
+static inline PetscErrorCode PCHasScaling(PC pc, PetscBool *has)
+{
+  (void)pc;
+  *has = PETSC_FALSE;
+  return 0;
+}
 #endif
 
 /* Up to 3.23, PCPreSolve() skips the function of PCSetPreSolve() if the type has one of its own. */

@@ -55,8 +55,11 @@ static PetscErrorCode ReadBytes(const char text[], int64_t *bytes)
   PetscFunctionBegin;
   while (*rest == ' ') rest++;
   const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
-  if (unit) number = ldexp(number, 10 * (int)(unit - units + 1)), rest += 1 + (tolower((unsigned char)rest[1]) == 'i');
-  rest += toupper((unsigned char)*rest) == 'B';
+  if (unit) {
+    number = ldexp(number, 10 * (int)(unit - units + 1));
+    rest += tolower((unsigned char)rest[1]) == 'i' ? 2 : 1;
+  }
+  if (toupper((unsigned char)*rest) == 'B') rest++;
   PetscCheck(has_number && !*rest && (number == 0 || (number >= 1 && number < 0x1p62)), PETSC_COMM_SELF,
              PETSC_ERR_ARG_OUTOFRANGE,
              "-yoke_gpu_memory takes bytes, with K, M, G or T for larger units, or 0 for all; not %s", text);

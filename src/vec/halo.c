@@ -41,9 +41,8 @@ PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *gho
   PetscCall(CommPatternToOwners(arena, layout, ghosts, &halo->in));
   PetscCall(CommPatternInvert(arena, &halo->in, &halo->out));
   PetscCall(ArenaOpen(arena, &work));
-  PetscCall(ExchangeBuffersCreate(work, &halo->out, sizeof(int64_t), &requested));
   FOR_PARTS (team, p) wanted.at[p] = ghosts->index[p];
-  PetscCall(Exchange(team, &halo->in, wanted, &halo->out, requested, sizeof(int64_t)));
+  PetscCall(Exchange(work, &halo->in, wanted, &halo->out, sizeof(int64_t), &requested));
   FOR_PARTS (team, p) {
     const int count = CommPatternTotal(team, &halo->out, p);
     int *sent;

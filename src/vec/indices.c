@@ -18,8 +18,14 @@ static PetscErrorCode AssignSlots(int count, const int64_t index[], PetscHMapI s
 
   PetscFunctionBegin;
   for (int i = 0; i < count; i++) {
-    if (index[i] / WORD != word) PetscCall(PetscHMapIGet(slots, word = (PetscInt)(index[i] / WORD), &found));
-    if (found < 0) PetscCall(PetscHMapISet(slots, word, found = words++));
+    if (index[i] / WORD != word) {
+      word = (PetscInt)(index[i] / WORD);
+      PetscCall(PetscHMapIGet(slots, word, &found));
+    }
+    if (found < 0) {
+      found = words++;
+      PetscCall(PetscHMapISet(slots, word, found));
+    }
     slot[i] = (int)found;
   }
   PetscFunctionReturn(0);

@@ -114,41 +114,28 @@ static int RowsPerChunk(const void *arguments)
 }
 
 /* Each chunk copies the arguments, so that the compiler knows that no store changes them. */
-#define DEFINE_KERNEL(name, items, ...)                                                                                \
+#define DEFINE_KERNEL(name, items, gives_sums, ...)                                                                    \
   VECTORIZED static void Cpu##name(Executor *executor, int n, const void *arguments)                                   \
   {                                                                                                                    \
     const int size = (items), chunks = Chunks(n, size);                                                                \
-    _Pragma("omp parallel for num_threads(ThreadsFor(executor, chunks)) schedule(static)")                             \
-    for (int c = 0; c < chunks; c++) {                                                                                 \
-      const name##Args k = *(const name##Args *)arguments;                                                             \
-      const int end = c == chunks - 1 ? n : (c + 1) * size;                                                            \
-      _Pragma("GCC ivdep")                                                                                             \
-      for (int i = c * size; i < end; i++) name(&k, __VA_ARGS__);                                                      \
-    }                                                                                                                  \
-  }
-
-#define DEFINE_SUM(name, items, ...)                                                                                   \
-  VECTORIZED static void Cpu##name(Executor *executor, int n, const void *arguments)                                   \
-  {                                                                                                                    \
-    const int size = (items), chunks = Chunks(n, size);                                                                \
-    ChunkSums *sums = CpuChunkSums(executor, chunks);                                                                  \
-    if (!sums) return;                                                                                                 \
+    ChunkSums *sums = (gives_sums) ? CpuChunkSums(executor, chunks) : NULL;                                            \
+    if ((gives_sums) && !sums) return;                                                                                 \
     _Pragma("omp parallel for num_threads(ThreadsFor(executor, chunks)) schedule(static)")                             \
     for (int c = 0; c < chunks; c++) {                                                                                 \
       const name##Args k = *(const name##Args *)arguments;                                                             \
       const int end = c == chunks - 1 ? n : (c + 1) * size;                                                            \
       double sum[SUMS] = {0};                                                                                          \
       _Pragma("GCC ivdep")                                                                                             \
-      for (int i = c * size; i < end; i++) name(&k, __VA_ARGS__, sum);                                                 \
-      memcpy(sums[c], sum, sizeof sum);                                                                                \
+      for (int i = c * size; i < end; i++) name(&k, __VA_ARGS__);                                                      \
+      if (gives_sums) memcpy(sums[c], sum, sizeof sum);                                                                \
     }                                                                                                                  \
-    CpuAddSums(executor, chunks);                                                                                      \
+    if (gives_sums) CpuAddSums(executor, chunks);                                                                      \
   }
 
-#define DEFINE_ROW_KERNEL(name) DEFINE_KERNEL(name, CHUNK, i)
-#define DEFINE_SUMMING_KERNEL(name) DEFINE_SUM(name, CHUNK, i)
-#define DEFINE_GROUP_KERNEL(name) DEFINE_KERNEL(name, RowsPerChunk(arguments), i, OneLane())
-#define DEFINE_SUMMING_GROUP_KERNEL(name) DEFINE_SUM(name, RowsPerChunk(arguments), i, OneLane())
+#define DEFINE_ROW_KERNEL(name) DEFINE_KERNEL(name, CHUNK, false, i)
+#define DEFINE_SUMMING_KERNEL(name) DEFINE_KERNEL(name, CHUNK, true, i, sum)
+#define DEFINE_GROUP_KERNEL(name) DEFINE_KERNEL(name, RowsPerChunk(arguments), false, i, OneLane())
+#define DEFINE_SUMMING_GROUP_KERNEL(name) DEFINE_KERNEL(name, RowsPerChunk(arguments), true, i, OneLane(), sum)
 
 ROW_KERNELS(DEFINE_ROW_KERNEL)
 SUMMING_KERNELS(DEFINE_SUMMING_KERNEL)

@@ -8,11 +8,7 @@ enum { CHUNK = 2048 };
 static inline int Chunks(int n, int size) { return n / size + (n % size > 0); }
 
 /* The threads worth waking for so many chunks. */
-static inline int ThreadsFor(const Executor *executor, int chunks)
-{
-  const int useful = chunks / 2;
-  return useful < 2 ? 1 : executor->threads;
-}
+static inline int ThreadsFor(const Executor *executor, int chunks) { return chunks < 4 ? 1 : executor->threads; }
 
 #ifdef __x86_64__
 #define VECTORIZED __attribute__((target_clones("avx2", "default")))

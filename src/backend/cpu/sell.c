@@ -36,7 +36,8 @@ static int FindBand(const Csr *a, const Sell *m, int slice, int limit, int dista
       while (distance[step] < here) step++;
       if (distance[step] != here) {
         if (steps == limit || (step && here < distance[step - 1]) || !BandFits(leeway, here)) return INT_MAX;
-        memmove(distance + step + 1, distance + step, (++steps - step) * sizeof *distance);
+        steps++;
+        memmove(distance + step + 1, distance + step, (steps - step) * sizeof *distance);
         distance[step] = here;
       }
       step++;

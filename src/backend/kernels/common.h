@@ -27,6 +27,14 @@ typedef struct {
   double *values;
 } Csr;
 
+/* The position of entry (row, column), or -1 if there is none. */
+INLINE int FindEntry(const Csr *a, int row, int column)
+{
+  for (int e = a->rowptr[row]; e < a->rowptr[row + 1]; e++)
+    if (a->colidx[e] == column) return e;
+  return -1;
+}
+
 INLINE double Load(const void *array, int64_t i, Precision precision)
 {
   return precision == FP64 ? ((const double *)array)[i] : (double)((const float *)array)[i];

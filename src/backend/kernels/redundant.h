@@ -54,13 +54,19 @@ typedef struct {
 INLINE double Flipped(double value, Precision precision, int bit)
 {
   const int width = 8 * PrecisionBytes(precision), place = bit < 0 ? width - 2 : bit % width;
-  float narrow = (float)value;
-  uint64_t long_bits;
+  if (precision == FP64) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof value);
+    bits ^= (uint64_t)1 << place;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+  }
+  float single = (float)value;
   uint32_t bits;
-  memcpy(&long_bits, &value, sizeof value), memcpy(&bits, &narrow, sizeof narrow);
-  long_bits ^= (uint64_t)1 << place, bits ^= (uint32_t)1 << place % 32;
-  memcpy(&value, &long_bits, sizeof value), memcpy(&narrow, &bits, sizeof narrow);
-  return precision == FP64 ? value : (double)narrow;
+  memcpy(&bits, &single, sizeof single);
+  bits ^= (uint32_t)1 << place;
+  memcpy(&single, &bits, sizeof single);
+  return (double)single;
 }
 
 /* The fault strikes an entry that the item writes, or if there is none its first sum. */

@@ -110,15 +110,10 @@ INLINE SellRow SellRowAt(const Sell *m, int row)
 {
   const int slice = row / SLICE, base = BaseOf(m, slice);
   const bool banded = IsBanded(m, slice);
-  const SellRow r = {row % SLICE,
-                     m->step_start[slice],
-                     m->step_start[slice + 1] - m->step_start[slice],
-                     banded     ? Anchor(m, row)
-                     : base < 0 ? 0
-                                : base,
-                     banded,
-                     base >= 0,
-                     m->index + (int64_t)SLICE * m->index_start[slice]};
+  const int first_step = m->step_start[slice], steps = m->step_start[slice + 1] - first_step;
+  const int origin = banded ? Anchor(m, row) : base < 0 ? 0 : base;
+  const int *index = m->index + (int64_t)SLICE * m->index_start[slice];
+  const SellRow r = {row % SLICE, first_step, steps, origin, banded, base >= 0, index};
   return r;
 }
 

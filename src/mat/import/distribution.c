@@ -33,8 +33,8 @@ static PetscErrorCode JoinNeighbours(Arena *arena, const Aij *pattern, TransferP
   COLLECT(MPI_Iallgather, mine, 4, MPI_INT64_T, all, 4, MPI_INT64_T, team->devices.node);
   for (PetscInt j = 0, rank = 0; j < pattern->foreign_count; j++) {
     while (rank < n - 1 && pattern->foreign[j] >= all[rank][0] + all[rank][1]) rank++;
-    traffic[team->node_rank * n + rank] +=
-        pattern->foreign[j] >= all[rank][0] && pattern->foreign[j] < all[rank][0] + all[rank][1];
+    if (pattern->foreign[j] >= all[rank][0] && pattern->foreign[j] < all[rank][0] + all[rank][1])
+      traffic[team->node_rank * n + rank]++;
   }
   COLLECT(MPI_Iallgather, MPI_IN_PLACE, n, MPI_DOUBLE, traffic, n, MPI_DOUBLE, team->devices.node);
   for (int rank = 0; rank < n; rank++) part[rank] = (int)all[rank][2], fixed[rank] = all[rank][3];

@@ -82,8 +82,10 @@ INLINE void PackRun(Packing *to, const Source *from, PetscInt first, PetscInt en
   const PetscInt skipped = (PetscInt)PetscMin(to->skip, end - first),
                  count = (PetscInt)PetscMin(to->count, end - first - skipped);
   first += skipped, to->skip -= skipped, to->count -= count;
-  if (packed == VALUES && count)
-    to->value = (double *)memcpy(to->value, block->value + first, count * sizeof(double)) + count;
+  if (packed == VALUES && count) {
+    memcpy(to->value, block->value + first, count * sizeof(double));
+    to->value += count;
+  }
   if (packed == COLUMNS && !from->number && count)
     ShiftColumns(to->index, block->column + first, count, from->shift), to->index += count;
   for (PetscInt e = first; packed == COLUMNS && from->number && e < first + count; e++) {
@@ -245,7 +247,8 @@ static PetscErrorCode StagePattern(Arena *arena, Arena *work, Import *im, CsrMat
     if (count[p] >= INT_MAX - m->part[p].owned) FailOnLimit(team, p), count[p] = 0;
     Zero(team, p, m->part[p].rowptr, sizeof(int));
     ends.at[p] = m->part[p].rowptr + 1, columns.at[p] = m->part[p].colidx;
-    on_parts.at[p] = ArenaAllocate(work, p, listed.count[p] = (int)count[p], sizeof(int64_t));
+    listed.count[p] = (int)count[p];
+    on_parts.at[p] = ArenaAllocate(work, p, count[p], sizeof(int64_t));
   }
   PetscCall(StagedCopy(team, TO_PARTS, &im->distribution->pieces, sizeof(int), PackEnds, im, ends));
   PetscCall(StagedCopy(team, TO_PARTS, &im->entries, sizeof(int), PackColumns, im, columns));
@@ -295,14 +298,11 @@ static void CreateParts(Arena *arena, const Layout *rows, const Layout *columns,
 {
   *m = (CsrMatrix){.rows = rows, .columns = columns};
   FOR_PARTS (arena->team, p) {
-    Csr *part = &m->part[p];
-    *part =
-        (Csr){.rows = rows->count[p], .owned = columns->count[p], .columns = columns->count[p], .nnz = (int)entries[p]};
-    if (entries[p] >= INT_MAX) FailOnLimit(arena->team, p), part->nnz = 0;
-    part->rowptr = ArenaAllocate(arena, p, part->rows, sizeof(int));
-    if (!part->rows) Zero(arena->team, p, part->rowptr, sizeof(int));
+    const bool fits = entries[p] < INT_MAX;
+    if (!fits) FailOnLimit(arena->team, p);
+    m->part[p] = CsrPartCreate(arena, p, rows->count[p], columns->count[p], fits ? (int)entries[p] : 0);
+    if (!rows->count[p]) Zero(arena->team, p, m->part[p].rowptr, sizeof(int));
   }
-  CsrCreateColumns(arena, m), CsrCreateValues(arena, m);
 }
 
 PetscErrorCode CsrImport(Arena *arena, const RowDistribution *rows, const RowDistribution *columns, const Aij *aij,

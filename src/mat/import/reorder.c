@@ -19,13 +19,7 @@ static PetscErrorCode SortByCluster(Arena *arena, int p, const Csr *a, int block
   for (int step = 1; step <= STEPS; step++)
     RUN(team, p, SpreadLabel, nodes, .a = *a, .before = step > 1 ? label[(step - 1) % 2] : NULL,
         .after = label[step % 2], .block = block);
-  const Csr membership = {.rows = rows,
-                          .owned = nodes,
-                          .columns = nodes,
-                          .nnz = rows,
-                          .rowptr = ArenaAllocate(work, p, rows, sizeof(int)),
-                          .colidx = ArenaAllocate(work, p, rows, sizeof(int)),
-                          .values = ArenaAllocate(work, p, rows, sizeof(double))};
+  const Csr membership = CsrPartCreate(work, p, rows, nodes, rows);
   const Csr clusters = {.rows = nodes,
                         .owned = rows,
                         .columns = rows,

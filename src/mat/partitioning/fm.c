@@ -17,7 +17,8 @@ static void Move(Trader *t, int v, int to)
 {
   const Graph *g = t->goal.graph;
   const int from = t->piece[v];
-  *(t->previous[v] < 0 ? &t->head[from] : &t->next[t->previous[v]]) = t->next[v];
+  if (t->previous[v] < 0) t->head[from] = t->next[v];
+  else t->next[t->previous[v]] = t->next[v];
   if (t->next[v] >= 0) t->previous[t->next[v]] = t->previous[v];
   t->load[from] -= VertexWeight(g, v);
   Join(t, v, to);
@@ -94,12 +95,14 @@ bool Trade(Trader *t, int a, int b, double low, double high)
   const Graph *g = t->goal.graph;
   const int pair[2] = {a, b};
   double kept_penalty = Penalty(t, pair, low, high), gained = 0;
-  int moves = 0, kept = 0, side;
-  for (side = 0; side < 2; side++)
+  int moves = 0, kept = 0;
+  for (int side = 0; side < 2; side++)
     for (int v = t->head[pair[side]]; v >= 0; v = t->next[v])
       if (t->foreign[v]) Offer(t, pair, v, false);
 
-  while (moves < kept + PATIENCE && (side = ChooseSide(t, pair, low, high)) >= 0) {
+  while (moves < kept + PATIENCE) {
+    const int side = ChooseSide(t, pair, low, high);
+    if (side < 0) break;
     const int v = HeapPop(&t->heap[side]);
     if (t->previous[v] < 0 && t->next[v] < 0) break;
     t->place[v] = LOCKED, t->moved[moves++] = v, gained += t->gain[v];

@@ -7,7 +7,7 @@ static void ListFromBothEnds(const int start[], const int neighbour[], const dou
 {
   for (int i = 0; i < g->vertices; i++)
     for (int e = start[i]; e < start[i + 1]; e++) g->first[i + 1]++, g->first[neighbour[e] + 1]++;
-  for (int i = 0; i < g->vertices; i++) g->first[i + 1] += place[i] = g->first[i];
+  for (int i = 0; i < g->vertices; i++) place[i] = g->first[i], g->first[i + 1] += g->first[i];
   for (int i = 0; i < g->vertices; i++)
     for (int e = start[i]; e < start[i + 1]; e++) {
       const idx_t forth = place[i]++, back = place[neighbour[e]]++;
@@ -42,7 +42,7 @@ bool GraphCreate(int vertices, const int start[], const int neighbour[], const d
   g->edge = edge ? calloc(entries, sizeof *g->edge) : NULL;
   const bool made = place && g->first && g->adjacent && (g->edge || !edge);
   if (made) ListFromBothEnds(start, neighbour, edge, place, g), DropRepeats(place, g);
-  else GraphDestroy(g);
+  if (!made) GraphDestroy(g);
   free(place);
   return made;
 }

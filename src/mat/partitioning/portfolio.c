@@ -84,7 +84,7 @@ static double Tame(const Race *r, double weight[], double *total)
     const double most = *total / r->goal.parts / 2;
     *total = heaviest = 0;
     for (int v = 0; v < g->vertices; v++)
-      *total += weight[v] = fmin(VertexWeight(g, v), most), heaviest = fmax(heaviest, weight[v]);
+      weight[v] = fmin(VertexWeight(g, v), most), *total += weight[v], heaviest = fmax(heaviest, weight[v]);
   }
   if (heaviest < 0.6 * *total / r->goal.parts) return heaviest;
   for (int v = 0; v < g->vertices; v++) weight[v] = 1;
@@ -122,9 +122,8 @@ static bool EnterFresh(Race *r, Method method, int seed, int piece[])
 static int MetisSeeds(const Race *r)
 {
   const int64_t vertices = r->goal.graph->vertices, entries = r->goal.graph->first[vertices], parts = r->goal.parts;
-  return parts < 2 || vertices < 2 * parts || !entries || !MetisFits() ? 0
-         : vertices + entries < SMALL_GRAPH                            ? SEEDS
-                                                                       : 1;
+  if (parts < 2 || vertices < 2 * parts || !entries || !MetisFits()) return 0;
+  return vertices + entries < SMALL_GRAPH ? SEEDS : 1;
 }
 
 static bool EnterAll(Race *r, int piece[])
@@ -187,7 +186,8 @@ static void SetTargets(Race *r)
   for (int p = 0; p < c->parts; p++) {
     const double speed = c->speed[p] / fastest;
     r->piece_of[p] = speed > 1e-9 ? parts : -1;
-    if (r->piece_of[p] >= 0) total += r->target[parts] = speed, r->part_of[parts++] = p;
+    if (r->piece_of[p] < 0) continue;
+    total += speed, r->target[parts] = speed, r->part_of[parts++] = p;
   }
   for (int p = 0; p < parts; p++) r->target[p] *= r->weight / total;
   r->goal = (Goal){c->graph, parts, r->target, c->tolerance, c->previous ? r->home : NULL, 0, Scale(r)};

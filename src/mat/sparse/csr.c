@@ -1,6 +1,15 @@
 #include "csr.h"
 #include "vec/indices.h"
 
+Csr CsrPartCreate(Arena *arena, int p, int rows, int columns, int nnz)
+{
+  Csr a = {.rows = rows, .owned = columns, .columns = columns, .nnz = nnz};
+  a.rowptr = ArenaAllocate(arena, p, rows, sizeof(int));
+  a.colidx = ArenaAllocate(arena, p, nnz, sizeof(int));
+  a.values = ArenaAllocate(arena, p, nnz, sizeof(double));
+  return a;
+}
+
 void CsrBegin(const Layout *rows, const Layout *columns, Pattern *pattern, CsrMatrix *m)
 {
   *m = (CsrMatrix){.rows = rows, .columns = columns};

@@ -24,6 +24,9 @@ typedef struct {
 void CsrBegin(const Layout *rows, const Layout *columns, Pattern *pattern, CsrMatrix *m);
 void CsrAllocate(Arena *arena, Pattern *pattern, CsrMatrix *m);
 
+/* Allocates a matrix of known size on part p, with no ghost columns. */
+Csr CsrPartCreate(Arena *arena, int p, int rows, int columns, int nnz);
+
 /* How a part's columns are numbered before CsrRelabel(): `count` global indices from `first`, then the listed ones,
    which may repeat and be in any order. */
 typedef struct {

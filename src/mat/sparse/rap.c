@@ -17,7 +17,8 @@ static PetscErrorCode TakeBatch(Arena *arena, Arena *work, const CsrMatrix *m, i
     int before = 0, through = 0;
     if (end > first) Download(team, p, &before, all->rowptr + first, sizeof before);
     if (end > first) Download(team, p, &through, all->rowptr + end, sizeof through);
-    count[p] = some->rows = end - first, some->nnz = PetscMax(through - before, 0);
+    count[p] = some->rows = end - first;
+    some->nnz = PetscMax(through - before, 0);
     some->rowptr = ArenaAllocate(work, p, some->rows, sizeof(int));
     if (team->executor[p]->failure) continue;
     RUN(team, p, ShiftIndices, some->rows + 1, .from = all->rowptr + first, .to = some->rowptr, .shift = -before);

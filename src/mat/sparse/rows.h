@@ -4,9 +4,9 @@
 
 /* On the host, with global columns. */
 typedef struct {
-  int rows, *start;
-  int64_t *column;
-  double *value;
+  int rows, *rowptr;
+  int64_t *colidx;
+  double *values;
 } HostRows;
 
 /* Sends each part's `rows`, whose columns are numbered as m's, along `out`. They arrive along `in`. The starts of the

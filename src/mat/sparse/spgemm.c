@@ -30,13 +30,13 @@ static PetscErrorCode FetchRows(Arena *arena, const Halo *halo, const CsrMatrix 
 static PetscErrorCode UploadFetched(Arena *arena, const CsrMatrix *b, int p, const HostRows *fetched, Csr *below,
                                     Indices *listed)
 {
-  const int entries = fetched->start[fetched->rows], owned = b->part[p].owned, ghosts = b->ghosts.count[p];
+  const int entries = fetched->rowptr[fetched->rows], owned = b->part[p].owned, ghosts = b->ghosts.count[p];
   int64_t *used, *list;
   int *column, *number, distinct, length = ghosts;
 
   PetscFunctionBegin;
   PetscCall(HOST_ARRAY(arena, entries, &column));
-  PetscCall(ListDistinct(arena, entries, fetched->column, column, &distinct, &used));
+  PetscCall(ListDistinct(arena, entries, fetched->colidx, column, &distinct, &used));
   PetscCall(HOST_ARRAY(arena, distinct, &number));
   PetscCall(HOST_ARRAY(arena, (size_t)ghosts + distinct, &list));
   for (int g = 0; g < ghosts; g++) list[g] = b->ghosts.index[p][g];
@@ -46,15 +46,18 @@ static PetscErrorCode UploadFetched(Arena *arena, const CsrMatrix *b, int p, con
     if (own >= 0 && own < owned) number[i] = (int)own;
     else if (g < ghosts && list[g] == used[i]) number[i] = owned + g;
     else if (length >= INT_MAX - 1 - owned) FailOnLimit(arena->team, p);
-    else number[i] = owned + length, list[length++] = used[i];
+    else {
+      number[i] = owned + length;
+      list[length++] = used[i];
+    }
   }
 #pragma omp parallel for num_threads(ThreadsOnHost(arena->team, entries)) schedule(static)
   for (int e = 0; e < entries; e++) column[e] = number[column[e]];
   listed->count[p] = length, listed->index[p] = list;
   *below = (Csr){.rows = fetched->rows, .nnz = entries};
-  below->rowptr = ArenaUpload(arena, p, fetched->start, fetched->rows + (int64_t)1, sizeof(int));
+  below->rowptr = ArenaUpload(arena, p, fetched->rowptr, fetched->rows + (int64_t)1, sizeof(int));
   below->colidx = ArenaUpload(arena, p, column, entries, sizeof(int));
-  below->values = ArenaUpload(arena, p, fetched->value, entries, sizeof(double));
+  below->values = ArenaUpload(arena, p, fetched->values, entries, sizeof(double));
   PetscFunctionReturn(0);
 }
 

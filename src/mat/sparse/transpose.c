@@ -9,10 +9,7 @@ static void TransposeParts(Arena *arena, const CsrMatrix *a, CsrMatrix *t)
   FOR_PARTS (arena->team, p) {
     const Csr *from = &a->part[p];
     Csr *to = &t->part[p];
-    *to = (Csr){.rows = from->columns, .owned = from->rows, .columns = from->rows, .nnz = from->nnz};
-    to->rowptr = ArenaAllocate(arena, p, to->rows, sizeof(int));
-    to->colidx = ArenaAllocate(arena, p, to->nnz, sizeof(int));
-    to->values = ArenaAllocate(arena, p, to->nnz, sizeof(double));
+    *to = CsrPartCreate(arena, p, from->columns, from->rows, from->nnz);
     if (!to->nnz) Zero(arena->team, p, to->rowptr, (to->rows + (size_t)1) * sizeof(int));
     RUN(arena->team, p, Transpose, to->nnz, .a = *from, .t = *to);
   }
@@ -28,7 +25,7 @@ static int Compare(const void *a, const void *b)
 static PetscErrorCode UploadReceived(Arena *arena, const CsrMatrix *t, int p, const HostRows *received,
                                      const int64_t target[], MergeRowsArgs *k, Indices *listed)
 {
-  const int entries = received->start[received->rows];
+  const int entries = received->rowptr[received->rows];
   int64_t *order;
   int *row, *column, at = 0;
   double *value;
@@ -40,12 +37,12 @@ static PetscErrorCode UploadReceived(Arena *arena, const CsrMatrix *t, int p, co
   PetscCall(HOST_ARRAY(arena, entries, &value));
   for (int i = 0; i < received->rows; i++) order[i] = (target[i] - t->rows->first[p]) << 32 | i;
   qsort(order, received->rows, sizeof *order, Compare);
-  if (entries >= INT_MAX - t->columns->count[p]) FailOnLimit(arena->team, p);
-  else
-    for (int i = 0; i < received->rows; i++)
-      for (int from = (int)(order[i] & INT_MAX), e = received->start[from]; e < received->start[from + 1]; e++, at++)
-        row[at] = (int)(order[i] >> 32), column[at] = t->columns->count[p] + e, value[at] = received->value[e];
-  listed->count[p] = k->extra = at, listed->index[p] = received->column;
+  const bool fits = entries < INT_MAX - t->columns->count[p];
+  if (!fits) FailOnLimit(arena->team, p);
+  for (int i = 0; fits && i < received->rows; i++)
+    for (int from = (int)(order[i] & INT_MAX), e = received->rowptr[from]; e < received->rowptr[from + 1]; e++, at++)
+      row[at] = (int)(order[i] >> 32), column[at] = t->columns->count[p] + e, value[at] = received->values[e];
+  listed->count[p] = k->extra = at, listed->index[p] = received->colidx;
   k->row = ArenaUpload(arena, p, row, at, sizeof *row);
   k->column = ArenaUpload(arena, p, column, at, sizeof *column);
   k->value = ArenaUpload(arena, p, value, at, sizeof *value);
@@ -70,8 +67,7 @@ static PetscErrorCode SendGhostRows(Arena *arena, const CsrMatrix *a, const CsrM
   }
   PetscCall(CommPatternToOwners(arena, a->columns, &a->ghosts, &out));
   PetscCall(CommPatternInvert(arena, &out, &in));
-  PetscCall(ExchangeBuffersCreate(arena, &in, sizeof(int64_t), &targets));
-  PetscCall(Exchange(team, &out, ghosts, &in, targets, sizeof(int64_t)));
+  PetscCall(Exchange(arena, &out, ghosts, &in, sizeof(int64_t), &targets));
   PetscCall(SendRows(arena, local, rows, &out, &in, received));
   FOR_PARTS (team, p) PetscCall(UploadReceived(arena, local, p, &received[p], targets.at[p], &arguments[p], listed));
   PetscFunctionReturn(0);
@@ -85,12 +81,12 @@ PetscErrorCode CsrTranspose(Arena *arena, const CsrMatrix *a, CsrMatrix *t)
   Indices listed = {.count = {0}};
   CsrMatrix local;
   Arena *work;
+  bool is_local = true;
 
   PetscFunctionBegin;
-  int has_ghosts = 0;
-  FOR_PARTS (team, p) has_ghosts |= a->ghosts.count[p] > 0;
-  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &has_ghosts, 1, MPI_INT, MPI_LOR, team->comm);
-  if (!has_ghosts) {
+  FOR_PARTS (team, p) is_local = is_local && !a->ghosts.count[p];
+  PetscCall(AllTrue(team->comm, is_local, &is_local));
+  if (is_local) {
     TransposeParts(arena, a, t);
     PetscFunctionReturn(0);
   }

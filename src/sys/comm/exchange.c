@@ -86,20 +86,15 @@ PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays outb
 
 PetscErrorCode ExchangeEnd(Team *team) { return Await(team->posted, team->requests); }
 
-PetscErrorCode Exchange(Team *team, const CommPattern *out, PartArrays outbox, const CommPattern *in, PartArrays inbox,
-                        int bytes)
+PetscErrorCode Exchange(Arena *arena, const CommPattern *out, PartArrays outbox, const CommPattern *in, int bytes,
+                        PartArrays *inbox)
 {
-  PetscFunctionBegin;
-  PetscCall(ExchangeBegin(team, out, outbox, in, inbox, bytes));
-  PetscCall(ExchangeEnd(team));
-  PetscFunctionReturn(0);
-}
+  Team *team = arena->team;
 
-PetscErrorCode ExchangeBuffersCreate(Arena *arena, const CommPattern *routes, int bytes, PartArrays *boxes)
-{
   PetscFunctionBegin;
-  *boxes = (PartArrays){{NULL}};
-  FOR_PARTS (arena->team, p)
-    PetscCall(ArenaHostMemory(arena, (size_t)CommPatternTotal(arena->team, routes, p) * bytes, &boxes->at[p]));
+  *inbox = (PartArrays){{NULL}};
+  FOR_PARTS (team, p) PetscCall(ArenaHostMemory(arena, (size_t)CommPatternTotal(team, in, p) * bytes, &inbox->at[p]));
+  PetscCall(ExchangeBegin(team, out, outbox, in, *inbox, bytes));
+  PetscCall(ExchangeEnd(team));
   PetscFunctionReturn(0);
 }

@@ -22,8 +22,7 @@ static inline int CommPatternTotal(const Team *team, const CommPattern *routes, 
 PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays outbox, const CommPattern *in,
                              PartArrays inbox, int bytes);
 PetscErrorCode ExchangeEnd(Team *team);
-PetscErrorCode Exchange(Team *team, const CommPattern *out, PartArrays outbox, const CommPattern *in, PartArrays inbox,
-                        int bytes);
 
-/* A buffer on the host for each part's mail. */
-PetscErrorCode ExchangeBuffersCreate(Arena *arena, const CommPattern *routes, int bytes, PartArrays *boxes);
+/* Does both steps, and receives into new host arrays. */
+PetscErrorCode Exchange(Arena *arena, const CommPattern *out, PartArrays outbox, const CommPattern *in, int bytes,
+                        PartArrays *inbox);

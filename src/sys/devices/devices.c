@@ -278,19 +278,14 @@ PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
   PetscCall(ShareOut(settings, &search, &claim, d));
   PetscCall(TellOfTrouble(comm, settings, search.trouble, &claim));
   d->uses_gpu = claim.count && !settings->stand_ins;
-  if (!claim.count && settings->device == YOKE_DEVICE_GPU) {
-    Append(d, "-yoke_device gpu finds no usable GPU: ", claim.text, "");
-    PetscFunctionReturn(0);
-  }
-  if (d->uses_gpu && settings->gpu_aware_mpi && MpiLacksCuda()) {
-    CloseCpus(d);
-    Append(d, "-yoke_gpu_aware_mpi needs an MPI that supports CUDA, and this one says that it does not", "", "");
-    PetscFunctionReturn(0);
-  }
-  Executor *cpu = d->executor[d->accelerators] = CpuExecutorOpen(settings->threads);
+  const bool lacks_gpu = !claim.count && settings->device == YOKE_DEVICE_GPU;
+  const bool lacks_mpi = d->uses_gpu && settings->gpu_aware_mpi && MpiLacksCuda();
+  Executor *cpu = d->executor[d->accelerators] = lacks_gpu || lacks_mpi ? NULL : CpuExecutorOpen(settings->threads);
   if (!cpu) {
     CloseCpus(d);
-    Append(d, "the host is out of memory", "", "");
+    if (lacks_gpu) Append(d, "-yoke_device gpu finds no usable GPU: ", claim.text, "");
+    else if (!lacks_mpi) Append(d, "the host is out of memory", "", "");
+    else Append(d, "-yoke_gpu_aware_mpi needs an MPI that supports CUDA, and this one says that it does not", "", "");
     PetscFunctionReturn(0);
   }
   d->on_card[d->accelerators] = 1;

@@ -155,7 +155,8 @@ static Phase MakePhase(const Team *team, const Slowest *s, const double share[])
     phase.whole[d] = (s->work[d] - s->latency[d]) / share[d];
     longest = PetscMax(longest, s->work[d]), used++;
   }
-  *(used > 1 ? &phase.link : &phase.barrier) += s->length - longest;
+  if (used > 1) phase.link += s->length - longest;
+  else phase.barrier += s->length - longest;
   return phase;
 }
 
@@ -189,7 +190,8 @@ PetscErrorCode ProfileDryRun(Arena *arena, PetscErrorCode (*work)(void *), void 
   int runs = (int)PetscMax(MIN_RUNS, PetscMin(MAX_RUNS, seconds / (MPI_Wtime() - begin)));
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &runs, 1, MPI_INT, MPI_MIN, team->comm);
 
-  const int count = r.room = r.at + 1;
+  r.room = r.at + 1;
+  const int count = r.room;
   PetscCall(HOST_ARRAY(temporary, runs * count, &timed));
   PetscCall(HOST_ARRAY(temporary, runs * count, &slowest));
   if (is_split) { /* an accelerator's times hardly vary, so those of a few runs stand for all */

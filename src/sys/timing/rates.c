@@ -1,30 +1,23 @@
 #include "rates.h"
 
-/* The least time, of a few tries, for a read of n items of each stream. */
-static double TimeReads(Team *team, int p, const double *x, int n, int tries)
+/* The shortest time, of a few tries, to queue a kernel `launches` times and wait for it. */
+static double TimeKernel(Team *team, int p, KernelId kernel, int n, const void *arguments, int launches, int tries)
 {
   Executor *executor = team->executor[p];
-  double least = INFINITY;
+  double shortest = INFINITY;
   while (tries--) {
     executor->memory->wait(executor);
     const double begin = MPI_Wtime();
-    RUN(team, p, StreamRead, n, .x = x, .n = n);
+    for (int launch = 0; launch < launches; launch++) TeamRun(team, p, kernel, n, arguments);
     executor->memory->wait(executor);
-    least = fmin(least, MPI_Wtime() - begin);
+    shortest = fmin(shortest, MPI_Wtime() - begin);
   }
-  return least;
+  return shortest;
 }
 
-static double TimeLaunches(Team *team, int p, double *x, int launches)
+static double TimeReads(Team *team, int p, const double *x, int n, int tries)
 {
-  double least = INFINITY;
-  for (int try = 0; try < 5; try++) {
-    const double begin = MPI_Wtime();
-    for (int launch = 0; launch < launches; launch++) RUN(team, p, AXPBY, 1, .precision = FP64, .y = x);
-    team->executor[p]->memory->wait(team->executor[p]);
-    least = fmin(least, MPI_Wtime() - begin);
-  }
-  return least;
+  return TimeKernel(team, p, KERNEL_StreamRead, n, &(StreamReadArgs){.x = x, .n = n}, 1, tries);
 }
 
 static PetscErrorCode MeasurePart(Arena *arena, int p)
@@ -41,7 +34,9 @@ static PetscErrorCode MeasurePart(Arena *arena, int p)
   PetscFunctionBegin;
   if (accelerator && bytes < BUS_BYTES) PetscFunctionReturn(0); /* it can hold nothing worth a model */
   double *x = ArenaAllocate(arena, p, SUMS * n, sizeof *x);
-  const double one = TimeLaunches(team, p, x, 1), many = TimeLaunches(team, p, x, QUEUED);
+  const AXPBYArgs tiny = {.precision = FP64, .y = x};
+  const double one = TimeKernel(team, p, KERNEL_AXPBY, 1, &tiny, 1, 5);
+  const double many = TimeKernel(team, p, KERNEL_AXPBY, 1, &tiny, QUEUED, 5);
   rates->launch = fmax(many - one, 0) / (QUEUED - 1);
   rates->wait = fmax(one - rates->launch, 0);
   if (!accelerator) PetscFunctionReturn(0);

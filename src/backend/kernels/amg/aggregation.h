@@ -44,7 +44,11 @@ INLINE void MarkStrongNodes(const MarkStrongNodesArgs *k, int i, Group g)
   }
   const double threshold =
       end - start > k->longest ? (double)INFINITY : fmax(k->negligible, k->fraction * k->fraction * GroupMax(g, most));
-  FOR_ENTRIES (e, k->a, i, g) count += k->strong[e] = Coupling(k, i, start, e, end) >= threshold;
+  FOR_ENTRIES (e, k->a, i, g) {
+    const bool strong = Coupling(k, i, start, e, end) >= threshold;
+    k->strong[e] = strong;
+    count += strong;
+  }
   count = GroupCount(g, count);
   if (!g.lane) k->count[i] = count;
 }
@@ -186,13 +190,6 @@ typedef struct {
   int block, longest;
 } SmoothTentativeArgs;
 
-INLINE double EntryAt(const Csr *a, int row, int column)
-{
-  for (int e = a->rowptr[row]; e < a->rowptr[row + 1]; e++)
-    if (a->colidx[e] == column) return a->values[e];
-  return 0;
-}
-
 /* The sum of |a_ij - a_ji| over that of |a_ij| + |a_ji|, for the part's own columns in other nodes. */
 INLINE double SkewOfRow(const SmoothTentativeArgs *k, int i, Group g)
 {
@@ -201,7 +198,8 @@ INLINE double SkewOfRow(const SmoothTentativeArgs *k, int i, Group g)
   FOR_ENTRIES (e, *a, i, g) {
     const int j = a->colidx[e];
     if (j >= a->owned || j / k->block == i / k->block || a->rowptr[j + 1] - a->rowptr[j] > k->longest) continue;
-    const double mirrored = EntryAt(a, j, i), scale = fabs(k->scale[j]);
+    const int ji = FindEntry(a, j, i);
+    const double mirrored = ji < 0 ? 0 : a->values[ji], scale = fabs(k->scale[j]);
     difference += scale * fabs(a->values[e] - mirrored);
     total += scale * (fabs(a->values[e]) + fabs(mirrored));
   }

@@ -65,8 +65,8 @@ INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g, double sum[SUMS]
     influence += influences, dependence += depends, push += Positive(-pull);
   }
   influence = GroupCount(g, influence);
-  if (!isolated) sum[0] += !g.lane, sum[1] += dependence, sum[2] += push / fabs(diagonal);
-  if (!isolated && !g.lane) sum[3] += k->a.rowptr[i + 1] - k->a.rowptr[i];
+  if (!isolated) sum[1] += dependence, sum[2] += push / fabs(diagonal);
+  if (!isolated && !g.lane) sum[0] += 1, sum[3] += k->a.rowptr[i + 1] - k->a.rowptr[i];
   if (g.lane) return;
   k->state[i] = isolated ? ISOLATED : influence ? UNDECIDED : FINE;
   k->key[i] = influence ? (uint64_t)(influence < 0xFFFFFF ? influence : 0xFFFFFF) << 40 | Priority(k->first + i) : 0;
@@ -116,8 +116,12 @@ INLINE void SettleFine(const SettleFineArgs *k, int i, Group g, double sum[SUMS]
   }
   covered = GroupCount(g, covered);
   if (g.lane) return;
-  if (covered) k->state[i] = k->chosen[i] ? COARSE : FINE, k->key[i] = 0;
-  else sum[0] += 1;
+  if (covered) {
+    k->state[i] = k->chosen[i] ? COARSE : FINE;
+    k->key[i] = 0;
+  } else {
+    sum[0] += 1;
+  }
 }
 
 /* Flags the coarse points for a scan. They interpolate from nothing else, so it clears their strong entries. */
@@ -180,8 +184,11 @@ INLINE void DirectWeights(const DirectWeightsArgs *k, int i, Group g)
     const bool strong = e < end && k->strong[e] & DEPENDS;
     const int column = strong ? k->coarse[k->a.colidx[e]] : -1, at = GroupPlace(g, column >= 0, &next);
     const double pull = strong ? Positive(Pull(k->a.values[e], diagonal)) : 0; /* new values may have turned its sign */
-    if (column < 0) to_fine += pull, fine += strong;
-    else k->direct.colidx[at] = column, k->direct.values[at] = pull, to_coarse += pull;
+    if (column < 0) {
+      to_fine += pull, fine += strong;
+    } else {
+      k->direct.colidx[at] = column, k->direct.values[at] = pull, to_coarse += pull;
+    }
   }
   to_coarse = GroupSum(g, to_coarse), to_fine = GroupSum(g, to_fine), fine = GroupCount(g, fine);
   const double mean_fine = fine ? to_fine / fine : 0, inverse = to_coarse > 0 ? 1 / (to_coarse + mean_fine) : 0;
@@ -228,7 +235,7 @@ INLINE void ExtendWeights(const ExtendWeightsArgs *k, int i, Group g)
       for (int s = 0; s < P_MAX; s++) weight[s] += OnlyIf(b->colidx[f] == column[s], term);
     }
   }
-  for (int s = 0; s < P_MAX; s++) chosen += weight[s] = Positive(GroupSum(g, weight[s]));
+  for (int s = 0; s < P_MAX; s++) weight[s] = Positive(GroupSum(g, weight[s])), chosen += weight[s];
   lumped = GroupSum(g, lumped), all = GroupSum(g, all);
   /* Far from an M-matrix the lumped diagonal can vanish. The weights then add up to 2 at most. */
   const double factor = all > 0 && chosen > 0 ? all / chosen / (lumped > all / 2 ? lumped : all / 2) : 0;

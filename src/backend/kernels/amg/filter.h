@@ -41,19 +41,12 @@ typedef struct {
 } FilterRowsArgs;
 typedef FilterRowsArgs FilteredLengthArgs;
 
-INLINE bool IsNeighbour(const Csr *graph, int node, int other)
-{
-  for (int e = graph->rowptr[node]; e < graph->rowptr[node + 1]; e++)
-    if (graph->colidx[e] == other) return true;
-  return false;
-}
-
 INLINE void FilteredLength(const FilteredLengthArgs *k, int i, Group g)
 {
   const bool is_overlong = k->a.rowptr[i + 1] - k->a.rowptr[i] > k->longest;
   int kept = 0;
   FOR_ENTRIES (e, k->a, i, g)
-    if (!is_overlong && IsNeighbour(&k->graph, i / k->block, k->a.colidx[e] / k->block)) kept++;
+    if (!is_overlong && FindEntry(&k->graph, i / k->block, k->a.colidx[e] / k->block) >= 0) kept++;
   kept = GroupCount(g, kept);
   if (!g.lane) k->filtered.rowptr[i] = is_overlong ? 0 : k->block + kept;
 }
@@ -77,7 +70,7 @@ INLINE void FilterRows(const FilterRowsArgs *k, int i, Group g)
   FOR_STEPS (e, k->a.rowptr[i], end, g) {
     const int j = e < end ? k->a.colidx[e] : i;
     const double value = e < end ? k->a.values[e] : 0;
-    const bool is_own = j / k->block == node, is_kept = !is_own && IsNeighbour(&k->graph, node, j / k->block);
+    const bool is_own = j / k->block == node, is_kept = !is_own && FindEntry(&k->graph, node, j / k->block) >= 0;
     const int place = GroupPlace(g, is_kept, &next);
     if (is_own) {
       own[j - first] += value;

@@ -46,7 +46,8 @@ INLINE void SettleRoots(const SettleRootsArgs *k, int i, double sum[SUMS])
 {
   uint64_t key;
   if (k->begin) {
-    k->nearby[i] = key = HasEdge(k, i) ? Priority(k->first + i) + 1 : KEY_OUT;
+    key = HasEdge(k, i) ? Priority(k->first + i) + 1 : KEY_OUT;
+    k->nearby[i] = key;
   } else {
     key = k->key[i];
     if (key == KEY_OUT || key == KEY_ROOT) return;
