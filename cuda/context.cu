@@ -33,8 +33,7 @@ const DriverCalls &Driver()
 // The newest of the calls came with CUDA 11.4.
 bool HasDriver() { return Driver().get_uuid != nullptr; }
 
-// The cards whose primary context Yoke has made. That outlives the executors, and says nothing of the program's
-// options.
+// The cards whose primary context Yoke has made. That outlives the executors, and says nothing of the program's choice.
 constexpr int MAX_TRACKED = 1024;
 std::bitset<MAX_TRACKED> made_by_yoke;
 

@@ -61,7 +61,7 @@ bool Check(Gpu *gpu, cudaError_t status, const char *what);
 #define CUDA(gpu, call) Check(gpu, call, #call)
 #define LAUNCHED(gpu, name) Check(gpu, cudaGetLastError(), name)
 
-// Memory from the pool for the length of a C++ arena.
+// Holds memory from the pool until the end of the enclosing block.
 template <typename T> class Temporary
 {
 public:
@@ -85,7 +85,7 @@ inline int Blocks(int64_t items, int per_block) { return static_cast<int>((items
 __device__ inline int64_t ThreadIndex() { return static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x; }
 __device__ inline int Lane() { return static_cast<int>(threadIdx.x % WARP); }
 
-// Some eight entries to a lane, or fewer where the rows alone would leave most of the GPU idle.
+// Chooses about eight entries to a lane, or fewer where the rows alone would leave most of the GPU idle.
 inline int LanesFor(const Csr &m, int n)
 {
   const int length = m.nnz / (m.rows ? m.rows : 1);
@@ -116,7 +116,7 @@ template <int COUNT> __device__ inline void AddOverBlock(const double *sum, doub
   out[threadIdx.x] = total;
 }
 
-// The same for what so many blocks have left.
+// Adds up the partial sums of so many blocks in the same way.
 __device__ inline void AddPartials(const double *partial, int blocks, double *out)
 {
   double sum[SUMS] = {};

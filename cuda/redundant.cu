@@ -1,4 +1,4 @@
-// The launches around kernels that run under a guard.
+// The launches for redundant execution; see backend/kernels/redundant.h.
 #include "device.cuh"
 #include <algorithm>
 
@@ -8,7 +8,7 @@ namespace
 // The other copy's partial sums lie behind the first's.
 constexpr int MAX_BLOCKS = MAX_SUMMING_BLOCKS / 4, OTHER_COPY = MAX_BLOCKS * SUMS;
 
-// Twins are two groups side by side in a warp. The first gets the second's results, and the second stores nothing.
+// A pair is two groups side by side in a warp. The first gets the second's results, and the second stores nothing.
 __device__ void MeetTwin(int lanes, Work *work, Work *copy)
 {
   const Group both = MyGroup(2 * lanes);
@@ -18,7 +18,7 @@ __device__ void MeetTwin(int lanes, Work *work, Work *copy)
   }
 }
 
-// Afterwards the second twin adds nothing to either tree, so both trees add the same numbers in the same order.
+// Afterwards the second group adds nothing to either tree, so both trees add the same numbers in the same order.
 __device__ void MeetTwinSums(int lanes, double sums[2][SUMS])
 {
   for (int s = 0; s < SUMS; s++) {
@@ -27,7 +27,7 @@ __device__ void MeetTwinSums(int lanes, double sums[2][SUMS])
   }
 }
 
-// With TWO_COPIES the manner is interleaved or paired. With no `partial` there are no sums.
+// With TWO_COPIES the mode is interleaved or paired. With no `partial` there are no sums.
 template <typename Item, bool TWO_COPIES>
 __global__ void __launch_bounds__(BLOCK)
     ItemsKernel(const typename Item::Args k, int n, int group_lanes, const Guard guard, double *partial)
@@ -69,7 +69,7 @@ __global__ void CompareSums(const double *partial, int blocks, double *out, int 
 
 template <typename Args> int Lanes(const Args &k, int n) { return LanesFor(reinterpret_cast<const Csr &>(k), n); }
 
-// The steps of a sliced row lie far apart, so lanes share one only where the rows are too few.
+// The entries of a SELL row lie far apart, so lanes share a row only where the rows are too few.
 int Lanes(const SellSpMVArgs &k, int n)
 {
   int lanes = 1;

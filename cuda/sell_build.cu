@@ -1,4 +1,4 @@
-// The GPU's kernels that make sliced matrices. The rows of a slice are the lanes of a warp.
+// The GPU's kernels that build SELL-32 matrices. The rows of a slice are the lanes of a warp.
 #include "device.cuh"
 #include <algorithm>
 static_assert(SLICE == WARP);
@@ -16,7 +16,7 @@ __device__ int WarpMin(int value)
 #endif
 }
 
-// Where a lane's row stands in its entries.
+// A lane's position in its CSR row.
 template <bool GHOSTS> struct Cursor {
   int row, anchor, next, end;
   __device__ Cursor(const Csr &a, const Sell &m, int slice)

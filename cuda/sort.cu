@@ -1,4 +1,4 @@
-// The kernels that CUB does the work of: the scan, and the transpose, which is a stable sort of entries by column.
+// The kernels that use CUB: the scan, and the transpose, which is a stable sort of the entries by column.
 #include "device.cuh"
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
@@ -14,7 +14,7 @@ struct SaturatingSum {
   }
 };
 
-// An entry's row in the high half, and its place in the low half.
+// A label has the entry's row in its high half, and its position in the low half.
 __global__ void LabelEntries(const Csr a, uint64_t *label)
 {
   constexpr int LANES = 4;
@@ -70,7 +70,7 @@ void GpuTranspose(Executor *executor, int n, const void *arguments)
   int bits = 1;
   while (bits < 31 && (t.rows - 1) >> bits) bits++;
 
-  // t.column serves as the second buffer of keys until the rows' starts are known.
+  // t.colidx serves as the second buffer of keys until the row pointers are known.
   cub::DoubleBuffer<int> keys(column.get(), t.colidx);
   cub::DoubleBuffer<uint64_t> labels(label.get(), other_label.get());
   size_t bytes = 0;

@@ -1,7 +1,7 @@
-// The product of sparse matrices. A group of lanes builds one row of c in a hash table. It takes the entries of a's row
-// one after another, and spreads the matching row of b over its lanes. Those columns are distinct, so values need no
-// atomics, and they are added in the CPU's order. A row that outgrows its table is put on a list, and done again with a
-// larger one; the largest tables are in global memory. Rows of dense blocks go to tile_product.cu first.
+// The SpGEMM. A group of lanes builds one row of c in a hash table. It takes the entries of a's row one after another,
+// and spreads the matching row of b over its lanes. Those columns are distinct, so values need no atomics, and they are
+// added in the CPU's order. A row that outgrows its table is put on a list, and done again with a larger one; the
+// largest tables are in global memory. Rows of dense blocks go to spgemm_block.cu first.
 #include "spgemm.cuh"
 #include <algorithm>
 #include <type_traits>
@@ -261,7 +261,7 @@ int LanesFor(const SpGEMMRowsArgs &k, int bits, Mode mode)
   return lanes;
 }
 
-// A length, in runs, that nine rows in ten stay within, judged by a sample of the rows.
+// Estimates the 90th percentile of the rows' lengths, in runs, from a sample.
 int UsualLength(Gpu *gpu, SpGEMMRowsArgs k, int n)
 {
   const int count = std::min(n, 509);

@@ -1,4 +1,4 @@
-// What the two kernels for sparse products share: a hash table of columns, and the rows of the right factor.
+// What the two SpGEMM kernels share: a hash table of columns, and access to the rows of the right factor.
 #pragma once
 #include "device.cuh"
 

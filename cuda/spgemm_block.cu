@@ -1,6 +1,6 @@
-// The product of sparse matrices that are made of dense blocks, as those of systems are. A warp builds ROWS rows of c
-// together, from INNER rows of b at a time, and looks up one column for each run. Terms are added in the CPU's order.
-// Nothing is taken on trust: a tile whose rows differ in their pattern, or are too long, is left to product.cu.
+// The SpGEMM for matrices made of dense blocks, as those of systems are. A warp builds a tile of ROWS rows of c, from
+// INNER rows of b at a time, and looks up one column for each run. Terms are added in the CPU's order. A tile whose
+// rows differ in their pattern, or are too long, is left to spgemm.cu.
 #include "spgemm.cuh"
 #include <algorithm>
 
@@ -24,7 +24,7 @@ template <int COUNT> __device__ int CommonLength(const int *start)
   return length;
 }
 
-// INNER rows of b, which lie end to end. Their length is -1 if they are no such thing.
+// INNER consecutive rows of b. Their length is -1 if they do not form a block.
 struct Node {
   int first, length;
   bool below;
@@ -134,7 +134,7 @@ __global__ void __launch_bounds__(2 * WARP) TileKernel(const SpGEMMRowsArgs k, i
   }
 }
 
-// Twice the mean length, or more where there are too few tiles to fill the GPU anyway.
+// The room for a row is twice the mean length, or more where there are too few tiles to fill the GPU anyway.
 int Room(const Gpu *gpu, const SpGEMMRowsArgs &k, int n, int rows)
 {
   const int64_t spare = int64_t(3) * SHARED_BYTES * gpu->sms / (n * int64_t(sizeof(double)));

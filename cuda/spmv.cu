@@ -1,4 +1,4 @@
-// The product of a sliced matrix and a vector. The rows of a slice are the lanes of a warp.
+// The SpMV for SELL-32 matrices. The rows of a slice are the lanes of a warp.
 #include "device.cuh"
 #include <algorithm>
 
@@ -48,7 +48,7 @@ __device__ __forceinline__ Real SumIndexed(const Value *value, const Index *inde
   return sum;
 }
 
-// For a slice that is not banded, from one of its steps on.
+// Sums an indexed or 16-bit slice, from one of its steps on.
 template <typename Value, typename Real>
 __device__ __forceinline__ Real SumGathered(const Value *value, const int *index, int base, int64_t step, const Real *x,
                                             int steps)
@@ -57,7 +57,7 @@ __device__ __forceinline__ Real SumGathered(const Value *value, const int *index
   return SumIndexed(value, reinterpret_cast<const uint16_t *>(index) + SLICE * step + Lane(), x + base, steps);
 }
 
-// The lanes hold the distances of WARP steps at a time, and begin with the first.
+// Sums a DIA slice. The lanes hold the distances of WARP diagonals at a time, and are given the first ones.
 template <typename Value, typename Real>
 __device__ __forceinline__ Real SumBanded(const Value *value, const int *index, int distance, const Real *x, int steps)
 {
@@ -71,7 +71,7 @@ __device__ __forceinline__ Real SumBanded(const Value *value, const int *index, 
   return sum;
 }
 
-// The terms that are added to a row's product. They are asked for before it, to be there when it is.
+// The terms a u + b v + c w. They are loaded before the row's product, which hides their latency.
 template <typename Real> struct Terms {
   Real u, v, w;
   __device__ Terms(const SellSpMVArgs &k, int row, bool wanted)
@@ -91,7 +91,7 @@ template <typename Real> struct Terms {
   }
 };
 
-// For bands of a batch or two, where shuffles would cost more than they save. A batch holds a nine-point stencil.
+// Sums a DIA slice of a batch or two, where shuffles would cost more than they save. A batch holds a 9-point stencil.
 template <typename Value, typename Real>
 __device__ __forceinline__ Real SumShortBand(const Value *value, const int *index, const Real *x, int steps)
 {
@@ -136,7 +136,7 @@ template <typename Real, bool SHORT>
 constexpr int RESIDENT_BLOCKS = std::min((sizeof(Real) == sizeof(float) ? 6 : 4) + (SHORT ? 2 : 0),
                                          RESIDENT_THREADS / BLOCK);
 
-// A warp to a slice, and a run of slices to a block. NARROW is for a matrix that may have such slices.
+// A warp takes a slice, and a block a run of slices. NARROW is for a matrix that may have 16-bit slices.
 template <typename Value, typename Real, bool DOT, bool SHORT, bool NARROW>
 __global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS<Real, SHORT>)
     ManySlicesKernel(const SellSpMVArgs k, int run, Lead lead, double *partial)

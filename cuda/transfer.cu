@@ -18,7 +18,7 @@ constexpr size_t PIECE = size_t(128) << 10, PIECES_PER_THREAD = 4;
   return bytes <= PIECES_PER_THREAD * PIECE ? 1 : gpu->threads;
 }
 
-// By all threads, which then wait for each other.
+// All threads call this, and then wait for each other.
 void CopyTogether(char *to, const char *from, size_t bytes)
 {
 #pragma omp for schedule(dynamic)

@@ -31,12 +31,12 @@ typedef struct {
   void (*copy)(Executor *executor, void *to, const void *from, size_t bytes);
   void (*pin)(Executor *executor, void *memory, size_t bytes);
   void (*unpin)(Executor *executor, void *memory);
-  /* What the device could still give, or INT64_MAX if that is not known. */
+  /* Returns the bytes that the device could still give, or INT64_MAX if that is not known. */
   int64_t (*available)(Executor *executor);
-  /* Host memory that kernels can read and write. */
+  /* Allocates host memory that kernels can read and write. */
   void *(*allocate_shared)(Executor *executor, size_t bytes);
   void (*release_shared)(Executor *executor, void *memory);
-  /* The device's memory, of a kind that a GPU-aware MPI can read and write. */
+  /* Allocates device memory that a GPU-aware MPI can read and write. */
   void *(*allocate_exposed)(Executor *executor, size_t bytes);
   void (*release_exposed)(Executor *executor, void *memory);
   void (*close)(Executor *executor);
@@ -46,7 +46,7 @@ typedef struct {
 
 typedef enum { FAILURE_NONE, FAILURE_MEMORY, FAILURE_LIMIT, FAILURE_DEVICE } Failure;
 
-/* Bytes, on all the executors of one kind. */
+/* The bytes allocated on all the executors of one kind. */
 typedef struct {
   int64_t held, peak;
 } Tally;
@@ -54,11 +54,11 @@ typedef struct {
 struct Executor {
   const MemoryTable *memory;
   Kernel *kernel[KERNEL_COUNT];
-  GuardedKernel *guarded[KERNEL_COUNT]; /* NULL for those of the set-up */
+  GuardedKernel *guarded[KERNEL_COUNT]; /* NULL for the set-up's kernels */
   bool is_gpu;
   int threads;         /* the CPU's workers, or those that feed a GPU's transfers */
   double *sums;        /* the SUMS results of the last summing kernel, valid after a wait */
-  int *fault_flag;     /* for kernels to set when two copies differ; valid after a wait, too */
+  int *fault_flag;     /* set by a kernel whose two copies differ; valid after a wait */
   int64_t held, limit; /* in bytes; a limit of 0 is none */
   Tally *tally;        /* may be NULL */
   char name[160];
@@ -91,7 +91,7 @@ static inline int64_t ExecutorRoom(Executor *executor)
   return executor->limit && allowed < available ? allowed : available;
 }
 
-/* The table's calls, with the bytes counted and kept within the limit. */
+/* These wrap the table's calls, to count the bytes and keep them within the limit. */
 static inline void *ExecutorAllocateBy(Executor *executor, void *(*allocate)(Executor *, size_t), size_t bytes)
 {
   if (executor->limit && executor->held + (int64_t)bytes > executor->limit)

@@ -1,5 +1,5 @@
-/* The C face of the CUDA executor. Its calls, and those of its executors, leave the thread's current context as they
-   found it. GpuExposeToMpi() is the one exception. */
+/* The C interface of the CUDA executor. Its calls, and those of its executors, leave the thread's current context as
+   they found it. GpuExposeToMpi() is the one exception. */
 #pragma once
 #include "executor.h"
 

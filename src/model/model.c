@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-/* The time with the devices in `used`, and its slope along each share. For a given set it is convex. */
+/* Returns the time with the devices in `used`, and a subgradient in `slope`. For a given set the time is convex. */
 static double Evaluate(const Iteration *it, unsigned used, const double share[], double slope[])
 {
   const bool linked = used & (used - 1);
@@ -54,7 +54,8 @@ typedef struct {
   double center[MAX_DEVICES], axes[MAX_DEVICES][MAX_DEVICES];
 } Ellipsoid;
 
-/* Replaces it by the smallest one around its half that lies against `slope`. Returns false if that is no direction. */
+/* Replaces the ellipsoid by the smallest one around its half that lies against `slope`. Returns false for a zero
+   slope. */
 static bool Halve(Ellipsoid *e, const double slope[])
 {
   const int n = e->dimensions;

@@ -1,5 +1,5 @@
-/* The cost model. An iteration is a list of phases between barriers. A phase lasts as long as its slowest device, and
-   the iteration as long as all its phases (Huismann et al., 2017). */
+/* The cost model (Huismann et al., 2017). An iteration is a list of phases between barriers, and for shares s it takes
+     T(s) = sum over the phases of (max_d (latency_d + s_d whole_d) + link + barrier). */
 #pragma once
 #include <stdbool.h>
 

@@ -13,8 +13,8 @@ void Apportion(int64_t items, int count, const double share[], int64_t amount[])
   }
 }
 
-/* Nanoseconds. Multigrid fetches each ghost's row through the host several times in its set-up; a simple
-   preconditioner takes many iterations instead. */
+/* The costs are in nanoseconds. Multigrid fetches each ghost's row through the host several times in its set-up; a
+   simple preconditioner takes many iterations instead. */
 bool PartitionPays(double rows, double entries, double ghosts, bool multigrid)
 {
   const double partition_per_entry = 100, exchange_per_ghost = 4, fetch_per_entry = 600;

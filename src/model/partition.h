@@ -1,4 +1,4 @@
-/* From shares to rows. */
+/* Arithmetic that turns shares into rows, and assigns ranks to cards. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>

@@ -14,6 +14,6 @@ typedef struct Digest {
   int64_t next;                     /* the first piece that no thread has taken */
 } Digest;
 
-/* Hashes on so many threads until it is finished or `stop` returns true. Only the calling thread calls that, between
-   pieces of some microseconds. It may be NULL. */
+/* Hashes until it is finished or `stop`, which may be NULL, returns true. Only the calling thread calls `stop`, between
+   pieces that take some microseconds. */
 void DigestAdvance(Digest *digest, int threads, bool (*stop)(void *context), void *context);

@@ -50,7 +50,7 @@ void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments)
     ExecutorFail(executor, FAILURE_LIMIT, "PETSc's log", "it failed");
 }
 
-/* A recording times the waits themselves. */
+/* Hashes while it waits, except during profiling, which times the waits themselves. */
 static void DigestUntil(const Team *team, bool (*is_over)(void *), void *context)
 {
   if (team->digest && !team->profiler) DigestAdvance(team->digest, team->settings.threads, is_over, context);
@@ -73,7 +73,7 @@ void TeamWait(const Team *team)
   }
 }
 
-/* An executor that only lacked memory is fit for other work once its failure has been told. */
+/* Raises the error on all ranks. An executor that only lacked memory is fit for other work afterwards. */
 static PetscErrorCode ReportFailure(Team *team)
 {
   static const int errors[] = {

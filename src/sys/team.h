@@ -5,7 +5,7 @@
 #include "sys/comm/buffer.h"
 #include "sys/comm/ring.h"
 
-/* Of one part, in seconds; see rates.h. */
+/* One part's costs in seconds; see timing/rates.h. */
 typedef struct {
   double launch, wait; /* what a kernel adds to a queue, and what waiting for the queue adds to that */
   double stream, bus;  /* for a byte */

@@ -15,8 +15,7 @@ PetscErrorCode CommPatternToOwners(Arena *arena, const Layout *layout, const Ind
   PetscFunctionReturn(0);
 }
 
-/* Parts of one rank exchange by the host's own copies, which cannot reach a device. MPI reaches only the
-   GPU that is current. */
+/* Parts of one rank exchange by memcpy(), which cannot reach a device, and MPI reaches only the current GPU. */
 static CommBuffers *ChooseCommBuffers(const Halo *halo, int p)
 {
   Team *team = halo->team;
@@ -87,7 +86,7 @@ PetscErrorCode HaloSend(const Halo *halo, int bytes)
   PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
   FOR_PARTS (team, p) {
     outbox.at[p] = halo->boxes[p]->out.memory, inbox.at[p] = halo->boxes[p]->in.memory;
-    team->executor[p]->memory->wait_for_mark(team->executor[p]); /* by then the last exchange has left the inbox too */
+    team->executor[p]->memory->wait_for_mark(team->executor[p]); /* by then the last unpacking is done too */
   }
   PetscCall(ExchangeBegin(team, &halo->out, outbox, &halo->in, inbox, bytes));
   PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));

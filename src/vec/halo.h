@@ -1,4 +1,5 @@
-/* The halo exchange. A part keeps copies of the entries that it needs of other parts, its ghosts, behind its own. */
+/* The halo exchange. Behind its own entries, a part keeps its ghosts: copies of those that it needs from other
+   parts. */
 #pragma once
 #include "layout.h"
 #include "sys/comm/exchange.h"
@@ -16,16 +17,16 @@ typedef struct {
   int owned[MAX_PARTS], width[MAX_PARTS]; /* the part's entries, without and with its ghosts */
   CommPattern out, in;
   CommBuffers *boxes[MAX_PARTS];
-  PartArrays sent; /* which of its entries the part sends, route by route */
+  PartArrays sent; /* the indices of the entries that the part sends, ordered by destination */
 } Halo;
 
-/* Each part's ghosts must rise. Collective. */
+/* Each part's ghosts must be sorted. Collective. */
 PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *ghosts, Halo **created);
 
-/* The routes to the owners of rising indices. */
+/* The pattern that sends each of the sorted indices to its owner. */
 PetscErrorCode CommPatternToOwners(Arena *arena, const Layout *layout, const Indices *indices, CommPattern *routes);
 
-/* Brings the ghosts of a field with entries of 1, 4 or 8 bytes up to date. */
+/* Updates the ghosts of arrays whose entries have 1, 4 or 8 bytes. */
 PetscErrorCode HaloExchange(const Halo *halo, PartArrays x, int bytes);
 
 /* The same in three steps. Work that is queued between them, and reads no ghost, runs while the ghosts travel. */
@@ -36,5 +37,5 @@ PetscErrorCode HaloUnpack(const Halo *halo, PartArrays x, int bytes);
 /* Whether an SpMV computes its diagonal block while the ghosts travel. */
 static inline bool HaloOverlaps(const Halo *halo) { return halo->team->settings.hiding != YOKE_HIDING_NEVER; }
 
-/* A field of doubles with its ghosts: a copy, or x itself where there are none. */
+/* Extends arrays of doubles by their ghosts. A part gets a copy, or x itself if it has no ghosts. */
 PetscErrorCode HaloExtend(Arena *arena, const Halo *halo, PartArrays x, PartArrays *extended);

@@ -11,7 +11,7 @@ typedef struct {
 
 static uint64_t BitOf(int64_t index) { return (uint64_t)1 << index % WORD; }
 
-/* Gives the words slots in the order in which they turn up, and each index its word's. */
+/* Numbers the words in order of first appearance, and gives each index the slot of its word. */
 static PetscErrorCode AssignSlots(int count, const int64_t index[], PetscHMapI slots, int slot[])
 {
   PetscInt word = -1, found = -1, words = 0;
@@ -31,7 +31,7 @@ static PetscErrorCode AssignSlots(int count, const int64_t index[], PetscHMapI s
   PetscFunctionReturn(0);
 }
 
-/* The words' numbers, rising, and beside them their slots. */
+/* Lists the words' numbers in rising order, with their slots beside them. */
 static PetscErrorCode SortWords(Arena *work, PetscHMapI slots, PetscInt *words, PetscInt **number, PetscInt **slot)
 {
   PetscInt size;

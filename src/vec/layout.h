@@ -11,7 +11,7 @@ typedef struct {
   int64_t first[MAX_PARTS];
 } Layout;
 
-/* From the rows of each of this rank's parts. Collective. */
+/* `count` has the rows of each of this rank's parts. Collective. */
 PetscErrorCode LayoutCreate(Arena *arena, const int64_t count[], int block, Layout **layout);
 
 /* The same rows, with each device's parts scaled so that it has the given share. */

@@ -1,7 +1,7 @@
 /* The CPU's checksum. The items of a page are the lanes of its vector loops. */
 #include "cpu.h"
 
-/* The array has `left` words from this one on. */
+/* Sums one page of an array that has `left` words from this one on. */
 VECTORIZED static double SumPage(const Word *word, int64_t left)
 {
   uint64_t total[PAGE_ITEMS] = {0};

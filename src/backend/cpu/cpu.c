@@ -28,7 +28,7 @@ static void Release(Executor *executor, void *memory)
   free(memory);
 }
 
-/* Copies, or with no source clears. */
+/* Copies, or clears if there is no source. */
 static void Copy(Executor *executor, void *to, const void *from, size_t bytes)
 {
   const size_t piece = (size_t)1 << 18;
@@ -105,7 +105,7 @@ void CpuAddSums(Executor *executor, int chunks)
   }
 }
 
-/* A chunk of a group kernel has about as many entries as another kernel's has items. */
+/* Gives a chunk of a group kernel about as many nonzeros as another kernel's chunk has items. */
 static int RowsPerChunk(const void *arguments)
 {
   const Csr *m = arguments;

@@ -7,7 +7,7 @@ enum { CHUNK = 2048 };
 
 static inline int Chunks(int n, int size) { return n / size + (n % size > 0); }
 
-/* The threads worth waking for so many chunks. */
+/* A loop of few chunks is not worth waking the threads for. */
 static inline int ThreadsFor(const Executor *executor, int chunks) { return chunks < 4 ? 1 : executor->threads; }
 
 #ifdef __x86_64__
@@ -18,10 +18,10 @@ static inline int ThreadsFor(const Executor *executor, int chunks) { return chun
 
 typedef double ChunkSums[SUMS];
 
-/* Rows of a product that SpGEMMLength built while it counted them, for the SpGEMMRows that follows. */
+/* The rows that the symbolic pass of an SpGEMM has already computed, so that the numeric pass only copies them. */
 typedef struct {
-  const int *product; /* its c.start */
-  int *at;            /* by chunk of rows: where they lie, or -1 */
+  const int *product; /* the product's rowptr, which identifies it */
+  int *at;            /* for each chunk of rows, its position in the arrays below, or -1 */
   int *column;
   double *value;
 } Draft;
@@ -39,7 +39,7 @@ void CpuFillGuardedKernels(Executor *executor);
 void CpuFlagFault(int *fault_flag);
 void CpuDropDraft(Executor *executor);
 
-/* Room for each chunk's sums, or NULL after a failure; CpuAddSums() then adds them in order. */
+/* Returns room for each chunk's sums, or NULL after a failure. CpuAddSums() then adds them in order. */
 ChunkSums *CpuChunkSums(Executor *executor, int chunks);
 void CpuAddSums(Executor *executor, int chunks);
 

@@ -1,4 +1,4 @@
-/* The CPU's scan, and its transpose of a sparse matrix. */
+/* The CPU's prefix sum and CSR transpose. */
 #include "cpu.h"
 #include <string.h>
 
@@ -11,7 +11,7 @@ static void ScanRun(int *count, int64_t first, int64_t end, int64_t total)
   }
 }
 
-/* Threads need a pass of their own, for the total before each run. */
+/* Each thread scans a run of the counts, after a first pass has found the total before each run. */
 void CpuScan(Executor *executor, int n, const void *arguments)
 {
   enum { MAX_RUNS = 64 };
@@ -30,7 +30,7 @@ void CpuScan(Executor *executor, int n, const void *arguments)
   for (int r = 0; r < runs; r++) ScanRun(count, (int64_t)n * r / runs, (int64_t)n * (r + 1) / runs, before[r]);
 }
 
-/* A run of rows, and the range of their columns. */
+/* A range of rows, and the range of their columns. */
 typedef struct {
   int first, end, least, most;
 } Stretch;
@@ -47,7 +47,7 @@ VECTORIZED static Stretch FindStretch(const Csr *a, int s)
   return r;
 }
 
-/* For `share` columns from `first`: counts their entries in `next`, or moves them to the places there. */
+/* For `share` columns from `first`, counts their entries in t.rowptr, or moves them to the positions found there. */
 INLINE void SortColumns(const TransposeArgs *k, const Stretch stretch[], int first, int share, bool moves)
 {
   const Csr a = k->a, t = k->t;
@@ -66,8 +66,8 @@ INLINE void SortColumns(const TransposeArgs *k, const Stretch stretch[], int fir
   }
 }
 
-/* A counting sort. Each thread keeps to its own columns, so nothing is shared, and reads only the stretches that may
-   have some. */
+/* A counting sort. Each thread keeps to its own columns, so nothing is shared, and skips the row ranges that have none
+   of them. */
 void CpuTranspose(Executor *executor, int n, const void *arguments)
 {
   const TransposeArgs *k = arguments;

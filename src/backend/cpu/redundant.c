@@ -1,11 +1,10 @@
-/* The CPU's loops around kernels that run under a guard. */
+/* The CPU's loops for redundant execution; see kernels/redundant.h. */
 #include "cpu.h"
 
 /* Works on the items from `first` to `end` of n. Leaves each copy's sums, and returns whether any result differs. */
 typedef bool Range(const void *arguments, const Guard *guard, int first, int end, int n, ChunkSums sums[2]);
 
-/* The interleaved manner gets a loop of its own, in which it is a constant, so that the compiler can make vector code.
- */
+/* The interleaved mode gets a loop of its own, in which the mode is a constant, so that it can be vectorized. */
 #define DEFINE_RANGE(name)                                                                                             \
   INLINE bool name##Loop(const name##Args *k, const Guard *guard, RedundancyMode mode, int first, int end, int n,      \
                          ChunkSums sums[2])                                                                            \
@@ -33,8 +32,8 @@ typedef bool Range(const void *arguments, const Guard *guard, int first, int end
   }
 GUARDED_KERNELS(DEFINE_RANGE)
 
-/* Chunk c's sums are at c, and those of its other copy at chunks + c. The first run goes through the chunks backward,
-   so that as a rule another thread has each of them than in the second. */
+/* Chunk c's sums are at c, and those of its second copy at chunks + c. The first run goes through the chunks backward,
+   so that the two runs of a chunk usually fall to different threads. */
 static void RunChunks(Range *range, int n, const void *arguments, const Guard *guard, ChunkSums *sums)
 {
   const int chunks = Chunks(n, CHUNK);
@@ -49,7 +48,7 @@ static void RunChunks(Range *range, int n, const void *arguments, const Guard *g
   }
 }
 
-/* Twin threads share no registers here, so they meet in the scratch memory. */
+/* CPU threads share no registers, so the paired mode makes two runs and compares them through the scratch memory. */
 static void RunGuarded(Executor *executor, Range *range, bool gives_sums, int n, const void *arguments,
                        const Guard *guard)
 {

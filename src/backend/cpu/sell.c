@@ -1,4 +1,4 @@
-/* The CPU's kernels for sliced matrices. The rows of a slice are the lanes of its vector loops. */
+/* The CPU's kernels for SELL-32 matrices. The rows of a slice are the lanes of its vector loops. */
 #include "cpu.h"
 #include <string.h>
 
@@ -9,7 +9,7 @@ static int EndOfSlice(const Csr *a, int slice)
   return a->rows - slice * SLICE < SLICE ? a->rows : (slice + 1) * SLICE;
 }
 
-/* Whether row i has an entry at each of these distances, in order, and no other. Most rows of a stencil do. */
+/* Whether row i has an entry on each of these diagonals, in order, and no other. Most rows of a stencil do. */
 INLINE bool FillsBand(const Csr *a, int i, int anchor, int steps, const int distance[])
 {
   const int *column = a->colidx + a->rowptr[i];
@@ -19,8 +19,8 @@ INLINE bool FillsBand(const Csr *a, int i, int anchor, int steps, const int dist
   return !differs;
 }
 
-/* Merges the rows' distances into `distance`, which has room for one more than the limit. Returns their number, or
-   INT_MAX. */
+/* Lists the slice's diagonals in `distance`, which has room for limit + 1. Returns their number, or INT_MAX if this
+   cannot be a DIA slice. */
 static int FindBand(const Csr *a, const Sell *m, int slice, int limit, int distance[])
 {
   const Leeway leeway = LeewayOf(m, slice);
@@ -76,7 +76,7 @@ void CpuSliceShape(Executor *executor, int n, const void *arguments)
   for (int slice = 0; slice < n; slice++) ShapeSlice(k, slice);
 }
 
-/* A row that fills its band, as most of a stencil's do, needs no search for its steps. */
+/* A row with an entry on every diagonal needs no search for its steps. */
 INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index, bool banded, Precision precision)
 {
   const int base = BaseOf(&k->m, slice), steps = k->m.step_start[slice + 1] - k->m.step_start[slice];

@@ -1,4 +1,4 @@
-/* The CPU's loops around the lane kernels. They give the usual rows and slices the same bits in fewer steps. */
+/* The CPU's loops around the lane kernels, with shortcuts for common slices that give the same bits. */
 #include "cpu.h"
 
 /* A row with an entry in every step is copied straight. */
@@ -26,7 +26,7 @@ void CpuMoveEntries(Executor *executor, int n, const void *arguments)
   for (int slice = 0; slice < n / SLICE; slice++) MoveSlice(arguments, slice);
 }
 
-/* In a step of a band, the lanes' columns lie side by side. */
+/* In a DIA slice the columns of one step are consecutive, so the loop over the lanes vectorizes. */
 VECTORIZED static void ScaleSlice(const ScaleSlicesArgs *arguments, int slice)
 {
   const ScaleSlicesArgs k = *arguments;

@@ -1,5 +1,5 @@
-/* The CPU's products of sparse matrices, by Gustavson's method. Whether a column is new, and where a short row ends,
-   cannot be predicted, so the inner loops branch on neither. */
+/* The CPU's SpGEMM, by Gustavson's method with a dense accumulator. Whether a column is new, and where a short row
+   ends, cannot be predicted, so the inner loops branch on neither. */
 #include "cpu.h"
 #include <omp.h>
 #include <stdlib.h>
@@ -8,8 +8,8 @@ typedef enum { COUNT, FILL, CHOOSE } Mode;
 
 enum { SHORT_ROW = 4, PENDING = 256, AHEAD = 12, ROWS = 64, DRAFT_ENTRIES = 1 << 21 };
 
-/* A thread's row of the product. By column: 1 + the last row that had it, and its sum, which is 0 between rows. `list`
-   has the row's columns, of each run the first. */
+/* A thread's accumulator. mark[j] is 1 + the last row that had column j, and sum[j] is its value, which is 0 between
+   rows. `list` holds the first column of each run in the row. */
 typedef struct {
   int *mark, *list, length, stamp;
   double *sum;
@@ -32,7 +32,7 @@ INLINE void AddTerms(Row *row, const int *column, const double *value, int count
   row->length = length;
 }
 
-/* The rows of b that one row of a picks lie far apart. This asks for the head of the one that entry e will need. */
+/* The rows of b that one row of a selects lie far apart, so this prefetches the start of the one for entry e. */
 INLINE void FetchAhead(const Csr *a, const Csr *b, int64_t e)
 {
   if (e >= a->nnz || a->colidx[e] >= b->rows) return;
@@ -91,8 +91,8 @@ INLINE void WriteLargest(const Csr *c, int i, const Row *row)
   c->rowptr[i] = row->length < P_MAX ? row->length : P_MAX;
 }
 
-/* Given `at`, FILL writes the rows from that place on, and their lengths to c.start, for as long as one of any length
-   would still fit c.entries. Returns the row at which it stopped. */
+/* Given `at`, FILL writes the rows from that position on, and their lengths to c.rowptr, while a full row would still
+   fit in c.nnz. Returns the row at which it stopped. */
 INLINE int BuildRows(const SpGEMMRowsArgs *arguments, int i, int end, Row row, int run, Mode mode, int *at)
 {
   const SpGEMMRowsArgs k = *arguments;
@@ -106,7 +106,7 @@ INLINE int BuildRows(const SpGEMMRowsArgs *arguments, int i, int end, Row row, i
   return i;
 }
 
-/* Each call gets code of its own. Runs of 3 and 6 are the rigid-body modes of the plane and of space. */
+/* Each call is inlined with its own constants. Runs of 3 and 6 are the rigid-body modes in 2D and 3D. */
 VECTORIZED static int BuildRange(const SpGEMMRowsArgs *k, int first, int end, Row row, Mode mode, int *at)
 {
   if (mode == CHOOSE) return BuildRows(k, first, end, row, 1, CHOOSE, NULL);

@@ -1,5 +1,5 @@
-/* One slice of SellSpMV, returning its share of x.y. cpu_sliced.c includes this once for each pair of precisions,
-   with Value (the matrix's type), Real (the vectors') and MultiplySlice defined. */
+/* One slice of the SpMV, which returns its share of x.y. sell.c includes this once for each pair of precisions, with
+   Value (the matrix's type), Real (the vectors') and MultiplySlice defined. */
 
 #define PRECISION_OF(type) _Generic((type)0, float : FP32, double : FP64)
 
@@ -23,7 +23,7 @@ VECTORIZED static double MultiplySlice(const SellSpMVArgs *k, int slice)
   const int *index = m->index + (int64_t)SLICE * m->index_start[slice];
   const Value *value = (const Value *)m->value + (int64_t)SLICE * m->step_start[slice];
   const Real *x = k->x;
-  /* Whole vectors are also what a sanitizer checks, which is many times quicker than lane by lane. */
+  /* A sanitizer checks a whole vector at once, which is many times quicker than lane by lane. */
   enum { WIDTH = 32 / sizeof(Real), VECTORS = SLICE / WIDTH };
   typedef Real Reals __attribute__((vector_size(WIDTH * sizeof(Real)), aligned(sizeof(Real)), may_alias));
   typedef Value Values __attribute__((vector_size(WIDTH * sizeof(Value)), aligned(sizeof(Value)), may_alias));

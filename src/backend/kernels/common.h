@@ -46,7 +46,7 @@ INLINE void Store(void *array, int64_t i, Precision precision, double value)
   else ((float *)array)[i] = (float)value;
 }
 
-/* x or 0. The CPU gets it with no branch, which it could not predict. */
+/* Returns x or 0. The CPU's version has no branch, since that could not be predicted. */
 INLINE double OnlyIf(bool wanted, double x)
 {
 #ifdef __CUDA_ARCH__
@@ -60,8 +60,8 @@ INLINE double OnlyIf(bool wanted, double x)
 #endif
 }
 
-/* On the host, asks for the bytes that a stream will reach after its next few thousand. Server cores keep too few
-   lines of one stream in flight by themselves, when there is work to do on each. */
+/* Prefetches on the host, a few thousand bytes ahead of a stream. By themselves, server cores keep too few lines of one
+   stream in flight when there is work to do on each. */
 static inline void Prefetch(const void *stream, size_t bytes)
 {
   enum { AHEAD = 2048, LINE = 64 };
@@ -80,7 +80,7 @@ INLINE uint64_t Mix(uint64_t index)
 /* Scrambles the bits of a global index. It stands in for random numbers, so that runs and partitions agree. */
 INLINE uint32_t Scramble(int64_t index) { return (uint32_t)(Mix((uint64_t)index) >> 32); }
 
-/* The same, in [-1, 1). */
+/* The same as a real number in [-1, 1). */
 INLINE double Noise(int64_t index) { return Scramble(index) / 2147483648.0 - 1; }
 
 /* A one-to-one scramble of the low 40 bits of a global index: a random priority with no ties. */

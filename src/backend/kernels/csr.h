@@ -26,26 +26,26 @@ INLINE const Csr *RightRow(const Factors *f, int *j)
   return own ? &f->b : &f->below;
 }
 
-/* Tuned. c = a b. SpGEMMLength writes each row's length to c.start, and SpGEMMRows, given the scanned lengths, the
-   rows. Columns come in the order in which they first turn up, and terms are added in the order of a's row, so the
-   pattern and the bits are the same on every executor. Entries of a whose `use` has a clear lowest bit are left out, as
-   are rows of a longer than `longest`. The rows of b are made of whole nodes: runs of `run` consecutive columns.
+/* Tuned. The SpGEMM c = a b. SpGEMMLength writes the rows' lengths to c.rowptr, and SpGEMMRows fills the rows once
+   those are scanned. Columns come in order of first appearance, and terms are added in the order of a's row, so every
+   executor gives the same pattern and bits. It skips the entries of a whose `use` has a clear lowest bit, and the rows
+   of a that are longer than `longest`. The rows of b consist of whole nodes, which are runs of `run` columns.
 
-   SpGEMMTruncated keeps only each row's P_MAX largest entries, and writes their number to c.start. For each row,
-   c.column has that many places, and gets -1 in those left over; c.value has one more, for the whole row's sum. */
+   SpGEMMTruncated keeps each row's P_MAX largest entries, and writes their number to c.rowptr. A row has P_MAX places
+   in c.colidx, padded with -1, and one more in c.values, for the sum of the whole row. */
 typedef struct {
   Factors f;
   Csr c;
   const uint8_t *use;
   int longest, run;
-  int a_block, b_block; /* so many rows of each may well share their pattern; 0 for no such hint */
+  int a_block, b_block; /* how many consecutive rows may share their pattern; 0 for no hint */
 } SpGEMMRowsArgs;
 typedef SpGEMMRowsArgs SpGEMMLengthArgs, SpGEMMTruncatedArgs;
 
 enum { P_MAX = 4 };
 
-/* The largest of a row's entries so far, each as its size and then its place; 0 for none. Sizes that agree to six
-   digits mostly count as equal, so that rounding does not decide between them. */
+/* A row's largest entries so far. A key is the magnitude followed by the position, or 0 for none. Only about six digits
+   of the magnitude count, so that rounding seldom decides between two entries. */
 typedef struct {
   uint64_t key[P_MAX];
 } Ranking;

@@ -27,8 +27,7 @@ INLINE int EntryAfter(int e, int step) { return (e < INT_MAX - step ? e : INT_MA
   for (int e = EntryAfter((m).rowptr[i], (g).lane), e##_end = (m).rowptr[(i) + 1]; (e) < e##_end;                      \
        (e) = EntryAfter(e, (g).lanes))
 
-/* The same, but all lanes take each step, so that they can call GroupPlace(). For some, e is then past the row's end.
- */
+/* The same, but all lanes take each step, so that they can call GroupPlace(). So e may be past the row's end. */
 #define FOR_STEPS(e, start, end, g)                                                                                    \
   for (int e##_first = (start), e = EntryAfter(e##_first, (g).lane); e##_first < (end);                                \
        e##_first = EntryAfter(e##_first, (g).lanes), (e) = EntryAfter(e, (g).lanes))
@@ -73,7 +72,7 @@ INLINE void GroupSync(Group g)
 #endif
 }
 
-/* Gives the lanes that take one a place each from *next on, in their order. */
+/* Gives consecutive positions from *next on to the lanes that take one, in the order of the lanes. */
 INLINE int GroupPlace(Group g, bool takes, int *next)
 {
   const int first = *next;

@@ -1,5 +1,5 @@
-/* The entries of a matrix in ghost columns, kept apart from the slices. So the slices can be applied while the ghosts
-   travel, and they stay banded wherever the cut runs. */
+/* The off-diagonal block: a part's entries in ghost columns. With these kept apart, the slices can be applied while the
+   ghosts travel, and DIA slices survive any partition. */
 #pragma once
 #include "sell.h"
 
@@ -34,7 +34,7 @@ INLINE void OffDiagRows(const OffDiagRowsArgs *k, int i)
   k->offdiag.pattern.rowptr[k->flag[i] + 1] = k->length[i + 1];
 }
 
-/* Item: a row of the off-diagonal block. Unless it is NULL, `place` gets where each of its entries lies in a. */
+/* Item: a row of the off-diagonal block. Unless it is NULL, `place` gets the position in a of each entry. */
 typedef struct {
   Csr a;
   OffDiag offdiag;
@@ -55,8 +55,7 @@ INLINE void OffDiagFill(const OffDiagFillArgs *k, int i)
   }
 }
 
-/* Item: a row of the off-diagonal block. y += alpha off-diagonal block x. OffDiagProductDot also sums x.y, given what
- * it was before. */
+/* Item: a row of the off-diagonal block B. y += alpha B x. OffDiagProductDot also updates x.y from `dot_before`. */
 typedef struct {
   OffDiag offdiag;
   const void *x;

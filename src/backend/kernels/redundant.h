@@ -1,6 +1,6 @@
-/* The kernels of a solve can be computed twice and compared. Such a guarded kernel K is a function KItem() that stores
-   only through Put(). Its plain form, which kernels.h derives, stores at once. Under a Guard it holds its results, so
-   that a second copy can be compared before anything is overwritten. */
+/* Redundant execution: a solve's kernels can be computed twice and compared. Such a guarded kernel K is a function
+   KItem() that stores only through Put(). Its plain form, which kernels.h derives, stores at once. Under a Guard it
+   holds its results back, so that a second copy can be compared before anything is overwritten. */
 #pragma once
 #include "group.h"
 
@@ -45,7 +45,7 @@ typedef struct {
 
 typedef struct {
   RedundancyMode mode;
-  int zero;        /* is added to the second copy's item. No compiler can know it, so none can merge the copies */
+  int zero;        /* added to the second copy's item, so that the compiler cannot merge the copies */
   double *scratch; /* WRITES doubles for each item */
   int *fault_flag;
   Fault fault;
@@ -69,7 +69,7 @@ INLINE double Flipped(double value, Precision precision, int bit)
   return (double)single;
 }
 
-/* The fault strikes an entry that the item writes, or if there is none its first sum. */
+/* Flips a bit in a value that the item writes, or in its first sum if it writes none. */
 INLINE void InjectFault(const Fault *fault, int i, Work *work)
 {
   Write *first = &work->write[0], *second = &work->write[1];
@@ -82,7 +82,7 @@ INLINE void InjectFault(const Fault *fault, int i, Work *work)
 /* Which NaN an operation gives depends on the order of its operands, which a compiler may choose for each copy. */
 INLINE bool Differ(double a, double b) { return a != b && (a == a || b == b); }
 
-/* Stores what item i of n holds, and returns whether the other copy differs. */
+/* Stores the results that item i of n has held back, and returns whether the other copy differs. */
 INLINE bool Settle(const Guard *guard, RedundancyMode mode, int i, int n, const Work *work, const Work *copy)
 {
   bool differs = false;

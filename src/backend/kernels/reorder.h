@@ -1,5 +1,5 @@
-/* Kernels that give a part's nodes new numbers, so that neighbours lie together. A node is `block` consecutive rows,
-   and has the neighbours of its first. Item i is a node unless a kernel says otherwise. */
+/* Kernels that reorder a part's nodes by label propagation, so that neighbours lie together. A node is `block`
+   consecutive rows, and has the neighbours of its first. Item i is a node unless a kernel says otherwise. */
 #pragma once
 #include "common.h"
 
@@ -46,8 +46,8 @@ INLINE void SpreadLabel(const SpreadLabelArgs *k, int i)
   k->after[i] = most;
 }
 
-/* Item: a row. It gets one entry, in the column of the node whose label it has, so that a transpose sorts the rows by
-   that. */
+/* Item: a row. It gets one entry, in the column of the node that its label came from. A transpose then sorts by
+   label. */
 typedef struct {
   Csr membership;
   const uint32_t *label;

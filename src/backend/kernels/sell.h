@@ -1,16 +1,12 @@
-/* The format in which matrices are applied. SLICE rows at a time are stored step by step, so that the values of one
-   step lie side by side. A slice is one of three kinds:
+/* SELL-32, the format of the SpMV. A slice is SLICE rows, stored column by column; such a slice column is called a
+   step. A slice is one of three kinds:
 
-   - indexed: each value has its column beside it, and short rows are padded with zeros in column 0;
-   - narrow: the same, but its columns are 16-bit offsets from a base, where the padding is;
-   - banded: the rows of a step share one distance from their anchors, so a step has one index instead of SLICE. Rows
-     that lack the step hold a zero. The slices of stencil matrices are of this kind.
+   - indexed: each value has its column index, and short rows are padded with zeros in column 0;
+   - 16-bit: the same, but the indices are 16-bit offsets from a base column, which also takes the padding;
+   - DIA: a step is a diagonal, with a single index, distance = column - BlockRow(row). Stencils give such slices.
 
-   A row's anchor is the first of its run of `block` rows. With a block of 1 that is the diagonal. The rows of a node
-   with dense couplings share their columns, so with the node's size their bands need no zeros.
-
-   Only the entries in owned columns are sliced. Those in ghost columns make the off-diagonal block (off-diagonal
-   block.h). */
+   BlockRow() is the first row of a node. The rows of a node with dense couplings share their columns, so their
+   diagonals need no padding. Only the owned columns are stored here; see offdiag.h for the ghost columns. */
 #pragma once
 #include "redundant.h"
 
@@ -23,7 +19,7 @@ typedef struct {
   int *step_start;                           /* per slice; the values of step s are value[SLICE * s ...] */
   int *index_start; /* per slice, in units of SLICE ints; an indexed slice has one for each step */
   int *index;
-  int *base; /* per slice, or -1 for one that is not narrow; NULL if they were laid out for double */
+  int *base; /* per slice, or -1 for one that is not 16-bit; NULL if the layout is for double */
   void *value;
   Precision precision;
   int block;
@@ -35,7 +31,7 @@ INLINE int Slices(int rows) { return rows / SLICE + (rows % SLICE > 0); }
 
 INLINE int BaseOf(const Sell *m, int slice) { return m->base ? m->base[slice] : -1; }
 
-/* For a slice with columns in this range, which is empty if it has none. */
+/* The base of a 16-bit slice with columns in this range, or -1 if the range is empty or too wide. */
 INLINE int BaseFor(int least, int most) { return most >= least && most - least <= UINT16_MAX ? least : -1; }
 
 INLINE bool IsBanded(const Sell *m, int slice)
@@ -60,10 +56,10 @@ INLINE int OwnedLength(const Csr *a, int start, int end)
 
 enum { MAX_BAND_STEPS = 512 };
 
-/* The most steps with which a banded slice still moves fewer bytes than an indexed one, in either precision. */
+/* The most diagonals with which a DIA slice still moves fewer bytes than an indexed one, in either precision. */
 INLINE int BandLimit(int longest) { return longest < MAX_BAND_STEPS / 3 * 2 ? longest + longest / 2 : MAX_BAND_STEPS; }
 
-/* The distances that keep all of a slice's lanes in the owned columns. */
+/* The distances of the diagonals that keep all of a slice's lanes in the owned columns. */
 typedef struct {
   int least, most;
 } Leeway;
@@ -76,10 +72,9 @@ INLINE Leeway LeewayOf(const Sell *m, int slice)
 
 INLINE bool BandFits(Leeway leeway, int distance) { return distance >= leeway.least && distance <= leeway.most; }
 
-/* Tuned; item: a slice. Writes the longest row to index_start, and the number of band steps to step_start, or INT_MAX
-   for a slice that cannot be banded. The steps are the distances that any of its rows has, in rising order. A slice is
-   not banded if a row's columns do not rise, if a step does not fit, or past BandLimit(). Writes the base
-   that the slice would have if it were not. */
+/* Tuned; item: a slice. Writes the length of its longest row to index_start, its 16-bit base to base, and the number of
+   its diagonals to step_start. That is INT_MAX if a row's columns are not sorted, if a diagonal leaves the owned
+   columns, or if there are more than DiaLimit(). */
 typedef struct {
   Csr a;
   Sell m;
@@ -125,7 +120,7 @@ INLINE int ColumnOfStep(const SellRow *r, int64_t step)
   return r->origin + (r->narrow ? ((const Offset *)r->index)[at] : r->index[at]);
 }
 
-/* Gives a slice that is not banded a column, or with -1 padding. */
+/* Stores a column index, or padding for -1, in an indexed or 16-bit slice. */
 INLINE void PutColumn(int *index, int64_t at, int base, int column)
 {
   if (base < 0) index[at] = column < 0 ? 0 : column;
@@ -152,8 +147,8 @@ INLINE double RightScale(const Scales *k, int column)
   return k->invert_right && scale != 0 ? 1 / scale : fabs(scale);
 }
 
-/* Tuned; item: a slice. m = a with its scales, computed in double. Given `present`, it writes that in place of the
-   values: a word for each step, with a bit for each lane that is not padding. */
+/* Tuned; item: a slice. m = left a right, computed in double. Given `present`, it writes that in place of the values: a
+   word for each step, with a bit for each lane that is not padding. */
 typedef struct {
   Csr a;
   Sell m;
@@ -161,9 +156,9 @@ typedef struct {
   uint32_t *present;
 } SliceFillArgs;
 
-/* Tuned; item: a slice. y = alpha m x + a u + b v + c w, in the vectors' precision, which is at least the matrix's. Any
-   of u, v and w may be NULL, or y itself. With `dot` it also sums x.y. Moves the matrix and each vector once.
-   Given a `twin`, it sets *fault flag if y differs from it. */
+/* Tuned; item: a slice. The SpMV y = alpha m x + a u + b v + c w, in the vectors' precision, which is at least the
+   matrix's. Any of u, v and w may be NULL, or y itself. With `dot` it also sums x.y. It moves the matrix and each
+   vector once. Given a `twin`, it sets *fault_flag if y differs from that. */
 typedef struct {
   Sell m;
   void *y;
@@ -175,7 +170,7 @@ typedef struct {
   int *fault_flag;
 } SellSpMVArgs;
 
-/* For a row that is narrow, or is not: each gets a loop of its own. */
+/* `narrow` is a constant at each call, so that each kind of index gets a loop of its own. */
 INLINE double AddSteps(const Sell *m, const SellRow *r, bool narrow, const void *x, Group g, Precision of_m,
                        Precision of_x)
 {

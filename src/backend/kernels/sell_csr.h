@@ -1,12 +1,12 @@
-/* Kernels that work from a matrix as it is stored for products, in double, so that its CSR form need not be kept. */
+/* Kernels that work from the SELL-32 form of a matrix in double, so that its CSR form need not be kept. */
 #pragma once
 #include "offdiag.h"
 
-/* Copies a's values to the slices and the off-diagonal block, or with `to_rows` their columns and values to those of
-   a's arrays that are not NULL. `present` and `place` are SliceFill's and OffDiagFill's.
+/* Copies a's values to the slices and the off-diagonal block. With `to_rows` it copies columns and values back, to
+   those of a's arrays that are not NULL. `present` comes from SliceFill, and `place` from OffDiagFill.
 
-   MoveEntries, whose item is a lane of a slice, takes no row to have an off-diagonal block. MoveOffDiagEntries, whose
-   item is a row of the off-diagonal block, then does those rows again. */
+   MoveEntries, whose item is a lane of a slice, assumes that no row has ghost columns. MoveOffDiagEntries, whose item
+   is a row of the off-diagonal block, then does the rows that have some again. */
 typedef struct {
   Csr a;
   Sell m;
@@ -24,7 +24,7 @@ INLINE void MoveEntry(const MoveEntriesArgs *k, int e, int column, void *values,
   if (k->to_rows && k->a.values) k->a.values[e] = ((const double *)values)[at];
 }
 
-/* The row has the off-diagonal block's entries from b to b_end. */
+/* Entries b to b_end of the off-diagonal block belong to this row, and are skipped. */
 INLINE void MoveSellEntries(const MoveEntriesArgs *k, int row, int b, int b_end)
 {
   const SellRow r = SellRowAt(&k->m, row);
@@ -48,8 +48,7 @@ INLINE void MoveOffDiagEntries(const MoveOffDiagEntriesArgs *k, int i)
     MoveEntry(k, k->place[b], pattern->colidx[b], k->offdiag.value, b);
 }
 
-/* Item: a lane of a slice. Gives `to`, which is laid out as `from`, the values that SliceFill would with these scales.
- */
+/* Item: a lane of a slice. to = left from right, where both matrices have the same layout. */
 typedef struct {
   Sell from, to;
   Scales scales;
@@ -66,7 +65,7 @@ INLINE void ScaleSlices(const ScaleSlicesArgs *k, int i)
   }
 }
 
-/* Item: a row of the off-diagonal block. The same. */
+/* The same for the off-diagonal block, whose rows are the items. */
 typedef struct {
   OffDiag from, to;
   Scales scales;

@@ -69,7 +69,7 @@ static PetscErrorCode BlockClose(AijBlock *block, bool on_gpu)
   PetscFunctionReturn(0);
 }
 
-/* Block by block, since some releases convert the whole by taking it apart, and lose its stored values. */
+/* It converts block by block, since some releases take the whole matrix apart and lose its stored values. */
 static PetscErrorCode ConvertParallelBaij(Mat mat, Aij *aij)
 {
   const PetscInt *node;

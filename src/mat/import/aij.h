@@ -12,7 +12,7 @@ PetscErrorCode MatIsAij(Mat mat, PetscBool *is);
 /* The two blocks of a parallel AIJ or BAIJ matrix. Any other gives itself and NULL. */
 PetscErrorCode MatGetSequentialBlocks(Mat mat, Mat block[2]);
 
-/* The rows to a node that Yoke takes from a Mat's block size. */
+/* Gives the Mat's block size, or 1 if that is above MAX_BLOCK. */
 PetscErrorCode MatNodeSize(Mat mat, int *block);
 
 /* A sequential AIJ matrix. One with no `mat` has no entries. */
@@ -23,7 +23,7 @@ typedef struct {
   const PetscScalar *value; /* NULL until AijReadValues() */
 } AijBlock;
 
-/* The entries in the rank's own columns, and those in the others, which are numbered by their place in `foreign`. */
+/* A rank's diagonal block `own` and off-diagonal block `other`, whose columns index `foreign`. */
 typedef struct {
   Mat converted[2]; /* what AijClose() frees, with the next */
   PetscInt *converted_foreign;
@@ -39,8 +39,7 @@ PetscErrorCode AijOpen(Mat mat, Aij *aij);
 PetscErrorCode AijOpenRectangular(Mat mat, Aij *aij);
 PetscErrorCode AijClose(Aij *aij);
 
-/* Gives the blocks their values: where they lie on PETSc's GPU if `may_stay` and they are there, or else on the host.
- */
+/* Gives the blocks their values. They are left on PETSc's GPU if `may_stay`, and are otherwise on the host. */
 PetscErrorCode AijReadValues(Aij *aij, bool may_stay);
 
 static inline PetscInt AijStart(const AijBlock *block, PetscInt row) { return block->mat ? block->start[row] : 0; }

@@ -68,7 +68,7 @@ static void CutContiguously(RowDistribution *distribution, int block, const doub
   }
 }
 
-/* From a sample: the rows with a column in another of this rank's contiguous pieces. */
+/* Estimates by sampling how many rows have a column in another of this rank's contiguous pieces. */
 static double EstimateGhosts(const RowDistribution *distribution, const AijBlock *own)
 {
   enum { SAMPLE = 2000 };

@@ -13,14 +13,14 @@ typedef struct {
   bool cpu_may_help; /* otherwise the model gives the CPU only rows that fit no accelerator */
 } SplitOptions;
 
-/* By device; see DeviceOfPart(). */
+/* The shares of the rows, by device; see DeviceOfPart(). */
 typedef struct {
   SplitOptions options;
   double share[MAX_DEVICES], most[MAX_DEVICES];
   bool modelled; /* whether the shares are other than equal ones for the accelerators */
 } Split;
 
-/* The order of the rows within each part, if that is not the one in which they arrive; see renumber.h. */
+/* The order of the rows within each part, if that is not the one in which they arrive; see reorder.h. */
 typedef struct {
   bool is_chosen, is_used;
   Arena *arena;
@@ -73,12 +73,12 @@ PetscErrorCode DistributionsEqual(const RowDistribution *a, const RowDistributio
 /* The parts for which this rank has a piece, with no counts yet. */
 TransferPlan PiecesOf(const Team *team);
 
-/* Between the program's vectors and fields of doubles. Collective. */
+/* These copy between the program's vectors and the parts' arrays of doubles. Collective. */
 PetscErrorCode ImportVec(const RowDistribution *distribution, Vec from, PartArrays to);
 PetscErrorCode ExportVec(const RowDistribution *distribution, PartArrays from, Vec to);
 PetscErrorCode ExportArray(const RowDistribution *distribution, PartArrays field, bool on_gpu, double to[]);
 
-/* Whether a Vec is on its way now. That takes all the rank's cores, in lockstep, so other threads should leave them
+/* Whether a Vec is being copied now. That takes all the rank's cores, in lockstep, so other threads should leave them
    alone. Any thread may ask. */
 bool VectorIsMoving(void);
 

@@ -97,8 +97,7 @@ static PetscErrorCode AddSequentialSbaij(Mat mat, Digest *digest)
   PetscFunctionReturn(0);
 }
 
-/* PETSc does not give out all the arrays of the other formats. A product with noise depends on each of their entries.
- */
+/* PETSc does not give out all the arrays of the other formats, but A x for a random x depends on every entry. */
 static PetscErrorCode HashProduct(const Team *team, Mat mat, Digest *digest)
 {
   const PetscScalar *entry;

@@ -1,12 +1,11 @@
-/* Tells whether a Mat still is what it was. PETSc's states do not: MatRetrieveValues() raises none, nor does writing to
-   arrays that the program lent to the Mat, and a parallel Mat can come back to an old nonzero state with a new pattern.
- */
+/* Tells whether a Mat has changed. PETSc's states do not: MatRetrieveValues() raises none, nor does writing to arrays
+   that the program lent to the Mat, and a parallel Mat can return to an old nonzero state with a new pattern. */
 #pragma once
 #include "aij.h"
 #include "sys/digest.h"
 #include "sys/team.h"
 
-/* Of this rank's rows. */
+/* The hashes of this rank's rows. */
 typedef struct {
   uint64_t pattern, values;
 } Fingerprint;

@@ -42,7 +42,7 @@ static PetscErrorCode CountEntries(Arena *work, Import *im, int64_t total[])
   PetscFunctionReturn(0);
 }
 
-/* Row i's item is where it ends. */
+/* Packs the row pointers. Row i's item is rowptr[i + 1]. */
 static void PackEnds(const void *context, int piece, int64_t first, int64_t count, void *items)
 {
   const Import *im = context;
@@ -62,8 +62,8 @@ typedef struct {
   int *index;
 } Packing;
 
-/* For columns, `number` translates the block's, or with none they move by `shift`. For places, `before` counts the
- * entries of the blocks before it. */
+/* When columns are packed, `number` translates them, or they move by `shift` if it is NULL. When places are, `before`
+   counts the entries of the earlier blocks. */
 typedef struct {
   const AijBlock *block;
   const int *number;
@@ -106,7 +106,7 @@ static int EndOfPlainRows(const Import *im, int row, int64_t entries)
   return end;
 }
 
-/* A row's columns keep their rising order, which banded slices need. */
+/* A row's columns keep their rising order, which DIA slices need. */
 INLINE void PackEntries(const Import *im, int piece, int64_t first, Packing to, Packed packed)
 {
   const AijBlock *own = &im->aij->own, *other = &im->aij->other;

@@ -42,7 +42,7 @@ static void Reorder(const RowDistribution *distribution, PartArrays from, PartAr
         .index = index.at[p], .bytes = sizeof(double));
 }
 
-/* The array is on a GPU only for a distribution on the rank's own. */
+/* The array may be on a GPU only if DistributionIsOnOwnGPUs(). */
 static PetscErrorCode ImportArray(const RowDistribution *distribution, const double from[], bool on_gpu,
                                   PartArrays field)
 {

@@ -1,6 +1,6 @@
-/* Mesh generators often number neighbours far apart. The lanes of a product then read x in as many cache lines as there
-   are lanes, which takes longer than reading the matrix. So the parts give such rows new numbers, cluster by cluster.
-   All of these are collective. */
+/* Mesh generators often number neighbours far apart. The lanes of an SpMV then read x in as many cache lines as there
+   are lanes, which takes longer than reading the matrix. So the parts reorder such rows, cluster by cluster. All of
+   these calls are collective. */
 #pragma once
 #include "mat/sparse/csr.h"
 #include "distribution.h"
@@ -14,5 +14,5 @@ PetscErrorCode CsrReorder(Arena *arena, const Reordering *reordering, const CsrM
 /* The same for a matrix whose columns are another distribution's. m borrows the list of ghosts. */
 void CsrReorderRows(Arena *arena, const Reordering *reordering, const CsrMatrix *uploaded, CsrMatrix *m);
 
-/* Gives new values to what CsrReorder() made. Of the uploaded matrix it needs only those, and the rows' starts. */
+/* Gives new values to what CsrReorder() made. It reads only the uploaded matrix's values and row pointers. */
 void CsrReorderValues(const Reordering *reordering, const CsrMatrix *uploaded, const CsrMatrix *m);

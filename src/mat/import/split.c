@@ -61,8 +61,8 @@ static void ShareEqually(const Team *team, double cpu_share, Split *split)
 
 enum { ROUGH_PHASES = 4 + CYCLE_PRODUCTS };
 
-/* An iteration of CG from the bytes that it moves. The cut is taken to cost only its latency, so this errs towards a
- * split; timings on the matrix then correct it. */
+/* Models an iteration of CG by the bytes that it moves. The halo is taken to cost only its latency, so this errs
+   towards a split; timings on the matrix then correct it. */
 static PetscErrorCode DescribeRoughly(const Team *team, const Reach *reach, bool multigrid, Phase phase[ROUGH_PHASES],
                                       int *count)
 {
@@ -213,7 +213,7 @@ static PetscErrorCode HoldError(MPI_Comm comm, int line, const char function[], 
   return error;
 }
 
-/* The accelerators lose three tenths of their rows, and the last few all at once. */
+/* Moves 30% of the accelerators' rows to the CPU, or all of them once they hold under 2%. */
 static Split Retreat(const Team *team, Split split)
 {
   const int cpu = team->device_count - 1;

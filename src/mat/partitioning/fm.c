@@ -49,8 +49,8 @@ bool TraderOpen(const Goal *goal, int piece[], Trader *t)
 
 void TraderClose(Trader *t) { free(t->next), free(t->gain); }
 
-/* Puts v on its side's heap, with what its going over would save: if it off-diagonal blocks on the other side, is there
-   already, or `anywhere`. */
+/* Puts v on its side's heap, with the gain of moving it, if it has a neighbour on the other side, is on the heap
+   already, or `anywhere` is set. */
 static void Offer(Trader *t, const int pair[2], int v, bool anywhere)
 {
   const Graph *g = t->goal.graph;
@@ -67,8 +67,8 @@ static void Offer(Trader *t, const int pair[2], int v, bool anywhere)
   if (wanted) HeapUpdate(&t->heap[side], v);
 }
 
-/* The side that gives the next vertex, or -1. One that must give, and has no off-diagonal block left, offers all that
- * it has. */
+/* Returns the side that gives the next vertex, or -1. An overloaded side with no boundary left offers all its
+   vertices. */
 static int ChooseSide(Trader *t, const int pair[2], double low, double high)
 {
   const double load = t->load[pair[0]];
@@ -83,7 +83,7 @@ static int ChooseSide(Trader *t, const int pair[2], double low, double high)
   return t->gain[heap[1].vertex[0]] > t->gain[heap[0].vertex[0]];
 }
 
-/* What it costs that one of the two is too heavy. A small piece suffers more from the same weight. */
+/* The cost of one piece's being too heavy. The same excess weight costs more in a small piece. */
 static double Penalty(const Trader *t, const int pair[2], double low, double high)
 {
   const double load = t->load[pair[0]], a = t->goal.target[pair[0]], b = t->goal.target[pair[1]];

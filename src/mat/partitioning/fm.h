@@ -1,4 +1,4 @@
-/* Trades vertices between two pieces of a partition, after Fiduccia and Mattheyses. */
+/* Fiduccia-Mattheyses (FM) refinement between two pieces of a partition. */
 #pragma once
 #include "graph.h"
 #include "heap.h"
@@ -9,13 +9,13 @@ typedef struct {
   const double *target; /* each piece's weight; all are positive, and add up to the graph's */
   double tolerance;     /* the fraction by which a piece may miss its target */
   const int *home;      /* each vertex's earlier piece, or -1; may be NULL */
-  double inertia;       /* a unit of weight that is away from home counts as so much cut */
+  double inertia;       /* moving a unit of weight from its old piece counts as so much cut */
   double scale;         /* an average edge's weight over an average vertex's */
 } Goal;
 
 typedef struct {
   Goal goal;
-  double urgency; /* a unit of weight out of a trade's range counts as so much cut */
+  double urgency; /* a unit of weight outside the allowed range counts as so much cut */
   int *piece;
   double *load;
   int *head, *next, *previous; /* each piece's vertices, as a list that ends in -1 */
@@ -25,10 +25,10 @@ typedef struct {
   Heap heap[2];
 } Trader;
 
-/* The trader changes `piece` in place. Returns false if there is not enough memory; it must be closed either way. */
+/* Refinement changes `piece` in place. Returns false if memory is short; the state must be closed either way. */
 bool TraderOpen(const Goal *goal, int piece[], Trader *trader);
 void TraderClose(Trader *trader);
 
-/* Lessens the cut, and how far the load of piece a is from the range. It empties neither piece. Returns whether
+/* Reduces the cut between a and b, and brings a's load towards [low, high]. It empties neither piece. Returns whether
    anything moved. */
 bool Trade(Trader *trader, int a, int b, double low, double high);

@@ -1,4 +1,4 @@
-/* Vertices, with the one of the largest gain on top. Several heaps may share `gain` and `place`. */
+/* A binary max-heap of vertices, ordered by gain. Several heaps may share `gain` and `place`. */
 #pragma once
 
 typedef struct {

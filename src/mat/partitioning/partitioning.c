@@ -1,5 +1,4 @@
-/* MATPARTITIONINGYOKE: PETSc's contract for a partitioner, its options and its calls, around
- * mat/partitioning/portfolio.c. */
+/* MATPARTITIONINGYOKE: PETSc's interface, options and calls around portfolio.c. */
 #include "partitioning.h"
 #include "portfolio.h"
 #include "sys/options.h"
@@ -17,7 +16,7 @@ typedef struct {
   PetscBool repartition;
   VertexData vertices;
 
-  /* Of the last partition; `speed` is NULL if there is none. */
+  /* These describe the last partition; `speed` is NULL if there is none. */
   double *speed, edge_cost_used;
   PetscInt parts;
   const char *speeds_from;

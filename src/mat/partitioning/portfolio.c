@@ -28,7 +28,7 @@ typedef struct {
   double weight;                    /* the graph's */
   double *target, *load, *boundary; /* by piece */
   int *part_of, *piece_of, *home;   /* by piece, by part and by vertex */
-  int *pieces;                      /* room for all the entrants' */
+  int *pieces;                      /* room for all the candidates' partitions */
   int count;
   Entrant entrant[MAX_ENTRANTS];
 } Race;
@@ -107,7 +107,8 @@ static bool CutTamely(const Race *r, bool recursive, int seed, int piece[])
   return done;
 }
 
-/* A fresh cut also takes part as it is, in case the vertices are too heavy for any to be balanced. */
+/* A fresh partition is also a candidate before refinement, in case the vertices are too heavy for any to be
+   balanced. */
 static bool EnterFresh(Race *r, Method method, int seed, int piece[])
 {
   const Contest *c = r->contest;

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 
 typedef struct {
-  int first, end; /* of its neighbours in the map */
+  int first, end; /* of its neighbours in the quotient graph */
   int seen;       /* the last search that came here */
   int parent;     /* in that search */
   double due;     /* the weight that should come from the parent */
   double filled;  /* the fraction of that which has come */
 } Piece;
 
-/* Which pieces off-diagonal block on which. */
+/* The quotient graph, in which two pieces are neighbours if an edge joins them. */
 typedef struct {
   Trader trader;
   Piece *piece;
@@ -65,8 +65,7 @@ static int FindRoom(Map *m, int source)
 
 static double Slack(const Goal *goal, int a, int b) { return goal->tolerance * fmin(goal->target[a], goal->target[b]); }
 
-/* Passes the source's surplus from off-diagonal block to off-diagonal block. A piece hands on no more than it has been
- * given. */
+/* Passes the source's surplus from piece to neighbouring piece. A piece hands on no more than it has been given. */
 static void Drain(Map *m, int source)
 {
   Trader *t = &m->trader;
@@ -82,7 +81,7 @@ static void Drain(Map *m, int source)
   }
 }
 
-/* Trades within the tolerance of both pieces, or if their sum is beyond that, round its fair division. */
+/* Refines within the tolerance of both pieces, or around the fair division of their sum if that is impossible. */
 static bool Settle(Trader *t, int a, int b)
 {
   const double tolerance = t->goal.tolerance, sum = t->load[a] + t->load[b];
@@ -111,8 +110,8 @@ static bool IsBalanced(const Trader *t)
   return true;
 }
 
-/* Balance grows more urgent with each round. If it came first from the start, trades would scatter the pieces for
-   small gains that a later round makes cheaply. */
+/* Balance grows more urgent with each round. If it came first from the start, moves would scatter the pieces for small
+   gains that a later round makes cheaply. */
 static void Refine(Map *m)
 {
   enum { ROUNDS = 12 };

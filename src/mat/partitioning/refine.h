@@ -1,4 +1,4 @@
-/* Brings a partition's pieces to their targets, and lessens its cut, by moving their off-diagonal blocks. */
+/* Brings a partition's pieces to their targets, and reduces its cut, by moving their boundaries. */
 #pragma once
 #include "fm.h"
 

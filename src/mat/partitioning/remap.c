@@ -22,8 +22,8 @@ bool StayAtHome(const Goal *goal, int piece[])
   return true;
 }
 
-/* Lists what each piece shares with each home, the heaviest first: a vertex of theirs, with minus the weight as its
-   key. Returns how many there are. */
+/* Lists the overlaps of new and old pieces, the heaviest first. Each is one of its vertices, with minus its weight as
+   the key. Returns how many there are. */
 static int FindOverlaps(const Goal *goal, const int piece[], Ranked overlap[])
 {
   int housed = 0, count = 0;

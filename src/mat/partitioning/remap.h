@@ -1,9 +1,9 @@
-/* What a new partition takes over from an earlier one, the goal's `home`. Both return false if memory is short. */
+/* What a new partition takes over from the previous one. Both calls return false if memory is short. */
 #pragma once
 #include "fm.h"
 
-/* Leaves each vertex at home. One that has none joins the nearest that has, or else piece 0. */
+/* Leaves each vertex in its old piece. One that has none joins the nearest that has, or else piece 0. */
 bool StayAtHome(const Goal *goal, int piece[]);
 
-/* Swaps the numbers of pieces that have the same target, so that much of the weight stays at home. */
+/* Swaps the numbers of pieces that have the same target, so that much of the weight need not migrate. */
 bool RenameTowardsHome(const Goal *goal, int piece[]);

@@ -1,16 +1,16 @@
-/* Sparse matrices spread over parts by rows, in the form that set-up works on: CSR in double. */
+/* Distributed CSR matrices in double, on which the set-up works. Each part holds a range of rows. */
 #pragma once
 #include "vec/halo.h"
 
 typedef struct {
   const Layout *rows, *columns;
   Csr part[MAX_PARTS];
-  Indices ghosts;   /* the ghost columns: rising, and whole nodes */
+  Indices ghosts;   /* the ghost columns, sorted and in whole nodes */
   const Halo *halo; /* for those; NULL until CsrUseHalo() */
   bool is_ragged;   /* see SpGEMM() */
 } CsrMatrix;
 
-/* The starts of a matrix's rows. Kept from one set-up to the next, they save counting the entries again. */
+/* A matrix's row pointers. If they are kept from one set-up to the next, the entries need not be counted again. */
 typedef struct {
   Arena *arena;
   bool known;
@@ -18,9 +18,9 @@ typedef struct {
   int entries[MAX_PARTS];
 } Pattern;
 
-/* A matrix is built in three steps. CsrBegin() gives it room for its rows' lengths, which a kernel writes to each
-   part's `start` unless the pattern is known. CsrAllocate() scans them and makes room for the entries. Once a kernel
-   has written those, CsrRelabel() finds the ghosts. */
+/* A matrix is built in three steps. CsrBegin() allocates the row pointers, to which a kernel writes the rows' lengths
+   unless the pattern is known. CsrAllocate() scans them and allocates the entries. Once a kernel has written those,
+   CsrRelabel() finds the ghosts. */
 void CsrBegin(const Layout *rows, const Layout *columns, Pattern *pattern, CsrMatrix *m);
 void CsrAllocate(Arena *arena, Pattern *pattern, CsrMatrix *m);
 
@@ -70,8 +70,8 @@ typedef struct {
 /* Fetches the rows of b for the ghosts of a, which must have its halo. Collective. */
 PetscErrorCode SpGEMMBegin(Arena *arena, const CsrMatrix *a, const CsrMatrix *b, SpGEMMPlan *product);
 
-/* c = a b, without the rows of a that are longer than `longest`. Where b's columns are nodes of several, its rows must
-   be made of whole nodes, each in order, unless it is ragged. c is like b in that. Collective. */
+/* c = a b, without the rows of a that are longer than `longest`. Unless b is ragged, each of its rows must consist of
+   whole nodes, with each node's columns in order. c inherits that property. Collective. */
 PetscErrorCode SpGEMM(Arena *arena, const CsrMatrix *a, int longest, const CsrMatrix *b, Pattern *pattern,
                       CsrMatrix *c);
 

@@ -1,6 +1,6 @@
 #include "rap.h"
 
-/* One of so many runs of each part's rows. The columns and values stay m's. */
+/* Gives a view of one batch of each part's rows, which shares m's columns and values. */
 static PetscErrorCode TakeBatch(Arena *arena, Arena *work, const CsrMatrix *m, int batch, int batches, CsrMatrix *taken)
 {
   Team *team = arena->team;
@@ -47,7 +47,7 @@ static PetscErrorCode MultiplyBatch(Arena *arena, const CsrMatrix *r, const CsrM
   PetscFunctionReturn(0);
 }
 
-/* Lays one part's batches end to end. Their columns are freed before its values are made. */
+/* Concatenates one part's batches. Their columns are freed before its values are allocated, to lower the peak. */
 static void Join(Arena *arena, Arena *work, const CsrMatrix batch[], int batches, int p, Csr *c)
 {
   Team *team = arena->team;

@@ -2,14 +2,14 @@
 #pragma once
 #include "csr.h"
 
-/* On the host, with global columns. */
+/* CSR on the host, with global column indices. */
 typedef struct {
   int rows, *rowptr;
   int64_t *colidx;
   double *values;
 } HostRows;
 
-/* Sends each part's `rows`, whose columns are numbered as m's, along `out`. They arrive along `in`. The starts of the
-   rows sent need not begin at 0. Collective. */
+/* Sends each part's `rows`, whose columns are numbered as m's, by the pattern `out`, and receives by `in`. The row
+   pointers of `rows` need not begin at 0. Collective. */
 PetscErrorCode SendRows(Arena *arena, const CsrMatrix *m, const Csr rows[], const CommPattern *out,
                         const CommPattern *in, HostRows received[]);

@@ -1,4 +1,4 @@
-/* The product of two matrices on parts. Each part fetches the rows of b for its ghosts of a, and then works alone. */
+/* The distributed SpGEMM. Each part fetches the rows of b that match its ghost columns of a, and then works alone. */
 #include "vec/indices.h"
 #include "sys/log.h"
 #include "rows.h"

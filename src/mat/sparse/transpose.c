@@ -1,5 +1,5 @@
-/* The transpose of a matrix on parts. Each part transposes its own rows, and sends the rows that come of its ghost
-   columns to their owners. */
+/* The distributed transpose. Each part transposes its own rows, and sends those that were ghost columns to their
+   owners. */
 #include "rows.h"
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-/* The buffers through which halos leave and reach a part. They are slow to get, so all halos share their team's. */
+/* The send and receive buffers of a part's halos. They are slow to allocate, so all the halos of a team share them. */
 #pragma once
 #include "backend/executor.h"
 
@@ -12,6 +12,6 @@ typedef struct {
   CommBuffer out, in;
 } CommBuffers;
 
-/* Makes room for so many doubles. Other halos need the old room to stay if the executor has no more. */
+/* Makes room for so many doubles. If that fails the old buffers stay, since other halos use them. */
 void CommBuffersReserve(Executor *executor, CommBuffers *boxes, int out, int in);
 void CommBuffersRelease(Executor *executor, CommBuffers *boxes);

@@ -45,7 +45,7 @@ static char *Address(PartArrays boxes, const CommPattern *routes, int p, int q, 
   return (char *)boxes.at[p] + (size_t)routes->offset[p][q] * bytes;
 }
 
-/* One core copies a halo no faster than a network would. */
+/* One core would copy a large halo no faster than a network does, so all threads share the work. */
 static void CopyMessage(const Team *team, char *to, const char *from, size_t bytes)
 {
   const int pieces = bytes < (size_t)128 << 10 ? 1 : team->settings.threads;

@@ -9,7 +9,7 @@ typedef struct {
 
 PetscErrorCode CommPatternCreate(Arena *arena, CommPattern *routes);
 
-/* The routes on which what all parts send arrives. Collective. */
+/* Finds the pattern by which each part receives what all parts send by `out`. Collective. */
 PetscErrorCode CommPatternInvert(Arena *arena, const CommPattern *out, CommPattern *in);
 
 static inline int CommPatternTotal(const Team *team, const CommPattern *routes, int p)
@@ -17,8 +17,8 @@ static inline int CommPatternTotal(const Team *team, const CommPattern *routes, 
   return routes->offset[p][team->total];
 }
 
-/* Items have 1, 4 or 8 bytes. Only the parts that have mail for each other take part. A team has one delivery under way
-   at a time; team->posted is 0 if it needs no MPI. */
+/* Items have 1, 4 or 8 bytes. Only parts that have items for each other communicate. A team has one exchange under way
+   at a time, and team->posted is 0 if that needs no MPI. */
 PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays outbox, const CommPattern *in,
                              PartArrays inbox, int bytes);
 PetscErrorCode ExchangeEnd(Team *team);

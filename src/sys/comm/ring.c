@@ -16,7 +16,7 @@ static char *Map(size_t bytes, int flags, int file)
   return memory == MAP_FAILED ? NULL : memory;
 }
 
-/* Its pages are claimed now, or a lack of them would be a bus error later. Returns NULL if it cannot be had. */
+/* The pages are claimed now, since a lack of them would be a bus error later. Returns NULL on failure. */
 static char *MapShared(const char name[], bool creates, size_t bytes)
 {
   const int file = shm_open(name, creates ? O_RDWR | O_CREAT | O_EXCL : O_RDWR, S_IRUSR | S_IWUSR);

@@ -49,7 +49,7 @@ static void Handle(const Transport *t, const Chunk *chunk, char *items)
   }
 }
 
-/* The items after `chunk` that fit a slot; none when the accelerators' cargoes are done. */
+/* Returns as many of the items after `chunk` as fit a slot, or none once the accelerators' segments are done. */
 static Chunk NextChunk(const Transport *t, const TransferPlan *plan, Chunk chunk)
 {
   const int64_t room = (int64_t)((t->team->ring.slot_bytes - HEAD_BYTES) / t->item_bytes);

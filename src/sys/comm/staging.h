@@ -1,6 +1,5 @@
-/* Carries arrays between the ranks that own rows and the parts that hold them. Each rank packs or unpacks its own
-   items, with all its threads, in the node's ring, while the accelerators' owners copy the slots that were filled
-   before. */
+/* Copies arrays between the ranks that own rows and the parts that hold them. Each rank packs or unpacks its own items
+   in the node's ring, with all its threads, while the accelerators' owners copy the slots that were filled before. */
 #pragma once
 #include "sys/arena.h"
 
@@ -10,17 +9,17 @@ typedef struct {
   int64_t count, offset; /* the offset is that in the part's array */
 } Segment;
 
-/* A rank has a cargo for each accelerator that it uses, and last one for its CPU. */
+/* A rank has a segment for each accelerator that it uses, and last one for its CPU. */
 typedef struct {
   int count;
   Segment segment[MAX_PARTS];
 } TransferPlan;
 
-/* Sets the offsets so that the cargoes for a part follow one another, rank by rank, and gives each of this rank's parts
-   its total. Collective on the node. */
+/* Sets the offsets so that the segments for a part follow one another, rank by rank, and gives each of this rank's
+   parts its total. Collective on the node. */
 PetscErrorCode TransferPlanSetOffsets(const Team *team, TransferPlan *plan, int64_t total[]);
 
-/* Writes, or reads, `count` items of a cargo from its item `first` on. Several threads call it at once. */
+/* Packs or unpacks `count` items of a segment, from its item `first` on. Several threads call it at once. */
 typedef void Handler(const void *context, int segment, int64_t first, int64_t count, void *items);
 
 typedef enum { TO_PARTS, FROM_PARTS } Direction;

@@ -2,6 +2,6 @@
 #pragma once
 #include "cores.h"
 
-/* From the sysfs at `root`. Cores of several sockets have none; `address` is a card's on the PCI bus. */
+/* These read the sysfs at `root`. Cores on several sockets give -1. `address` is the card's PCI address. */
 int SocketOfCores(const char root[], const Cores *cores);
 int SocketOfCard(const char root[], const char address[]);

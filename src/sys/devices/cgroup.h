@@ -16,7 +16,7 @@ typedef struct {
   double cores;   /* 0 past the last quota */
 } Quota;
 
-/* Those of this process's group and of the groups above it. */
+/* Lists the quotas of this process's group and of the groups above it. */
 void CgroupQuotas(Cgroups cgroups, Quota quota[MAX_QUOTAS]);
 
 /* The number of cores in its cpuset, or 0 if it has none. */

@@ -39,7 +39,8 @@ static PetscErrorCode ShareOfCores(MPI_Comm node, const Cores *cores, double *sh
   PetscFunctionReturn(0);
 }
 
-/* So have the ranks under a quota. Strangers are taken to be under those that hold for all of PETSc's ranks. */
+/* The ranks under a quota have equal shares of it. A quota over all of PETSc's ranks is taken to cover strangers
+   too. */
 static PetscErrorCode ShareOfQuotas(MPI_Comm node, const Seat *seat, Cgroups cgroups, double *share)
 {
   const int count = seat->ranks * MAX_QUOTAS;

@@ -11,6 +11,5 @@ typedef struct {
 
 PetscErrorCode CoresOfRank(Cores *cores);
 
-/* The rank's share of its cores and of its groups' quotas, in whole threads and at least one. Collective on the node.
- */
+/* Gives the rank's share of its cores and quotas, in whole threads and at least one. Collective on the node. */
 PetscErrorCode CoresShare(MPI_Comm node, const Seat *seat, const Cores *cores, Cgroups cgroups, int *threads);

@@ -42,7 +42,7 @@ PetscErrorCode SettingsInitialize(void)
   PetscFunctionReturn(0);
 }
 
-/* What a rank would use, and after the opening what came of it. */
+/* The cards that a rank asks for, and whether they could be opened. */
 typedef struct {
   int count;
   Card card[MAX_PARTS];
@@ -50,7 +50,7 @@ typedef struct {
   char text[REASON_SIZE]; /* the first one's name, or why there is none */
 } Claim;
 
-/* What a rank keeps to itself while it looks for a card. */
+/* A rank's private state while it looks for a card. */
 typedef struct {
   Offer offer;
   bool has_failed[MAX_CARDS];
@@ -102,7 +102,7 @@ static void NoteFailure(Search *search, const Card *card, const char why[REASON_
   (void)snprintf(search->trouble, sizeof search->trouble, "GPU %d cannot be used: %s", card->device, why);
 }
 
-/* Keeps in the claim those that open, if any does. */
+/* Opens the claimed cards. If any opens, those that fail are dropped from the claim. */
 static void OpenAccelerators(const Settings *s, Search *search, Claim *claim, Devices *d)
 {
   for (int k = 0; k < claim->count; k++) {

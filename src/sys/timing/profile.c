@@ -5,10 +5,10 @@
 enum { MIN_RUNS = 3, MAX_RUNS = 41, MAX_ACCELERATOR_RUNS = 5 };
 
 /* An accelerator is timed by waiting for each kernel. The CPU beside it is slowed by the accelerator's work and by the
-   calls that queue it, so it is timed in a pass of its own, in which all runs as in a solve. */
+   calls that queue it, so the CPU is timed in a pass of its own, in which everything runs as in a solve. */
 typedef enum { PASS_ALL, PASS_ACCELERATORS, PASS_CPU } Pass;
 
-/* Seconds on this rank. An exchange opens its phase, and a sum closes it. */
+/* One phase's times on this rank, in seconds. An exchange opens its phase, and a reduction closes it. */
 typedef struct {
   Label label;
   double work[MAX_PARTS], hidden[MAX_PARTS], latency[MAX_PARTS], exchange, sum;
@@ -109,7 +109,7 @@ static PetscErrorCode RunPass(Team *team, Profiler *r, Pass pass, int runs, Time
   PetscFunctionReturn(0);
 }
 
-/* What the ranks compare of a phase. */
+/* The times of a phase, of which the maximum over the ranks is taken. */
 typedef struct {
   double work[MAX_DEVICES], latency[MAX_DEVICES], length, sum, products, sums;
 } Slowest;
@@ -128,7 +128,7 @@ static Slowest SlowestHere(const Team *team, const Timed *t)
   return s;
 }
 
-/* Of each time of one phase, whose runs lie `stride` apart. A mean would be at the mercy of one stalled thread. */
+/* Takes the median of each time over the runs, which lie `stride` apart. One stalled thread would spoil a mean. */
 static PetscErrorCode Median(const Slowest *first, int runs, int stride, Slowest *median)
 {
   double times[MAX_RUNS][TIMES], middle[TIMES], sorted[MAX_RUNS];

@@ -1,5 +1,5 @@
-/* Calibration of the cost model. A piece of work is rehearsed with each kernel timed, and the times are
-   sorted into the phases between its barriers. */
+/* Calibration of the cost model. A dry run of some work times each kernel, and sorts the times into the phases between
+   its barriers. */
 #pragma once
 #include "sys/arena.h"
 
@@ -8,7 +8,7 @@ typedef struct {
   int level; /* of multigrid, or -1 */
 } Label;
 
-/* What a phase has that would cross a network. */
+/* The SpMVs and reductions of a phase, each of which would cross a network. */
 typedef struct {
   int products, sums;
 } Steps;
@@ -22,7 +22,7 @@ typedef struct {
   double share[MAX_DEVICES]; /* at which they were timed */
 } Profile;
 
-/* Gives it so many phases, all zero. */
+/* Allocates so many phases, all zero. */
 PetscErrorCode ProfileAllocate(Arena *arena, int count, Profile *profile);
 
 /* Runs `work` once to warm up, and then for about `seconds`. It must change nothing that matters. Collective. */
@@ -32,8 +32,8 @@ PetscErrorCode ProfileDryRun(Arena *arena, PetscErrorCode (*work)(void *), void 
 /* An iteration of the profile's phases, with no bounds on the shares. */
 Iteration ProfileIteration(const Team *team, const Profile *profile, Model model);
 
-/* The rest is for the code that is rehearsed, and does nothing at other times. All ranks must pass the same barriers
-   and names. */
+/* The rest is for the code that is profiled, and does nothing outside a dry run. All ranks must pass the same barriers
+   and labels. */
 
 /* Whether each kernel is waited for, so that nothing can run beside an exchange. */
 bool ProfileRunsOneByOne(const Team *team);
@@ -43,9 +43,9 @@ void ProfileLabel(Team *team, const char name[], int level);
 
 typedef enum { BARRIER_EXCHANGE, BARRIER_SUM } Barrier;
 PetscErrorCode ProfileBarrier(Team *team, Barrier barrier);
-void ProfileArrival(Team *team); /* of what the barrier waited for */
+void ProfileArrival(Team *team); /* ends the barrier's wait */
 
 void ProfileKernel(Team *team, int p, KernelId kernel, int n, const void *arguments);
 
-/* Says that part p's last kernel, outside a rehearsal, runs while the exchange is under way. */
+/* Records that outside a dry run, part p's last kernel overlaps the exchange. */
 void ProfileAsOverlapped(Team *team, int p);

@@ -1,10 +1,10 @@
-/* The devices' plain latencies and rates, in team->rates. They take a few milliseconds to measure, once for a team. */
+/* Measures the devices' latencies and bandwidths into team->rates. That takes a few milliseconds, once for a team. */
 #pragma once
 #include "sys/arena.h"
 
-/* All but the CPU's streaming rate. Collective. */
+/* Measures all but the CPU's bandwidth. Collective. */
 PetscErrorCode MeasureRates(Arena *arena);
 
-/* The CPU's, from one pass over memory that the program already has: fresh memory would be slow to get, and lie in the
-   cache. All ranks do so at once. */
+/* Measures the CPU's bandwidth by one pass over memory that the program already has, since fresh memory would be slow
+   to get and would lie in the cache. All ranks do so at once. */
 PetscErrorCode MeasureCpuStream(Team *team, const double memory[], int64_t count);

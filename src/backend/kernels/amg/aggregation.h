@@ -1,14 +1,14 @@
-/* Smoothed aggregation. A node is `block` consecutive rows. Roots form an independent set at distance 2 in the graph
-   of strong nodes, and every other node joins a root's aggregate. Item i is a node unless a kernel says otherwise. */
+/* Smoothed aggregation (Vaněk, Mandel and Brezina, 1996). A node is `block` consecutive rows. The roots are an MIS-2 of
+   the strength graph, and the other nodes join their aggregates. Item i is a node unless a kernel says otherwise. */
 #pragma once
 #include "backend/kernels/group.h"
 
 enum { MAX_BLOCK = 12 };
 
-/* Item: a row. Its coupling to a node is the sum of its squared entries there, scaled to a unit diagonal, and is strong
-   if it reaches `fraction` squared times the row's largest, and is not negligible. MarkStrongNodes marks the first
-   entry of each strong coupling, and counts them. Given the scanned counts, ListStrongNodes lists their nodes. So a
-   node's neighbours follow one another, each once for every row that finds it strong. */
+/* Item: a row. With D = |diag(A)|, its coupling to node J is c_iJ = sum_{j in J} (D^-1/2 A D^-1/2)_ij^2, and is strong
+   if c_iJ >= max(negligible, fraction^2 max_K c_iK). MarkStrongNodes marks and counts the first entry of each strong
+   coupling, and ListStrongNodes lists their nodes, given the scanned counts. So a node's list names a neighbour once
+   for every row that finds it strong. */
 typedef struct {
   Csr a;
   const double *root;
@@ -19,7 +19,7 @@ typedef struct {
 } MarkStrongNodesArgs;
 typedef MarkStrongNodesArgs ListStrongNodesArgs;
 
-/* The coupling of the run of entries that starts at e; 0 if none does, or if it is to the row's own node. */
+/* Returns c_iJ for the entries that start at e, or 0 if e is not the first in its node or J is the row's own. */
 INLINE double Coupling(const MarkStrongNodesArgs *k, int row, int start, int e, int end)
 {
   const unsigned block = k->block;
@@ -64,7 +64,7 @@ INLINE void ListStrongNodes(const ListStrongNodesArgs *k, int i, Group g)
   }
 }
 
-/* Item: a node, and one past the last. */
+/* Item: a node, and one past the last. Turns the rows' lists into the nodes'. */
 typedef struct {
   const int *row_start;
   int *start, block;
@@ -97,8 +97,8 @@ INLINE void JoinAggregate(const JoinAggregateArgs *k, int i)
   k->after[i] = best;
 }
 
-/* For nodes of one row. Gives those with no sign yet the one that the neighbours in their aggregate call for: the same
-   across a coupling with diffusion's sign, and the opposite across any other. With no `before`, roots get 1. */
+/* For scalar problems. A root gets s_i = 1, and a node with no sign yet gets s_i = sign(-sum_j a_ij s_j / a_ii), summed
+   over its aggregate. The first pass has no `before`. */
 typedef struct {
   Csr a;
   const int64_t *root_number, *aggregate;
@@ -118,7 +118,8 @@ INLINE void SpreadSign(const SpreadSignArgs *k, int i)
   k->after[i] = vote == 0 ? 0 : copysign(1.0, vote);
 }
 
-/* Item: a row. The near-null modes, cut into aggregates. Mode m of row i is modes[m * rows + i]. */
+/* Item: a row. The tentative interpolation is the near-null space B, cut into aggregates: T(i, count g + m) = B(i, m)
+   for row i in aggregate g. B(i, m) is modes[m * rows + i]. */
 typedef struct {
   Csr tentative;
   const int *aggregate;
@@ -141,9 +142,9 @@ INLINE void TentativeRows(const TentativeRowsArgs *k, int i)
   }
 }
 
-/* Item: an aggregate, whose `count` rows of the transposed tentative interpolation share their pattern. Modified
-   Gram-Schmidt makes them orthonormal; the coefficients are the next level's modes. A mode that depends on the others
-   here becomes a row of zeros, and so a void unknown. */
+/* Item: an aggregate, whose `count` rows of T' share their pattern. Modified Gram-Schmidt factors its block as Q R; Q
+   replaces the block, and R is its part of the coarse near-null space. A dependent mode gives a zero column of Q, and
+   so a zero row on the coarse level. */
 typedef struct {
   Csr rows;
   double *modes;
@@ -157,7 +158,7 @@ INLINE double DotRows(Group g, const double *x, const double *y, int length)
   return GroupSum(g, sum);
 }
 
-/* Each lane keeps to its own entries. */
+/* Each lane touches only its own entries, so no barrier is needed. */
 INLINE void Orthonormalize(const OrthonormalizeArgs *k, int i, Group g)
 {
   const int first = i * k->count, length = k->rows.rowptr[first + 1] - k->rows.rowptr[first];
@@ -176,11 +177,11 @@ INLINE void Orthonormalize(const OrthonormalizeArgs *k, int i, Group g)
   }
 }
 
-/* Item: a row. Turns `smoothed` from a * tentative into tentative - damping * weight * a * tentative, where weight is
-   the smoother's. The two matrices number their ghosts apart, so columns are matched by global index.
+/* Item: a row. Given A T in `smoothed`, computes P = T - damping W A T, with the smoother's weights W = scale |scale|.
+   T and A T number their ghosts differently, so columns are matched by global index.
 
-   Galerkin products with a smoothed P turn upwind differences into central ones, which no smoother can damp. So where a
-   is unsymmetric the damping is multiplied by 1 minus the row's skew. */
+   Galerkin products with a smoothed P turn upwind differences into central ones, which no smoother can damp. So for an
+   unsymmetric A the damping of row i is multiplied by 1 - skew_i. */
 typedef struct {
   Csr smoothed, tentative, a;
   const int64_t *tentative_ghost, *smoothed_ghost;
@@ -190,7 +191,7 @@ typedef struct {
   int block, longest;
 } SmoothTentativeArgs;
 
-/* The sum of |a_ij - a_ji| over that of |a_ij| + |a_ji|, for the part's own columns in other nodes. */
+/* skew_i = sum_j |scale_j| |a_ij - a_ji| / sum_j |scale_j| (|a_ij| + |a_ji|), over the owned columns in other nodes. */
 INLINE double SkewOfRow(const SmoothTentativeArgs *k, int i, Group g)
 {
   const Csr *a = &k->a;
@@ -225,7 +226,7 @@ INLINE void SmoothTentative(const SmoothTentativeArgs *k, int i, Group g)
   }
 }
 
-/* Item: a row. The modes of a problem that declares none: a constant in each component. */
+/* Item: a row. The default near-null space is a constant in each component. */
 typedef struct {
   double *modes;
   int rows, block;

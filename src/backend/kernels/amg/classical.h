@@ -1,23 +1,22 @@
-/* Classical coarsening: strength, the PMIS splitting into coarse and fine points, and extended+e interpolation (Li,
-   Sjögreen and Yang, 2021), which is the strong part of the matrix times a direct interpolation. Item i is a row. */
+/* Classical AMG: strength of connection, PMIS coarsening and extended+e interpolation (Li, Sjögreen and Yang, 2021).
+   Throughout, s_ij = -sign(a_ii) a_ij, which is positive in an M-matrix. Item i is a row. */
 #pragma once
 #include "backend/kernels/csr.h"
 #include "mis2.h"
 
-/* Per entry (i, j): i depends on j; j depends on i, as judged from a_ij as if the matrix were symmetric; j is isolated.
- */
+/* The flags of entry (i, j): i depends strongly on j; j would depend on i if a_ji were a_ij; j is isolated. */
 enum { DEPENDS = 1, INFLUENCES = 2, TO_ISOLATED = 4 };
 
-/* An isolated point is left to the smoother, and its neighbours take its error for zero. */
+/* An isolated point is left to the smoother, and interpolation takes its error to be zero. */
 enum { UNDECIDED, COARSE, FINE, ISOLATED };
 
-/* How strongly an entry pulls its row, positive for the sign that diffusion has. */
+/* Returns s_ij. */
 INLINE double Pull(double value, double diagonal) { return diagonal < 0 ? value : -value; }
 
 INLINE double Positive(double x) { return OnlyIf(x > 0, x); }
 
-/* The pull at which a row's entries count as strong; infinite for an isolated row. That is a row with no pull, one that
-   its diagonal rules, or one so long that interpolating from it would make the coarse matrix dense. */
+/* a_ij is strong if s_ij >= threshold_i = fraction max_k s_ik. The threshold is infinite for an isolated row, which has
+   a_ii = 0, or sum_k max(s_ik, 0) <= 0.1 |a_ii|, or so many entries that it would make the coarse matrix dense. */
 typedef struct {
   Csr a;
   const double *diagonal;
@@ -40,9 +39,8 @@ INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
   if (!g.lane) k->threshold[i] = isolated ? (double)INFINITY : k->fraction * most;
 }
 
-/* Marks the entries, and gives the point its key: the number of points it influences, then a random priority.
-   Sums, over the points that are not isolated: 1, the points that they depend on, their couplings of the wrong sign
-   as a share of the diagonal, and their entries. */
+/* Flags the entries, and gives the point its PMIS key: the number of points that it influences, then a random priority.
+   Over the rows that are not isolated, it sums 1, the strong entries, sum_j max(-s_ij, 0) / |a_ii| and all entries. */
 typedef struct {
   Csr a;
   const double *diagonal, *threshold;
@@ -72,7 +70,7 @@ INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g, double sum[SUMS]
   k->key[i] = influence ? (uint64_t)(influence < 0xFFFFFF ? influence : 0xFFFFFF) << 40 | Priority(k->first + i) : 0;
 }
 
-/* Aggressive coarsening takes the roots (roots.h) for coarse points, instead of those of PMIS. */
+/* Aggressive coarsening takes the roots of an MIS-2 for the C points, in place of PMIS. */
 typedef struct {
   const uint64_t *key;
   uint8_t *state;
@@ -83,7 +81,7 @@ INLINE void RootsToCoarse(const RootsToCoarseArgs *k, int i)
   if (k->state[i] != ISOLATED) k->state[i] = k->key[i] == KEY_ROOT ? COARSE : FINE;
 }
 
-/* The two halves of a round of PMIS. A point's key is zero once it is settled. */
+/* The two halves of a round of PMIS. A point's key is zero once it is decided. */
 typedef struct {
   Csr a;
   const uint8_t *strong;
@@ -92,7 +90,7 @@ typedef struct {
 } SelectCoarseArgs;
 typedef SelectCoarseArgs SettleFineArgs;
 
-/* Chooses the undecided points whose key beats that of every neighbour. */
+/* Chooses the undecided points whose key is larger than that of every strong neighbour. */
 INLINE void SelectCoarse(const SelectCoarseArgs *k, int i, Group g)
 {
   if (k->state[i] != UNDECIDED) return;
@@ -124,7 +122,7 @@ INLINE void SettleFine(const SettleFineArgs *k, int i, Group g, double sum[SUMS]
   }
 }
 
-/* Flags the coarse points for a scan. They interpolate from nothing else, so it clears their strong entries. */
+/* Flags the C points for a scan. They interpolate only from themselves, so it clears their strong entries. */
 typedef struct {
   Csr a;
   const uint8_t *state;
@@ -150,8 +148,10 @@ INLINE void CoarseNumber(const CoarseNumberArgs *k, int i)
   k->number[i] = k->place[i + 1] > k->place[i] ? k->first + k->place[i] : -1;
 }
 
-/* Direct interpolation: a fine point takes its strong coarse neighbours, which `coarse` gives a column of their own.
-   `kept` is the share of its error that it passes back to a fine point that interpolates through it. */
+/* The direct interpolation Q, which ExtendWeights extends. For an F point i with strong C neighbours C_i, and with mu_i
+   the mean of s_ik over its strong F neighbours,
+     q_ij = s_ij / (mu_i + sum_{k in C_i} s_ik) for j in C_i, and kept_i = 1 - sum_j q_ij.
+   A C point has a row of the identity. `coarse` gives each C point's column. */
 typedef struct {
   Csr a, direct;
   const double *diagonal;
@@ -183,7 +183,7 @@ INLINE void DirectWeights(const DirectWeightsArgs *k, int i, Group g)
   FOR_STEPS (e, start, end, g) {
     const bool strong = e < end && k->strong[e] & DEPENDS;
     const int column = strong ? k->coarse[k->a.colidx[e]] : -1, at = GroupPlace(g, column >= 0, &next);
-    const double pull = strong ? Positive(Pull(k->a.values[e], diagonal)) : 0; /* new values may have turned its sign */
+    const double pull = strong ? Positive(Pull(k->a.values[e], diagonal)) : 0; /* new values may change its sign */
     if (column < 0) {
       to_fine += pull, fine += strong;
     } else {
@@ -197,10 +197,10 @@ INLINE void DirectWeights(const DirectWeightsArgs *k, int i, Group g)
   FOR_ENTRIES (e, k->direct, i, g) k->direct.values[e] *= inverse;
 }
 
-/* Extends the interpolation f.b by one step through the strong entries of f.a. Of that product it keeps the columns
-   that SpGEMMTruncated chose, scaled to keep the row's sum, over the diagonal into which the weak entries and the
-   shares passed back are lumped. With no `kept`, nothing is passed back. A coarse point keeps its row. `largest` has
-   the values that SpGEMMTruncated found, if it has run on these factors. */
+/* Extends the interpolation Q in f.b by one step through the strong entries of f.a. For an F point i,
+     w_ij = sum_{k strong} s_ik q_kj / d_i, with d_i = |a_ii| - sum_{k weak} s_ik - sum_{k strong} s_ik kept_k.
+   Isolated points k are left out, as is the last sum if `kept` is NULL. Only the columns that SpGEMMTruncated has
+   chosen are stored; `largest` holds its numerators if it ran on these factors. A C point keeps its row of Q. */
 typedef struct {
   Factors f;
   Csr extended;
@@ -237,13 +237,13 @@ INLINE void ExtendWeights(const ExtendWeightsArgs *k, int i, Group g)
   }
   for (int s = 0; s < P_MAX; s++) weight[s] = Positive(GroupSum(g, weight[s])), chosen += weight[s];
   lumped = GroupSum(g, lumped), all = GroupSum(g, all);
-  /* Far from an M-matrix the lumped diagonal can vanish. The weights then add up to 2 at most. */
+  /* Truncation keeps the row sum. Far from an M-matrix d_i can vanish, and its floor gives sum_j w_ij <= 2. */
   const double factor = all > 0 && chosen > 0 ? all / chosen / (lumped > all / 2 ? lumped : all / 2) : 0;
   for (int s = 0; s < P_MAX; s++)
     if (!g.lane && s < count) p->colidx[first + s] = column[s], p->values[first + s] = factor * weight[s];
 }
 
-/* Gives the coarse points, whose rows of that product are empty, their one entry. */
+/* Counts one entry for each C point, whose row of that product is empty. */
 typedef struct {
   const uint8_t *state;
   int *length;
@@ -251,7 +251,8 @@ typedef struct {
 
 INLINE void CountCoarse(const CountCoarseArgs *k, int i) { k->length[i] += k->state[i] == COARSE; }
 
-/* Sums the rows that new values have left without their strong entries, or that are no longer isolated. */
+/* Sums the rows whose strength new values have outdated: those that are no longer isolated, and those in which half of
+   the strong entries have s_ij < threshold_i / 4. */
 typedef struct {
   Csr a;
   const double *diagonal, *threshold;

@@ -1,11 +1,10 @@
-/* The matrix with which smoothed aggregation smooths P on an anisotropic level: a without its weak couplings between
-   nodes (Vaněk, Mandel and Brezina, 1996). Each node's own block takes over what those did to the near-null modes.
-   Mode m of column j is modes[m * width + j]. */
+/* The filtered matrix, with which smoothed aggregation smooths P on an anisotropic level (Vaněk, Mandel and Brezina,
+   1996). Weak couplings between nodes are lumped into the diagonal blocks, so that A_F B = A B for the near-null space
+   B. B(j, m) is modes[m * width + j]. */
 #pragma once
 #include "smoother.h"
 
-/* Item: a node. The inverse of B B', for its rows B of the modes. A small shift covers rows that depend on the others.
- */
+/* Item: a node I. Computes (B_I B_I')^-1 for its rows B_I of B. A small shift covers dependent rows. */
 typedef struct {
   const double *modes;
   double *inverse;
@@ -32,8 +31,8 @@ INLINE void InvertGramMatrix(const InvertGramMatrixArgs *k, int i)
   for (int e = 0; e < n * n; e++) gram[e] = 0;
 }
 
-/* Item: a row. It gets its node's whole block, and then its entries in the nodes that the graph lists. An overlong row
-   gets nothing. */
+/* Item: a row. It gets its node's whole diagonal block, and then its entries in the nodes that the graph lists. A dense
+   row gets nothing. */
 typedef struct {
   Csr a, graph, filtered;
   const double *modes, *inverse_gram;
@@ -51,7 +50,7 @@ INLINE void FilteredLength(const FilteredLengthArgs *k, int i, Group g)
   if (!g.lane) k->filtered.rowptr[i] = is_overlong ? 0 : k->block + kept;
 }
 
-/* With d the weak entries times the modes, the row's own block gains the x that best gives x B = d. */
+/* With d = sum_{j weak} a_ij B(j, :), adds the least-squares solution of x B_I = d, x = d B_I' (B_I B_I')^-1. */
 INLINE void LumpWeakEntries(const FilterRowsArgs *k, int first, const double dropped[], double own[])
 {
   for (int r = 0; r < k->block; r++) {

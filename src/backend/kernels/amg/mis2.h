@@ -1,4 +1,5 @@
-/* Roots: an independent set at distance 2 in a graph. Item i is a node. */
+/* MIS-2: a maximal independent set at distance 2, whose members are called roots. In each round an undecided node
+   becomes a root if it has the largest key within two edges, and drops out if a root is that near. Item i is a node. */
 #pragma once
 #include "backend/kernels/common.h"
 
@@ -6,8 +7,8 @@
 #define KEY_OUT ((uint64_t)0)
 #define KEY_ROOT (~(uint64_t)0)
 
-/* The two halves of a round. SettleRoots with `begin` only sets the first keys. If there is `use`, the graph has only
-   the edges in which its lowest bit is set. */
+/* The two halves of a round, each a maximum over one edge. With `begin`, SettleRoots only sets the first keys. Given
+   `use`, the graph has only the edges whose lowest bit is set there. */
 typedef struct {
   Csr graph;
   const uint8_t *use;

@@ -1,8 +1,8 @@
-/* Kernels that examine what a hierarchy takes for the null space. Item i is a row. */
+/* Kernels that examine a hierarchy's estimate of the null space. Item i is a row. */
 #pragma once
 #include "backend/kernels/common.h"
 
-/* 1 for a coarse row that is void but has a magnitude, and 0 for the others. */
+/* Writes 1 for a coarse row that has cancelled to zero though its terms had a magnitude, and 0 for the others. */
 typedef struct {
   const double *root, *scale;
   double *is_null;
@@ -24,8 +24,8 @@ INLINE void UncancelledRows(const UncancelledRowsArgs *k, int i, double sum[SUMS
   if (fabs(k->product[i]) > cancelled * terms) sum[1] += k->product[i] * k->product[i];
 }
 
-/* With in and out the finest level's scales, |in out| is about the inverse diagonal W, and is 0 in an empty row. Gives
-   `load` -|r| there, and 0 elsewhere. Sums load^2, (W b)^2 and W. */
+/* `in` and `out` are the finest level's scales, so W = |in out| is about 1 / |a_ii|, and is 0 in an empty row. Sets
+   load = -|r| in the empty rows and 0 elsewhere. Sums load^2, (W b)^2 and W. */
 typedef struct {
   const double *in, *out, *r, *b;
   double *load;
@@ -40,8 +40,8 @@ INLINE void EmptyRowLoad(const EmptyRowLoadArgs *k, int i, double sum[SUMS])
   sum[2] += weight;
 }
 
-/* v is the null space's part of the scaled residual, in r. Sums v (in r) and |v (in b)|; then the squares of that part
-   and of b, as they are or both times W. */
+/* v is the component of the scaled residual `in` r in the null space. Sums v (in r), |v (in b)|, (u v)^2 and (u in
+   b)^2, where u = out if `weighted`, and otherwise 1 / in. */
 typedef struct {
   const double *in, *out, *r, *b, *v;
   bool weighted;
