@@ -131,7 +131,7 @@ void FinishSums(Gpu *gpu, int blocks);
 void FillRowKernels(Gpu *gpu);
 void FillGuardedKernels(Gpu *gpu);
 // Creates a stream whose kernels run on at least `sms` multiprocessors. Returns how many, or 0 after a failure.
-int OpenNarrowStream(Gpu *gpu, int sms);
+int OpenGreenStream(Gpu *gpu, int sms);
 void CloseGreenContext(Gpu *gpu);
 
 bool OpenRing(Gpu *gpu);

@@ -156,7 +156,7 @@ bool Open(Executor *executor, int sms)
   if (!CUDA(gpu, cudaGetDeviceProperties(&properties, gpu->device))) return false;
   const int used = snprintf(gpu->name, sizeof gpu->name, "GPU %d, %.100s", gpu->device, properties.name);
   const int all = properties.multiProcessorCount;
-  gpu->sms = sms && sms < all ? OpenNarrowStream(gpu, sms) : all;
+  gpu->sms = sms && sms < all ? OpenGreenStream(gpu, sms) : all;
   if (sms && sms < all) (void)snprintf(gpu->name + used, sizeof gpu->name - used, ", %d of %d SMs", gpu->sms, all);
   else CUDA(gpu, cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking));
   if (gpu->failure || !CUDA(gpu, cudaEventCreateWithFlags(&gpu->mark, cudaEventDisableTiming))) return false;

@@ -23,7 +23,7 @@ template <typename Function, typename... Arguments> bool CallDriver(Gpu *gpu, co
 
 } // namespace
 
-int OpenNarrowStream(Gpu *gpu, int sms)
+int OpenGreenStream(Gpu *gpu, int sms)
 {
   CUdevice device = 0;
   CUdevResource all{}, some{};
@@ -50,7 +50,7 @@ void CloseGreenContext(Gpu *gpu)
 
 #else
 
-int OpenNarrowStream(Gpu *gpu, int /* sms */)
+int OpenGreenStream(Gpu *gpu, int /* sms */)
 {
   ExecutorFail(gpu, FAILURE_DEVICE, "-yoke_gpu_sms", "it needs Yoke to be built with CUDA 12.5 or later");
   return 0;

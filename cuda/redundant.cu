@@ -9,7 +9,7 @@ namespace
 constexpr int MAX_BLOCKS = MAX_SUMMING_BLOCKS / 4, OTHER_COPY = MAX_BLOCKS * SUMS;
 
 // A pair is two groups side by side in a warp. The first gets the second's results, and the second stores nothing.
-__device__ void MeetTwin(int lanes, Work *work, Work *copy)
+__device__ void ExchangeInPair(int lanes, Work *work, Work *copy)
 {
   const Group both = MyGroup(2 * lanes);
   for (int slot = 0; slot < WRITES; slot++) {
@@ -19,7 +19,7 @@ __device__ void MeetTwin(int lanes, Work *work, Work *copy)
 }
 
 // Afterwards the second group adds nothing to either tree, so both trees add the same numbers in the same order.
-__device__ void MeetTwinSums(int lanes, double sums[2][SUMS])
+__device__ void ExchangeSumsInPair(int lanes, double sums[2][SUMS])
 {
   for (int s = 0; s < SUMS; s++) {
     sums[1][s] = __shfl_xor_sync(ALL_LANES, sums[0][s], lanes);
@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(BLOCK)
   const int lanes = Item::HAS_GROUPS ? group_lanes : 1;
   const bool paired = TWO_COPIES && guard.mode == RUN_PAIRED;
   const RedundancyMode mode = TWO_COPIES ? RUN_INTERLEAVED : guard.mode;
-  const bool may_be_struck = mode != RUN_FIRST && !(paired && (Lane() & lanes));
+  const bool may_inject = mode != RUN_FIRST && !(paired && (Lane() & lanes));
   const int shift = __ffs(lanes) - 1 + paired;
   double sums[2][SUMS] = {};
   for (int64_t item = ThreadIndex() >> shift; item < n; item += int64_t(gridDim.x) * BLOCK >> shift) {
@@ -43,12 +43,12 @@ __global__ void __launch_bounds__(BLOCK)
     Work work = WorkOn(MyGroup(lanes), sums[0], true), copy = WorkOn(MyGroup(lanes), sums[1], true);
     Item::Compute(&k, i, &work);
     if (TWO_COPIES && !paired) Item::Compute(&k, i + guard.zero, &copy);
-    if (may_be_struck) InjectFault(&guard.fault, i, &work);
-    if (paired) MeetTwin(lanes, &work, &copy);
+    if (may_inject) InjectFault(&guard.fault, i, &work);
+    if (paired) ExchangeInPair(lanes, &work, &copy);
     if (Settle(&guard, mode, i, n, &work, &copy)) *guard.fault_flag = 1;
   }
   if (!Item::MAY_SUM || !partial) return;
-  if (paired) MeetTwinSums(lanes, sums);
+  if (paired) ExchangeSumsInPair(lanes, sums);
   partial += size_t(blockIdx.x) * SUMS;
   AddOverBlock<SUMS>(sums[0], mode == RUN_FIRST ? partial + OTHER_COPY : partial);
   if (!TWO_COPIES) return;

@@ -18,14 +18,14 @@ __device__ int WarpMin(int value)
 
 // A lane's position in its CSR row.
 template <bool GHOSTS> struct Cursor {
-  int row, anchor, next, end;
+  int row, block_row, next, end;
   __device__ Cursor(const Csr &a, const Sell &m, int slice)
-      : row(slice * SLICE + Lane()), anchor(Anchor(&m, row)), next(0), end(0)
+      : row(slice * SLICE + Lane()), block_row(BlockRow(&m, row)), next(0), end(0)
   {
     if (row < a.rows) end = a.rowptr[row + 1], next = Skip(a, a.rowptr[row]);
   }
   __device__ int Skip(const Csr &a, int e) const { return GHOSTS ? SkipGhosts(&a, e, end) : e; }
-  __device__ int Distance(const Csr &a) const { return next < end ? __ldg(a.colidx + next) - anchor : INT_MAX; }
+  __device__ int Distance(const Csr &a) const { return next < end ? __ldg(a.colidx + next) - block_row : INT_MAX; }
 };
 
 __device__ int FindBase(const Csr &a, int slice)
@@ -44,17 +44,17 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(cons
   const int slice = static_cast<int>(ThreadIndex() / WARP);
   if (slice >= k.m.slices) return;
   Cursor<GHOSTS> c(k.a, k.m, slice);
-  const int longest = -WarpMin(-OwnedLength(&k.a, c.next, c.end));
-  const Leeway leeway = LeewayOf(&k.m, slice);
-  int band = INT_MAX;
-  for (int steps = 0, last = INT_MIN; steps <= BandLimit(longest); steps++) {
+  const int max_length = -WarpMin(-OwnedLength(&k.a, c.next, c.end));
+  const DiaRange range = DiaRangeOf(&k.m, slice);
+  int diagonals = INT_MAX;
+  for (int steps = 0, last = INT_MIN; steps <= DiaLimit(max_length); steps++) {
     const int mine = c.Distance(k.a), distance = WarpMin(mine);
-    if (distance == INT_MAX) band = steps;
-    if (distance == INT_MAX || distance <= last || !BandFits(leeway, distance)) break;
+    if (distance == INT_MAX) diagonals = steps;
+    if (distance == INT_MAX || distance <= last || !DiagonalFits(range, distance)) break;
     last = distance;
     c.next = c.Skip(k.a, c.next + (mine == distance));
   }
-  if (Lane() == 0) k.m.index_start[slice] = longest, k.m.step_start[slice] = band;
+  if (Lane() == 0) k.m.index_start[slice] = max_length, k.m.step_start[slice] = diagonals;
   if (!k.m.base) return;
   const int base = FindBase(k.a, slice);
   if (Lane() == 0) k.m.base[slice] = base;
@@ -74,7 +74,7 @@ constexpr int BATCH = 8;
 __device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int slice, double left)
 {
   const int first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step, length = c.end - c.next;
-  const bool banded = IsBanded(&k.m, slice);
+  const bool banded = IsDia(&k.m, slice);
   const int base = BaseOf(&k.m, slice);
   int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
   for (int64_t done = int64_t(BATCH) * blockIdx.y; done < steps; done += int64_t(BATCH) * gridDim.y) {
@@ -89,7 +89,7 @@ __device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int 
       const int64_t step = done + b;
       if (step >= steps) break;
       if (!banded) PutColumn(index, SLICE * step + Lane(), base, column[b]);
-      else if (Lane() == 0) index[step] = column[b] - c.anchor;
+      else if (Lane() == 0) index[step] = column[b] - c.block_row;
       PutValue(k, first_step + step, step < length, value[b]);
     }
   }
@@ -101,7 +101,7 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
   if (slice >= k.m.slices) return;
   Cursor<GHOSTS> c(k.a, k.m, slice);
   const int64_t first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step;
-  const bool banded = IsBanded(&k.m, slice);
+  const bool banded = IsDia(&k.m, slice);
   const double left = c.row < k.a.rows ? LeftScale(&k.scales, c.row) : 0;
   if constexpr (!GHOSTS)
     if (!banded || __all_sync(ALL_LANES, c.end - c.next == steps)) return FillInOrder(k, c, slice, left);
@@ -111,7 +111,7 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
   for (int64_t step = 0; step < steps; step++) {
     const int mine = c.Distance(k.a), distance = banded ? WarpMin(mine) : mine;
     const bool present = mine == distance && mine != INT_MAX;
-    const int column = present ? c.anchor + mine : -1;
+    const int column = present ? c.block_row + mine : -1;
     const double value = present && !k.present ? left * __ldg(k.a.values + c.next) * RightScale(&k.scales, column) : 0;
     c.next = c.Skip(k.a, c.next + present);
     if (!banded) PutColumn(index, SLICE * step + Lane(), base, column);

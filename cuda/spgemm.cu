@@ -10,9 +10,9 @@
 namespace
 {
 
-constexpr int FEWEST_LANES = 4;
+constexpr int MIN_LANES = 4;
 
-enum class Mode { COUNT, FILL, CHOOSE };
+enum class Mode { COUNT, FILL, TRUNCATE };
 
 // One launch's rows and tables.
 struct Pass {
@@ -201,7 +201,7 @@ __global__ void __launch_bounds__(BLOCK) ProductKernel(const SpGEMMRowsArgs k, c
     const bool fits = max(length, known) <= capacity, leads = row >= 0 && lane == 0;
     if (leads && !fits && pass.overflow) pass.overflow[1 + atomicAdd(pass.overflow, 1)] = row;
     if (MODE == Mode::COUNT && leads) k.c.rowptr[pass.overflow ? row : item] = pass.overflow ? length * k.run : length;
-    if (MODE == Mode::CHOOSE && leads && fits) WriteLargest(k.c, row, table);
+    if (MODE == Mode::TRUNCATE && leads && fits) WriteLargest(k.c, row, table);
     for (int e = lane; fills && e < length; e += LANES) {
       const int slot = table.list[e];
       k.c.colidx[first + e] = table.key[slot], k.c.values[first + e] = table.value[slot];
@@ -218,7 +218,7 @@ template <int LANES, Mode MODE> void LaunchShared(Gpu *gpu, const SpGEMMRowsArgs
   const int per_warp = (WARP / LANES * SlotBytes<true>(MODE)) << pass.bits;
   const int warps = std::clamp(SHARED_BYTES / 2 / per_warp, 1, pass.count < 4096 ? 1 : 4);
   auto kernel = ProductKernel<LANES, MODE, false, true>;
-  if constexpr (LANES > FEWEST_LANES)
+  if constexpr (LANES > MIN_LANES)
     if (HasShortRows(k)) kernel = ProductKernel<LANES, MODE, true, true>;
   kernel<<<Blocks(pass.count, warps * WARP / LANES), warps * WARP, size_t(warps) * per_warp, gpu->stream>>>(k, pass);
 }
@@ -231,8 +231,8 @@ template <Mode MODE> void Launch(Gpu *gpu, const SpGEMMRowsArgs &k, Pass pass, i
     const Temporary<char> tables(gpu, warps * table_bytes);
     pass.tables = tables.get();
     if (!gpu->failure) ProductKernel<WARP, MODE, false, false><<<warps, WARP, 0, gpu->stream>>>(k, pass);
-  } else if (lanes == FEWEST_LANES) {
-    LaunchShared<FEWEST_LANES, MODE>(gpu, k, pass);
+  } else if (lanes == MIN_LANES) {
+    LaunchShared<MIN_LANES, MODE>(gpu, k, pass);
   } else if (lanes == 8) {
     LaunchShared<8, MODE>(gpu, k, pass);
   } else if (lanes == 16) {
@@ -240,15 +240,15 @@ template <Mode MODE> void Launch(Gpu *gpu, const SpGEMMRowsArgs &k, Pass pass, i
   } else {
     LaunchShared<WARP, MODE>(gpu, k, pass);
   }
-  LAUNCHED(gpu, "Product");
+  LAUNCHED(gpu, "SpGEMM");
 }
 
 // Short rows of b are worth laying end to end if a row of a selects many. Only one lane picks a row's largest entries.
 int LanesForShortRows(double selected, Mode mode)
 {
-  if (mode == Mode::CHOOSE) return selected < 12 ? FEWEST_LANES : 8;
+  if (mode == Mode::TRUNCATE) return selected < 12 ? MIN_LANES : 8;
   if (selected >= 64) return WARP;
-  return mode == Mode::FILL && selected >= 24 ? 16 : FEWEST_LANES;
+  return mode == Mode::FILL && selected >= 24 ? 16 : MIN_LANES;
 }
 
 // Enough lanes for a typical row of b, and so many that the tables leave room for a full multiprocessor of warps.
@@ -256,7 +256,7 @@ int LanesFor(const SpGEMMRowsArgs &k, int bits, Mode mode)
 {
   const double typical = MeanLength(k.f.b) / (mode == Mode::COUNT ? k.run : 1);
   const size_t bytes = size_t(SlotBytes<true>(mode)) << bits;
-  int lanes = HasShortRows(k) ? LanesForShortRows(MeanLength(k.f.a), mode) : FEWEST_LANES;
+  int lanes = HasShortRows(k) ? LanesForShortRows(MeanLength(k.f.a), mode) : MIN_LANES;
   while (lanes < WARP && (lanes < 0.8 * typical || bytes > size_t(lanes) * 230)) lanes *= 2;
   return lanes;
 }
@@ -274,7 +274,7 @@ int UsualLength(Gpu *gpu, SpGEMMRowsArgs k, int n)
   return sample[count * 9 / 10];
 }
 
-template <Mode MODE> void SpGEMMPlan(Executor *executor, int n, const void *arguments)
+template <Mode MODE> void Multiply(Executor *executor, int n, const void *arguments)
 {
   const CurrentGpu gpu(executor);
   const SpGEMMRowsArgs &k = *static_cast<const SpGEMMRowsArgs *>(arguments);
@@ -288,7 +288,7 @@ template <Mode MODE> void SpGEMMPlan(Executor *executor, int n, const void *argu
     gpu->memory->zero(gpu, pass.overflow, sizeof(int));
   };
   gpu->memory->zero(gpu, pass.overflow, sizeof(int));
-  if (MODE != Mode::CHOOSE && !gpu->failure && MultiplyTiles(gpu, k, n, MODE == Mode::FILL, pass.overflow)) advance();
+  if (MODE != Mode::TRUNCATE && !gpu->failure && MultiplyTiles(gpu, k, n, MODE == Mode::FILL, pass.overflow)) advance();
   if (!pass.count || gpu->failure) return;
 
   const double usual = MODE == Mode::FILL ? std::min(1.4 * k.c.nnz / n, 1e8) : 1.5 * UsualLength(gpu, k, n);
@@ -306,12 +306,12 @@ template <Mode MODE> void SpGEMMPlan(Executor *executor, int n, const void *argu
 
 void GpuSpGEMMLength(Executor *executor, int n, const void *arguments)
 {
-  SpGEMMPlan<Mode::COUNT>(executor, n, arguments);
+  Multiply<Mode::COUNT>(executor, n, arguments);
 }
 
-void GpuSpGEMMRows(Executor *executor, int n, const void *arguments) { SpGEMMPlan<Mode::FILL>(executor, n, arguments); }
+void GpuSpGEMMRows(Executor *executor, int n, const void *arguments) { Multiply<Mode::FILL>(executor, n, arguments); }
 
 void GpuSpGEMMTruncated(Executor *executor, int n, const void *arguments)
 {
-  SpGEMMPlan<Mode::CHOOSE>(executor, n, arguments);
+  Multiply<Mode::TRUNCATE>(executor, n, arguments);
 }

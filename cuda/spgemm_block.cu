@@ -148,7 +148,7 @@ template <int ROWS, int INNER> void Launch(Gpu *gpu, const SpGEMMRowsArgs &k, in
   const int warps = 4 * bytes > SHARED_BYTES ? 1 : 2;
   const auto kernel = fill ? TileKernel<ROWS, INNER, true> : TileKernel<ROWS, INNER, false>;
   kernel<<<Blocks(tiles, warps), warps * WARP, size_t(warps) * bytes, gpu->stream>>>(k, tiles, room, left);
-  LAUNCHED(gpu, "TileProduct");
+  LAUNCHED(gpu, "SpGEMM on blocks");
 }
 
 } // namespace

@@ -13,11 +13,11 @@ struct Header {
   bool banded;
 };
 
-template <bool NARROW> __device__ Header ReadHeader(const Sell &m, int slice)
+template <bool HAS_16BIT> __device__ Header ReadHeader(const Sell &m, int slice)
 {
   const int first_step = __ldg(m.step_start + slice), first_index = __ldg(m.index_start + slice);
   const int steps = __ldg(m.step_start + slice + 1) - first_step;
-  const int indices = __ldg(m.index_start + slice + 1) - first_index, base = NARROW ? __ldg(m.base + slice) : -1;
+  const int indices = __ldg(m.index_start + slice + 1) - first_index, base = HAS_16BIT ? __ldg(m.base + slice) : -1;
   return Header{first_step, first_index, steps, base, base < 0 && indices < steps};
 }
 
@@ -59,7 +59,7 @@ __device__ __forceinline__ Real SumGathered(const Value *value, const int *index
 
 // Sums a DIA slice. The lanes hold the distances of WARP diagonals at a time, and are given the first ones.
 template <typename Value, typename Real>
-__device__ __forceinline__ Real SumBanded(const Value *value, const int *index, int distance, const Real *x, int steps)
+__device__ __forceinline__ Real SumDia(const Value *value, const int *index, int distance, const Real *x, int steps)
 {
   Real sum = 0;
 #pragma unroll 1
@@ -93,7 +93,7 @@ template <typename Real> struct Terms {
 
 // Sums a DIA slice of a batch or two, where shuffles would cost more than they save. A batch holds a 9-point stencil.
 template <typename Value, typename Real>
-__device__ __forceinline__ Real SumShortBand(const Value *value, const int *index, const Real *x, int steps)
+__device__ __forceinline__ Real SumShortDia(const Value *value, const int *index, const Real *x, int steps)
 {
   constexpr int STEPS = 9, ENTRIES = SLICE * STEPS;
   Real sum = 0;
@@ -113,14 +113,17 @@ __device__ void PrefetchLine(const void *address) { asm volatile("prefetch.globa
 
 // A warp reads its header, then its distances, then x, each waiting for the one before. The first two are small, so
 // earlier warps bring them into the cache. Doing so for the values only slows the stream.
-template <bool NARROW>
+template <bool HAS_16BIT>
 __device__ __forceinline__ void PrefetchForLaterWarps(const Sell &m, const Header &h, int slice, Lead lead)
 {
   constexpr int LINE = 16;
   const int64_t index = int64_t(SLICE) * h.first_index + int64_t(SLICE) * lead.indices + int64_t(LINE) * Lane();
   if (h.banded && LINE * Lane() < h.steps && index < int64_t(SLICE) * m.indices) PrefetchLine(m.index + index);
-  if (slice % LINE == 0 && Lane() < 2 + NARROW && slice + 2 * lead.slices < m.slices)
-    PrefetchLine((NARROW && Lane() == 2 ? m.base : Lane() ? m.step_start : m.index_start) + (slice + 2 * lead.slices));
+  if (slice % LINE == 0 && Lane() < 2 + HAS_16BIT && slice + 2 * lead.slices < m.slices)
+    PrefetchLine((HAS_16BIT && Lane() == 2 ? m.base
+                  : Lane()                 ? m.step_start
+                                           : m.index_start) +
+                 (slice + 2 * lead.slices));
 }
 
 #if __CUDA_ARCH__ == 750
@@ -136,8 +139,8 @@ template <typename Real, bool SHORT>
 constexpr int RESIDENT_BLOCKS = std::min((sizeof(Real) == sizeof(float) ? 6 : 4) + (SHORT ? 2 : 0),
                                          RESIDENT_THREADS / BLOCK);
 
-// A warp takes a slice, and a block a run of slices. NARROW is for a matrix that may have 16-bit slices.
-template <typename Value, typename Real, bool DOT, bool SHORT, bool NARROW>
+// A warp takes a slice, and a block a run of slices. HAS_16BIT is for a matrix that may have 16-bit slices.
+template <typename Value, typename Real, bool DOT, bool SHORT, bool HAS_16BIT>
 __global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS<Real, SHORT>)
     ManySlicesKernel(const SellSpMVArgs k, int run, Lead lead, double *partial)
 {
@@ -147,15 +150,15 @@ __global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS<Real, SHORT>)
   double dot = 0;
 #pragma unroll 1
   for (int slice = static_cast<int>(blockIdx.x * run + threadIdx.x / WARP); slice < end; slice += BLOCK / WARP) {
-    const Header h = ReadHeader<NARROW>(m, slice);
+    const Header h = ReadHeader<HAS_16BIT>(m, slice);
     const int row = slice * SLICE + Lane();
     const Terms<Real> terms(k, row, row < m.rows);
     const Value *value = static_cast<const Value *>(m.value) + int64_t(SLICE) * h.first_step + Lane();
     const int *index = m.index + int64_t(SLICE) * h.first_index;
-    PrefetchForLaterWarps<NARROW>(m, h, slice, lead);
+    PrefetchForLaterWarps<HAS_16BIT>(m, h, slice, lead);
     const Real sum = !h.banded ? SumGathered(value, index, h.base, 0, x, h.steps)
-                     : SHORT   ? SumShortBand(value, index, x + Anchor(&m, row), h.steps)
-                               : SumBanded(value, index, __ldg(index + Lane()), x + Anchor(&m, row), h.steps);
+                     : SHORT   ? SumShortDia(value, index, x + BlockRow(&m, row), h.steps)
+                               : SumDia(value, index, __ldg(index + Lane()), x + BlockRow(&m, row), h.steps);
     if (row < m.rows) dot += terms.template Store<DOT>(k, row, sum);
   }
   if constexpr (DOT) AddOverBlock<1>(&dot, partial + size_t(blockIdx.x) * SUMS);
@@ -175,9 +178,8 @@ __global__ void __launch_bounds__(2 * BLOCK, 2) FewSlicesKernel(const SellSpMVAr
   const Terms<Real> terms(k, row, writes);
   const Value *value = static_cast<const Value *>(k.m.value) + int64_t(SLICE) * (h.first_step + skipped) + Lane();
   const int *index = k.m.index + int64_t(SLICE) * h.first_index + (h.banded ? skipped : 0);
-  Real sum = h.banded
-                 ? SumBanded(value, index, Lane() < steps ? __ldg(index + Lane()) : 0, x + Anchor(&k.m, row), steps)
-                 : SumGathered(value, index, h.base, skipped, x, steps);
+  Real sum = h.banded ? SumDia(value, index, Lane() < steps ? __ldg(index + Lane()) : 0, x + BlockRow(&k.m, row), steps)
+                      : SumGathered(value, index, h.base, skipped, x, steps);
   of_warp[warp][Lane()] = sum;
   __syncthreads();
   for (int other = 1; warp == 0 && other < warps; other++) sum += of_warp[other][Lane()];
@@ -210,7 +212,7 @@ template <typename Value, typename Real, bool DOT> void Launch(Gpu *gpu, const S
   if (warps > 1) FewSlicesKernel<Value, Real, DOT><<<blocks, warps * WARP, 0, gpu->stream>>>(k, gpu->partial_sums);
   else if (steps <= 2 * BATCH) blocks = LaunchMany<Value, Real, DOT, true>(gpu, k);
   else blocks = LaunchMany<Value, Real, DOT, false>(gpu, k);
-  if (LAUNCHED(gpu, "SlicedProduct") && DOT) FinishSums(gpu, blocks);
+  if (LAUNCHED(gpu, "SellSpMV") && DOT) FinishSums(gpu, blocks);
 }
 
 template <typename Value, typename Real> void LaunchProduct(Gpu *gpu, const SellSpMVArgs &k)

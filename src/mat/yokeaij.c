@@ -40,7 +40,7 @@ static PetscErrorCode RetrieveAndRaiseState(Mat block)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode WatchRetrievals(Mat mat)
+static PetscErrorCode InterceptRetrievals(Mat mat)
 {
   Mat block[2];
 
@@ -62,7 +62,7 @@ static PetscErrorCode Multiply(Mat mat, bool transpose, Vec x, Vec y, Vec z)
   PetscCall(MatHasCongruentLayouts(mat, &square));
   if (square) {
     if (!mat->spptr) PetscCall(PetscCalloc(sizeof(Products), &mat->spptr));
-    PetscCall(WatchRetrievals(mat));
+    PetscCall(InterceptRetrievals(mat));
     PetscCall(ProductsMultiply(mat->spptr, mat, transpose, x, y, z));
   } else {
     PetscCall(KindOf(mat, &kind));

@@ -103,9 +103,9 @@ void *ArenaUpload(Arena *arena, int p, const void *host, int64_t count, size_t s
 
 PartArrays PartArraysCreate(Arena *arena, const int count[], size_t size)
 {
-  PartArrays field = {{NULL}};
-  FOR_PARTS (arena->team, p) field.at[p] = ArenaAllocate(arena, p, count[p], size);
-  return field;
+  PartArrays arrays = {{NULL}};
+  FOR_PARTS (arena->team, p) arrays.at[p] = ArenaAllocate(arena, p, count[p], size);
+  return arrays;
 }
 
 void ArenaFree(Arena *arena, const void *array)
@@ -121,9 +121,9 @@ void ArenaFree(Arena *arena, const void *array)
     }
 }
 
-void PartArraysFree(Arena *arena, PartArrays *field)
+void PartArraysFree(Arena *arena, PartArrays *arrays)
 {
-  FOR_PARTS (arena->team, p) ArenaFree(arena, field->at[p]), field->at[p] = NULL;
+  FOR_PARTS (arena->team, p) ArenaFree(arena, arrays->at[p]), arrays->at[p] = NULL;
 }
 
 void FailOnLimit(const Team *team, int p)

@@ -29,7 +29,7 @@ PartArrays PartArraysCreate(Arena *arena, const int count[], size_t size);
 
 /* These free arrays early, which may be NULL. They must be the arena's, or those of an arena that it lies in. */
 void ArenaFree(Arena *arena, const void *array);
-void PartArraysFree(Arena *arena, PartArrays *field);
+void PartArraysFree(Arena *arena, PartArrays *arrays);
 
 /* Scans each part's n[p] counts in place and gives their totals. A total past the limit is the part's failure. */
 void PartArraysScan(Team *team, PartArrays counts, const int n[], int total[]);

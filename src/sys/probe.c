@@ -16,7 +16,7 @@ PetscErrorCode YokeGetDeviceInUse(MPI_Comm comm, YokeDevice *device, char name[]
 /* The best of several passes over arrays that are far larger than any cache. */
 static PetscErrorCode TimeReads(Arena *arena, PetscLogDouble *rate)
 {
-  enum { PASSES = 6, LEAST = 1 << 20, GPU_ITEMS = 1 << 25, CPU_ITEMS = 1 << 24 };
+  enum { PASSES = 6, MIN_ITEMS = 1 << 20, GPU_ITEMS = 1 << 25, CPU_ITEMS = 1 << 24 };
   Team *team = arena->team;
   int n[MAX_PARTS] = {0};
   PartArrays x = {{NULL}};
@@ -26,7 +26,7 @@ static PetscErrorCode TimeReads(Arena *arena, PetscLogDouble *rate)
   FOR_PARTS (team, p) {
     const Executor *executor = team->executor[p];
     if (executor->is_gpu != team->devices.uses_gpu) continue;
-    n[p] = executor->is_gpu ? GPU_ITEMS : PetscMax(LEAST, CPU_ITEMS / team->settings.node_ranks);
+    n[p] = executor->is_gpu ? GPU_ITEMS : PetscMax(MIN_ITEMS, CPU_ITEMS / team->settings.node_ranks);
     if (executor->limit)
       n[p] = (int)PetscMin(n[p], (executor->limit - executor->held) / 2 / SUMS / (int)sizeof(double));
     x.at[p] = ArenaAllocate(arena, p, (int64_t)SUMS * n[p], sizeof(double));

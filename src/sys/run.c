@@ -99,7 +99,7 @@ static PetscErrorCode ReportFailure(Team *team)
 
 PetscErrorCode TeamSum(Team *team, double sum[SUMS])
 {
-  enum { FAILURES = SUMS, ALARMS, COUNT };
+  enum { FAILURES = SUMS, FAULTS, COUNT };
   double total[COUNT] = {0};
   MPI_Request request;
 
@@ -108,7 +108,7 @@ PetscErrorCode TeamSum(Team *team, double sum[SUMS])
   FOR_PARTS (team, p) {
     for (int s = 0; s < SUMS && team->ran[p]; s++) total[s] += team->executor[p]->sums[s];
     total[FAILURES] += team->executor[p]->failure != FAILURE_NONE;
-    total[ALARMS] += *team->executor[p]->fault_flag;
+    total[FAULTS] += *team->executor[p]->fault_flag;
     *team->executor[p]->fault_flag = 0;
   }
   PetscCall(ProfileBarrier(team, BARRIER_SUM));
@@ -117,7 +117,7 @@ PetscErrorCode TeamSum(Team *team, double sum[SUMS])
   PetscCall(Await(1, &request));
   ProfileArrival(team);
   memcpy(sum, total, SUMS * sizeof *sum);
-  if (total[ALARMS] > 0 && team->detector) team->detector->has_fault = true;
+  if (total[FAULTS] > 0 && team->detector) team->detector->has_fault = true;
   if (total[FAILURES] > 0) PetscCall(ReportFailure(team));
   PetscFunctionReturn(0);
 }

@@ -70,8 +70,8 @@ static PetscErrorCode ReadBytes(const char text[], int64_t *bytes)
 PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings)
 {
   static const char *const devices[] = {"auto", "gpu", "cpu"}, *const partitions[] = {"auto", "contiguous", "metis"};
-  static const char *const hidings[] = {"auto", "always", "never"};
-  PetscInt partition = called.partition, hiding = called.hiding, sms = called.gpu_sms;
+  static const char *const overlaps[] = {"auto", "always", "never"};
+  PetscInt partition = called.partition, overlap = called.overlap, sms = called.gpu_sms;
   char memory[64];
   PetscInt device = called.device, threads = called.threads ? called.threads : default_threads;
   PetscInt gpus[MAX_CARDS + 1] = {0}, gpu_count = MAX_CARDS + 1;
@@ -94,7 +94,7 @@ PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings)
   PetscCall(PetscOptionsEList("-yoke_partition", "How a rank's rows are cut between its devices", "YokeSetPartition",
                               partitions, 3, partitions[partition], &partition, NULL));
   PetscCall(PetscOptionsEList("-yoke_hide_exchange", "Compute while halos travel; auto is the same as always",
-                              "YokeSetHiding", hidings, 3, hidings[hiding], &hiding, NULL));
+                              "YokeSetHiding", overlaps, 3, overlaps[overlap], &overlap, NULL));
   PetscCall(PetscOptionsBool("-yoke_gpu_aware_mpi", "Give MPI halos in the GPUs' own memory", "YokeSetGPUAwareMPI",
                              gpu_aware_mpi, &gpu_aware_mpi, NULL));
   PetscCall(PetscOptionsBool("-yoke_log_kernels", "Time each kernel for -log_view, which slows a GPU",
@@ -102,7 +102,7 @@ PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings)
   PetscOptionsEnd();
   settings->device = (YokeDevice)device;
   settings->partition = (YokePartition)partition;
-  settings->hiding = (YokeHiding)hiding;
+  settings->overlap = (YokeHiding)overlap;
   settings->log_kernels = log_kernels;
   settings->gpu_aware_mpi = gpu_aware_mpi;
   PetscCall(SetSms(settings, sms));
@@ -153,7 +153,7 @@ PetscErrorCode YokeSetHiding(YokeHiding hiding)
   PetscFunctionBegin;
   PetscCheck((unsigned)hiding <= YOKE_HIDING_NEVER, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
              "The hiding must be auto, always or never");
-  called.hiding = hiding;
+  called.overlap = hiding;
   PetscFunctionReturn(0);
 }
 

@@ -11,7 +11,7 @@ typedef struct {
   int64_t gpu_memory;
   YokeDevice device;
   YokePartition partition;
-  YokeHiding hiding;
+  YokeHiding overlap;
   int gpu_count, gpus[MAX_CARDS], gpu_sms;
   int threads;
   int stand_ins;

@@ -3,14 +3,14 @@
 #include "sys/log.h"
 #include "sys/timing/profile.h"
 
-PetscErrorCode CommPatternToOwners(Arena *arena, const Layout *layout, const Indices *indices, CommPattern *routes)
+PetscErrorCode CommPatternToOwners(Arena *arena, const Layout *layout, const Indices *indices, CommPattern *pattern)
 {
   PetscFunctionBegin;
-  PetscCall(CommPatternCreate(arena, routes));
+  PetscCall(CommPatternCreate(arena, pattern));
   FOR_PARTS (arena->team, p)
     for (int q = 0, at = 0; q < arena->team->total; q++) {
       while (at < indices->count[p] && indices->index[p][at] < layout->start[q + 1]) at++;
-      routes->offset[p][q + 1] = at;
+      pattern->offset[p][q + 1] = at;
     }
   PetscFunctionReturn(0);
 }
@@ -52,8 +52,8 @@ PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *gho
     halo->busy |= count || ghosts->count[p];
     halo->owned[p] = layout->count[p];
     halo->width[p] = layout->count[p] + ghosts->count[p];
-    halo->boxes[p] = ChooseCommBuffers(halo, p);
-    CommBuffersReserve(team->executor[p], halo->boxes[p], count, ghosts->count[p]);
+    halo->buffers[p] = ChooseCommBuffers(halo, p);
+    CommBuffersReserve(team->executor[p], halo->buffers[p], count, ghosts->count[p]);
   }
   PetscCall(ArenaClose(&work));
   PetscCall(TeamCheck(team));
@@ -68,7 +68,7 @@ PetscErrorCode HaloPack(const Halo *halo, PartArrays x, int bytes)
 
   PetscFunctionBegin;
   for (int p = 0; halo->busy && p < team->count; p++) {
-    RUN(team, p, Pack, CommPatternTotal(team, &halo->out, p), .buffer = halo->boxes[p]->out.memory, .x = x.at[p],
+    RUN(team, p, Pack, CommPatternTotal(team, &halo->out, p), .buffer = halo->buffers[p]->out.memory, .x = x.at[p],
         .index = halo->sent.at[p], .bytes = bytes);
     team->executor[p]->memory->mark(team->executor[p]);
   }
@@ -79,16 +79,16 @@ PetscErrorCode HaloPack(const Halo *halo, PartArrays x, int bytes)
 PetscErrorCode HaloSend(const Halo *halo, int bytes)
 {
   Team *team = halo->team;
-  PartArrays outbox = {{NULL}}, inbox = {{NULL}};
+  PartArrays send = {{NULL}}, recv = {{NULL}};
 
   PetscFunctionBegin;
   if (!halo->busy) PetscFunctionReturn(0);
   PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
   FOR_PARTS (team, p) {
-    outbox.at[p] = halo->boxes[p]->out.memory, inbox.at[p] = halo->boxes[p]->in.memory;
+    send.at[p] = halo->buffers[p]->out.memory, recv.at[p] = halo->buffers[p]->in.memory;
     team->executor[p]->memory->wait_for_mark(team->executor[p]); /* by then the last unpacking is done too */
   }
-  PetscCall(ExchangeBegin(team, &halo->out, outbox, &halo->in, inbox, bytes));
+  PetscCall(ExchangeBegin(team, &halo->out, send, &halo->in, recv, bytes));
   PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
   PetscFunctionReturn(0);
 }
@@ -103,7 +103,7 @@ PetscErrorCode HaloUnpack(const Halo *halo, PartArrays x, int bytes)
   PetscCall(ExchangeEnd(team));
   ProfileArrival(team);
   FOR_PARTS (team, p)
-    RUN(team, p, Unpack, CommPatternTotal(team, &halo->in, p), .x = x.at[p], .buffer = halo->boxes[p]->in.memory,
+    RUN(team, p, Unpack, CommPatternTotal(team, &halo->in, p), .x = x.at[p], .buffer = halo->buffers[p]->in.memory,
         .owned = halo->owned[p], .bytes = bytes);
   PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
   PetscFunctionReturn(0);

@@ -16,7 +16,7 @@ typedef struct {
   bool busy;                              /* whether this rank sends or receives any */
   int owned[MAX_PARTS], width[MAX_PARTS]; /* the part's entries, without and with its ghosts */
   CommPattern out, in;
-  CommBuffers *boxes[MAX_PARTS];
+  CommBuffers *buffers[MAX_PARTS];
   PartArrays sent; /* the indices of the entries that the part sends, ordered by destination */
 } Halo;
 
@@ -24,7 +24,7 @@ typedef struct {
 PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *ghosts, Halo **created);
 
 /* The pattern that sends each of the sorted indices to its owner. */
-PetscErrorCode CommPatternToOwners(Arena *arena, const Layout *layout, const Indices *indices, CommPattern *routes);
+PetscErrorCode CommPatternToOwners(Arena *arena, const Layout *layout, const Indices *indices, CommPattern *pattern);
 
 /* Updates the ghosts of arrays whose entries have 1, 4 or 8 bytes. */
 PetscErrorCode HaloExchange(const Halo *halo, PartArrays x, int bytes);
@@ -35,7 +35,7 @@ PetscErrorCode HaloSend(const Halo *halo, int bytes);
 PetscErrorCode HaloUnpack(const Halo *halo, PartArrays x, int bytes);
 
 /* Whether an SpMV computes its diagonal block while the ghosts travel. */
-static inline bool HaloOverlaps(const Halo *halo) { return halo->team->settings.hiding != YOKE_HIDING_NEVER; }
+static inline bool HaloOverlaps(const Halo *halo) { return halo->team->settings.overlap != YOKE_HIDING_NEVER; }
 
 /* Extends arrays of doubles by their ghosts. A part gets a copy, or x itself if it has no ghosts. */
 PetscErrorCode HaloExtend(Arena *arena, const Halo *halo, PartArrays x, PartArrays *extended);

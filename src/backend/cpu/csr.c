@@ -33,13 +33,13 @@ void CpuScan(Executor *executor, int n, const void *arguments)
 /* A range of rows, and the range of their columns. */
 typedef struct {
   int first, end, least, most;
-} Stretch;
+} RowRange;
 
-enum { STRETCHES = 256 };
+enum { ROW_RANGES = 256 };
 
-VECTORIZED static Stretch FindStretch(const Csr *a, int s)
+VECTORIZED static RowRange FindRowRange(const Csr *a, int s)
 {
-  Stretch r = {(int)((int64_t)a->rows * s / STRETCHES), (int)((int64_t)a->rows * (s + 1) / STRETCHES), INT_MAX, -1};
+  RowRange r = {(int)((int64_t)a->rows * s / ROW_RANGES), (int)((int64_t)a->rows * (s + 1) / ROW_RANGES), INT_MAX, -1};
   for (int e = a->rowptr[r.first]; e < a->rowptr[r.end]; e++) {
     r.least = a->colidx[e] < r.least ? a->colidx[e] : r.least;
     r.most = a->colidx[e] > r.most ? a->colidx[e] : r.most;
@@ -48,11 +48,11 @@ VECTORIZED static Stretch FindStretch(const Csr *a, int s)
 }
 
 /* For `share` columns from `first`, counts their entries in t.rowptr, or moves them to the positions found there. */
-INLINE void SortColumns(const TransposeArgs *k, const Stretch stretch[], int first, int share, bool moves)
+INLINE void SortColumns(const TransposeArgs *k, const RowRange ranges[], int first, int share, bool moves)
 {
   const Csr a = k->a, t = k->t;
   int *next = t.rowptr + 1;
-  for (const Stretch *r = stretch; r < stretch + STRETCHES; r++) {
+  for (const RowRange *r = ranges; r < ranges + ROW_RANGES; r++) {
     if (r->most < first || r->least - first >= share) continue;
     for (int e = a.rowptr[r->first], end = a.rowptr[r->end]; !moves && e < end; e++)
       if ((unsigned)(a.colidx[e] - first) < (unsigned)share) next[a.colidx[e]]++;
@@ -73,17 +73,17 @@ void CpuTranspose(Executor *executor, int n, const void *arguments)
   const TransposeArgs *k = arguments;
   const int threads = ThreadsFor(executor, Chunks(n, 16 * CHUNK)), share = Chunks(k->t.rows, threads);
   int *next = k->t.rowptr + 1;
-  Stretch stretch[STRETCHES];
+  RowRange ranges[ROW_RANGES];
   memset(k->t.rowptr, 0, (k->t.rows + (size_t)1) * sizeof(int));
 #pragma omp parallel for num_threads(threads) schedule(static)
-  for (int s = 0; s < STRETCHES; s++) stretch[s] = FindStretch(&k->a, s);
+  for (int s = 0; s < ROW_RANGES; s++) ranges[s] = FindRowRange(&k->a, s);
 #pragma omp parallel for num_threads(threads) schedule(static)
-  for (int thread = 0; thread < threads; thread++) SortColumns(k, stretch, thread * share, share, false);
+  for (int thread = 0; thread < threads; thread++) SortColumns(k, ranges, thread * share, share, false);
   for (int j = 0, total = 0, rows = k->t.rows; j < rows; j++) {
     const int count = next[j];
     next[j] = total;
     total += count;
   }
 #pragma omp parallel for num_threads(threads) schedule(static)
-  for (int thread = 0; thread < threads; thread++) SortColumns(k, stretch, thread * share, share, true);
+  for (int thread = 0; thread < threads; thread++) SortColumns(k, ranges, thread * share, share, true);
 }

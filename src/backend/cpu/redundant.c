@@ -9,13 +9,13 @@ typedef bool Range(const void *arguments, const Guard *guard, int first, int end
   INLINE bool name##Loop(const name##Args *k, const Guard *guard, RedundancyMode mode, int first, int end, int n,      \
                          ChunkSums sums[2])                                                                            \
   {                                                                                                                    \
-    const bool is_struck = mode != RUN_FIRST && guard->fault.item >= first && guard->fault.item < end;                 \
+    const bool has_fault = mode != RUN_FIRST && guard->fault.item >= first && guard->fault.item < end;                 \
     int differs = 0;                                                                                                   \
     for (int i = first; i < end; i++) {                                                                                \
       Work work = WorkOn(OneLane(), sums[0], true), copy = WorkOn(OneLane(), sums[1], true);                           \
       name##Item(k, i, &work);                                                                                         \
       if (mode == RUN_INTERLEAVED) name##Item(k, i + guard->zero, &copy);                                              \
-      if (is_struck) InjectFault(&guard->fault, i, &work);                                                             \
+      if (has_fault) InjectFault(&guard->fault, i, &work);                                                             \
       differs |= Settle(guard, mode, i, n, &work, &copy);                                                              \
     }                                                                                                                  \
     return differs;                                                                                                    \

@@ -10,32 +10,32 @@ static int EndOfSlice(const Csr *a, int slice)
 }
 
 /* Whether row i has an entry on each of these diagonals, in order, and no other. Most rows of a stencil do. */
-INLINE bool FillsBand(const Csr *a, int i, int anchor, int steps, const int distance[])
+INLINE bool FillsDiagonals(const Csr *a, int i, int block_row, int steps, const int distance[])
 {
   const int *column = a->colidx + a->rowptr[i];
   int differs = 0;
   if (a->rowptr[i + 1] - a->rowptr[i] != steps) return false;
-  for (int step = 0; step < steps; step++) differs |= (column[step] - anchor) ^ distance[step];
+  for (int step = 0; step < steps; step++) differs |= (column[step] - block_row) ^ distance[step];
   return !differs;
 }
 
 /* Lists the slice's diagonals in `distance`, which has room for limit + 1. Returns their number, or INT_MAX if this
    cannot be a DIA slice. */
-static int FindBand(const Csr *a, const Sell *m, int slice, int limit, int distance[])
+static int FindDiagonals(const Csr *a, const Sell *m, int slice, int limit, int distance[])
 {
-  const Leeway leeway = LeewayOf(m, slice);
+  const DiaRange range = DiaRangeOf(m, slice);
   int steps = 0;
   distance[0] = INT_MAX;
   for (int i = slice * SLICE, end = EndOfSlice(a, slice); i < end; i++) {
-    const int anchor = Anchor(m, i);
-    if (FillsBand(a, i, anchor, steps, distance)) continue;
+    const int block_row = BlockRow(m, i);
+    if (FillsDiagonals(a, i, block_row, steps, distance)) continue;
     for (int e = a->rowptr[i], stop = a->rowptr[i + 1], step = 0; e < stop; e++) {
-      const int here = a->colidx[e] - anchor;
+      const int here = a->colidx[e] - block_row;
       if (a->colidx[e] >= a->owned) continue;
       /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): INT_MAX stays last */
       while (distance[step] < here) step++;
       if (distance[step] != here) {
-        if (steps == limit || (step && here < distance[step - 1]) || !BandFits(leeway, here)) return INT_MAX;
+        if (steps == limit || (step && here < distance[step - 1]) || !DiagonalFits(range, here)) return INT_MAX;
         steps++;
         memmove(distance + step + 1, distance + step, (steps - step) * sizeof *distance);
         distance[step] = here;
@@ -59,14 +59,14 @@ VECTORIZED static int FindBase(const Csr *a, int slice)
 static void ShapeSlice(const SliceShapeArgs *k, int slice)
 {
   const Csr a = k->a;
-  int longest = 0, distance[MAX_BAND_STEPS + 1];
+  int max_length = 0, distance[MAX_DIAGONALS + 1];
   for (int i = slice * SLICE, end = EndOfSlice(&a, slice); i < end; i++) {
     const int length = OwnedLength(&a, a.rowptr[i], a.rowptr[i + 1]);
-    if (length > longest) longest = length;
+    if (length > max_length) max_length = length;
   }
-  k->m.index_start[slice] = longest;
+  k->m.index_start[slice] = max_length;
   if (k->m.base) k->m.base[slice] = FindBase(&a, slice);
-  k->m.step_start[slice] = FindBand(&a, &k->m, slice, BandLimit(longest), distance);
+  k->m.step_start[slice] = FindDiagonals(&a, &k->m, slice, DiaLimit(max_length), distance);
 }
 
 void CpuSliceShape(Executor *executor, int n, const void *arguments)
@@ -82,8 +82,8 @@ INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index
   const int base = BaseOf(&k->m, slice), steps = k->m.step_start[slice + 1] - k->m.step_start[slice];
   uint32_t *present = k->present ? k->present + k->m.step_start[slice] : NULL, full = 0;
   for (int i = slice * SLICE, end = EndOfSlice(&k->a, slice); i < end; i++) {
-    const int anchor = Anchor(&k->m, i);
-    if (present && banded && FillsBand(&k->a, i, anchor, steps, index)) {
+    const int block_row = BlockRow(&k->m, i);
+    if (present && banded && FillsDiagonals(&k->a, i, block_row, steps, index)) {
       full |= 1U << i % SLICE;
       continue;
     }
@@ -92,7 +92,7 @@ INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index
     for (int e = k->a.rowptr[i], stop = k->a.rowptr[i + 1]; e < stop; e++) {
       const int column = k->a.colidx[e];
       if (column >= k->a.owned) continue;
-      while (banded && index[step] != column - anchor) step++;
+      while (banded && index[step] != column - block_row) step++;
       const int64_t at = SLICE * step++ + (unsigned)i % SLICE;
       if (present) present[step - 1] |= 1U << i % SLICE;
       else Store(values, at, precision, left * k->a.values[e] * RightScale(&k->scales, column));
@@ -106,13 +106,13 @@ static void FillSlice(const SliceFillArgs *arguments, int slice)
 {
   const SliceFillArgs k = *arguments;
   const size_t steps = k.m.step_start[slice + 1] - k.m.step_start[slice];
-  int *index = k.m.index + (int64_t)SLICE * k.m.index_start[slice], distance[MAX_BAND_STEPS + 1];
+  int *index = k.m.index + (int64_t)SLICE * k.m.index_start[slice], distance[MAX_DIAGONALS + 1];
   void *values =
       k.present ? NULL : (char *)k.m.value + (int64_t)SLICE * k.m.step_start[slice] * PrecisionBytes(k.m.precision);
   if (k.present) memset(k.present + k.m.step_start[slice], 0, steps * sizeof *k.present);
   else memset(values, 0, SLICE * steps * PrecisionBytes(k.m.precision));
-  if (IsBanded(&k.m, slice)) {
-    (void)FindBand(&k.a, &k.m, slice, (int)steps, distance);
+  if (IsDia(&k.m, slice)) {
+    (void)FindDiagonals(&k.a, &k.m, slice, (int)steps, distance);
     memcpy(index, distance, steps * sizeof *index);
     FillRows(&k, slice, values, index, true, k.m.precision);
   } else {

@@ -31,7 +31,7 @@ VECTORIZED static void ScaleSlice(const ScaleSlicesArgs *arguments, int slice)
 {
   const ScaleSlicesArgs k = *arguments;
   const int first = slice * SLICE;
-  if (!IsBanded(&k.from, slice) || k.from.block > 1 || k.from.rows - first < SLICE || k.to.precision != FP32 ||
+  if (!IsDia(&k.from, slice) || k.from.block > 1 || k.from.rows - first < SLICE || k.to.precision != FP32 ||
       !k.scales.right || k.scales.invert_right) {
     for (int lane = 0; lane < SLICE; lane++) ScaleSlices(&k, first + lane);
     return;

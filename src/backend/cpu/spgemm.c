@@ -4,7 +4,7 @@
 #include <omp.h>
 #include <stdlib.h>
 
-typedef enum { COUNT, FILL, CHOOSE } Mode;
+typedef enum { COUNT, FILL, TRUNCATE } Mode;
 
 enum { SHORT_ROW = 4, PENDING = 256, AHEAD = 12, ROWS = 64, DRAFT_ENTRIES = 1 << 21 };
 
@@ -99,7 +99,7 @@ INLINE int BuildRows(const SpGEMMRowsArgs *arguments, int i, int end, Row row, i
   for (; i < end && !(at && k.c.nnz - *at < k.c.columns); i++) {
     BuildRow(&k, i, &row, run, mode);
     if (mode == FILL) WriteRow(&k.c, at ? *at : k.c.rowptr[i], &row, run);
-    if (mode == CHOOSE) WriteLargest(&k.c, i, &row);
+    if (mode == TRUNCATE) WriteLargest(&k.c, i, &row);
     if (mode == COUNT || at) k.c.rowptr[i] = row.length * run;
     if (at) *at += row.length * run;
   }
@@ -109,7 +109,7 @@ INLINE int BuildRows(const SpGEMMRowsArgs *arguments, int i, int end, Row row, i
 /* Each call is inlined with its own constants. Runs of 3 and 6 are the rigid-body modes in 2D and 3D. */
 VECTORIZED static int BuildRange(const SpGEMMRowsArgs *k, int first, int end, Row row, Mode mode, int *at)
 {
-  if (mode == CHOOSE) return BuildRows(k, first, end, row, 1, CHOOSE, NULL);
+  if (mode == TRUNCATE) return BuildRows(k, first, end, row, 1, TRUNCATE, NULL);
   if (mode == COUNT && k->run == 1) return BuildRows(k, first, end, row, 1, COUNT, NULL);
   if (mode == COUNT) return BuildRows(k, first, end, row, k->run, COUNT, NULL);
   if (k->run == 1) return BuildRows(k, first, end, row, 1, FILL, at);
@@ -152,7 +152,7 @@ static void CopyChunk(const Csr *c, const Draft *draft, int first, int end)
   memcpy(c->values + to, draft->value + from, count * sizeof *c->values);
 }
 
-static void SpGEMMPlan(Executor *executor, int n, const SpGEMMRowsArgs *k, Mode mode)
+static void Multiply(Executor *executor, int n, const SpGEMMRowsArgs *k, Mode mode)
 {
   const Draft *draft = &((CpuExecutor *)executor)->draft;
   const size_t columns = k->c.columns + (size_t)1;
@@ -183,11 +183,11 @@ static void SpGEMMPlan(Executor *executor, int n, const SpGEMMRowsArgs *k, Mode 
   if (failed) ExecutorFail(executor, FAILURE_MEMORY, "the CPU", "out of memory");
 }
 
-void CpuSpGEMMLength(Executor *executor, int n, const void *arguments) { SpGEMMPlan(executor, n, arguments, COUNT); }
+void CpuSpGEMMLength(Executor *executor, int n, const void *arguments) { Multiply(executor, n, arguments, COUNT); }
 
-void CpuSpGEMMRows(Executor *executor, int n, const void *arguments) { SpGEMMPlan(executor, n, arguments, FILL); }
+void CpuSpGEMMRows(Executor *executor, int n, const void *arguments) { Multiply(executor, n, arguments, FILL); }
 
 void CpuSpGEMMTruncated(Executor *executor, int n, const void *arguments)
 {
-  SpGEMMPlan(executor, n, arguments, CHOOSE);
+  Multiply(executor, n, arguments, TRUNCATE);
 }

@@ -29,14 +29,14 @@ VECTORIZED static double MultiplySlice(const SellSpMVArgs *k, int slice)
   typedef Value Values __attribute__((vector_size(WIDTH * sizeof(Value)), aligned(sizeof(Value)), may_alias));
   Reals sum[VECTORS] = {0};
 
-  if (IsBanded(m, slice) && m->block == 1) {
+  if (IsDia(m, slice) && m->block == 1) {
     for (int step = 0; step < steps; step++, value += SLICE) {
       const Reals *band = (const Reals *)(x + first + index[step]);
       Prefetch(value, SLICE * sizeof *value);
 #pragma GCC unroll 8
       for (int v = 0; v < VECTORS; v++) sum[v] += __builtin_convertvector(((const Values *)value)[v], Reals) * band[v];
     }
-  } else if (IsBanded(m, slice)) {
+  } else if (IsDia(m, slice)) {
     Real of_lane[SLICE]; /* `sum` stays in registers only while nothing indexes it by lane */
     for (int lane = 0; lane < SLICE; lane++)
       of_lane[lane] = (Real)RowProduct(m, x, first + lane, OneLane(), PRECISION_OF(Value), PRECISION_OF(Real));

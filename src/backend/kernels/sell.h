@@ -25,7 +25,7 @@ typedef struct {
   int block;
 } Sell;
 
-INLINE int Anchor(const Sell *m, int row) { return m->block > 1 ? row - row % m->block : row; }
+INLINE int BlockRow(const Sell *m, int row) { return m->block > 1 ? row - row % m->block : row; }
 
 INLINE int Slices(int rows) { return rows / SLICE + (rows % SLICE > 0); }
 
@@ -34,7 +34,7 @@ INLINE int BaseOf(const Sell *m, int slice) { return m->base ? m->base[slice] : 
 /* The base of a 16-bit slice with columns in this range, or -1 if the range is empty or too wide. */
 INLINE int BaseFor(int least, int most) { return most >= least && most - least <= UINT16_MAX ? least : -1; }
 
-INLINE bool IsBanded(const Sell *m, int slice)
+INLINE bool IsDia(const Sell *m, int slice)
 {
   return BaseOf(m, slice) < 0 &&
          m->index_start[slice + 1] - m->index_start[slice] < m->step_start[slice + 1] - m->step_start[slice];
@@ -54,23 +54,26 @@ INLINE int OwnedLength(const Csr *a, int start, int end)
   return length;
 }
 
-enum { MAX_BAND_STEPS = 512 };
+enum { MAX_DIAGONALS = 512 };
 
 /* The most diagonals with which a DIA slice still moves fewer bytes than an indexed one, in either precision. */
-INLINE int BandLimit(int longest) { return longest < MAX_BAND_STEPS / 3 * 2 ? longest + longest / 2 : MAX_BAND_STEPS; }
+INLINE int DiaLimit(int max_length)
+{
+  return max_length < MAX_DIAGONALS / 3 * 2 ? max_length + max_length / 2 : MAX_DIAGONALS;
+}
 
 /* The distances of the diagonals that keep all of a slice's lanes in the owned columns. */
 typedef struct {
   int least, most;
-} Leeway;
+} DiaRange;
 
-INLINE Leeway LeewayOf(const Sell *m, int slice)
+INLINE DiaRange DiaRangeOf(const Sell *m, int slice)
 {
-  const Leeway leeway = {-Anchor(m, slice * SLICE), m->columns - 1 - Anchor(m, slice * SLICE + (SLICE - 1))};
-  return leeway;
+  const DiaRange range = {-BlockRow(m, slice * SLICE), m->columns - 1 - BlockRow(m, slice * SLICE + (SLICE - 1))};
+  return range;
 }
 
-INLINE bool BandFits(Leeway leeway, int distance) { return distance >= leeway.least && distance <= leeway.most; }
+INLINE bool DiagonalFits(DiaRange range, int distance) { return distance >= range.least && distance <= range.most; }
 
 /* Tuned; item: a slice. Writes the length of its longest row to index_start, its 16-bit base to base, and the number of
    its diagonals to step_start. That is INT_MAX if a row's columns are not sorted, if a diagonal leaves the owned
@@ -87,26 +90,26 @@ typedef struct {
 
 INLINE void SliceWidth(const SliceWidthArgs *k, int i)
 {
-  const int longest = k->m.index_start[i], band = k->m.step_start[i];
-  const bool banded = band != INT_MAX && band > 1;
-  k->m.step_start[i] = banded ? band : longest;
+  const int max_length = k->m.index_start[i], diagonals = k->m.step_start[i];
+  const bool banded = diagonals != INT_MAX && diagonals > 1;
+  k->m.step_start[i] = banded ? diagonals : max_length;
   if (banded && k->m.base) k->m.base[i] = -1;
-  k->m.index_start[i] = banded ? Slices(band) : BaseOf(&k->m, i) < 0 ? longest : longest - longest / 2;
+  k->m.index_start[i] = banded ? Slices(diagonals) : BaseOf(&k->m, i) < 0 ? max_length : max_length - max_length / 2;
 }
 
 /* Where a row's values and columns lie in its slice. */
 typedef struct {
   int lane, first_step, steps, origin;
-  bool banded, narrow;
+  bool banded, is_16bit;
   const int *index;
 } SellRow;
 
 INLINE SellRow SellRowAt(const Sell *m, int row)
 {
   const int slice = row / SLICE, base = BaseOf(m, slice);
-  const bool banded = IsBanded(m, slice);
+  const bool banded = IsDia(m, slice);
   const int first_step = m->step_start[slice], steps = m->step_start[slice + 1] - first_step;
-  const int origin = banded ? Anchor(m, row) : base < 0 ? 0 : base;
+  const int origin = banded ? BlockRow(m, row) : base < 0 ? 0 : base;
   const int *index = m->index + (int64_t)SLICE * m->index_start[slice];
   const SellRow r = {row % SLICE, first_step, steps, origin, banded, base >= 0, index};
   return r;
@@ -117,7 +120,7 @@ INLINE int64_t PlaceOfStep(const SellRow *r, int64_t step) { return SLICE * (r->
 INLINE int ColumnOfStep(const SellRow *r, int64_t step)
 {
   const int64_t at = r->banded ? step : SLICE * step + r->lane;
-  return r->origin + (r->narrow ? ((const Offset *)r->index)[at] : r->index[at]);
+  return r->origin + (r->is_16bit ? ((const Offset *)r->index)[at] : r->index[at]);
 }
 
 /* Stores a column index, or padding for -1, in an indexed or 16-bit slice. */
@@ -170,8 +173,8 @@ typedef struct {
   int *fault_flag;
 } SellSpMVArgs;
 
-/* `narrow` is a constant at each call, so that each kind of index gets a loop of its own. */
-INLINE double AddSteps(const Sell *m, const SellRow *r, bool narrow, const void *x, Group g, Precision of_m,
+/* `is_16bit` is a constant at each call, so that each kind of index gets a loop of its own. */
+INLINE double AddSteps(const Sell *m, const SellRow *r, bool is_16bit, const void *x, Group g, Precision of_m,
                        Precision of_x)
 {
   const int64_t first = PlaceOfStep(r, 0), stride = r->banded ? 1 : SLICE;
@@ -180,7 +183,7 @@ INLINE double AddSteps(const Sell *m, const SellRow *r, bool narrow, const void 
   float in_float = 0;
   double in_double = 0;
   for (int64_t step = g.lane; step < r->steps; step += g.lanes) {
-    const int column = r->origin + (narrow ? offset[SLICE * step] : index[stride * step]);
+    const int column = r->origin + (is_16bit ? offset[SLICE * step] : index[stride * step]);
     if (of_x == FP32) in_float += ((const float *)m->value)[first + SLICE * step] * ((const float *)x)[column];
     else in_double += Load(m->value, first + SLICE * step, of_m) * ((const double *)x)[column];
   }
@@ -191,7 +194,7 @@ INLINE double AddSteps(const Sell *m, const SellRow *r, bool narrow, const void 
 INLINE double RowProduct(const Sell *m, const void *x, int i, Group g, Precision of_m, Precision of_x)
 {
   const SellRow r = SellRowAt(m, i);
-  if (of_m == FP32 && r.narrow) return AddSteps(m, &r, true, x, g, of_m, of_x);
+  if (of_m == FP32 && r.is_16bit) return AddSteps(m, &r, true, x, g, of_m, of_x);
   return AddSteps(m, &r, false, x, g, of_m, of_x);
 }
 

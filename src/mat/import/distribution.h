@@ -76,7 +76,7 @@ TransferPlan PiecesOf(const Team *team);
 /* These copy between the program's vectors and the parts' arrays of doubles. Collective. */
 PetscErrorCode ImportVec(const RowDistribution *distribution, Vec from, PartArrays to);
 PetscErrorCode ExportVec(const RowDistribution *distribution, PartArrays from, Vec to);
-PetscErrorCode ExportArray(const RowDistribution *distribution, PartArrays field, bool on_gpu, double to[]);
+PetscErrorCode ExportArray(const RowDistribution *distribution, PartArrays arrays, bool on_gpu, double to[]);
 
 /* Whether a Vec is being copied now. That takes all the rank's cores, in lockstep, so other threads should leave them
    alone. Any thread may ask. */

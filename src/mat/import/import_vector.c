@@ -44,11 +44,11 @@ static void Reorder(const RowDistribution *distribution, PartArrays from, PartAr
 
 /* The array may be on a GPU only if DistributionIsOnOwnGPUs(). */
 static PetscErrorCode ImportArray(const RowDistribution *distribution, const double from[], bool on_gpu,
-                                  PartArrays field)
+                                  PartArrays arrays)
 {
   Team *team = distribution->team;
   const Reordering *r = &distribution->reordering;
-  const PartArrays to = r->is_used ? r->buffer : field;
+  const PartArrays to = r->is_used ? r->buffer : arrays;
 
   PetscFunctionBegin;
   if (!DistributionIsDirect(distribution))
@@ -58,7 +58,7 @@ static PetscErrorCode ImportArray(const RowDistribution *distribution, const dou
     FOR_PARTS (team, p)
       (on_gpu ? Copy : Upload)(team, p, to.at[p], from + distribution->first[p],
                                distribution->layout->count[p] * sizeof(double));
-  if (r->is_used) Reorder(distribution, to, r->source, field);
+  if (r->is_used) Reorder(distribution, to, r->source, arrays);
   if (on_gpu) TeamWait(team);
   PetscFunctionReturn(0);
 }
@@ -82,15 +82,15 @@ PetscErrorCode ImportVec(const RowDistribution *distribution, Vec from, PartArra
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode ExportArray(const RowDistribution *distribution, PartArrays field, bool on_gpu, double to[])
+PetscErrorCode ExportArray(const RowDistribution *distribution, PartArrays arrays, bool on_gpu, double to[])
 {
   Team *team = distribution->team;
   const Reordering *r = &distribution->reordering;
-  const PartArrays from = r->is_used ? r->buffer : field;
+  const PartArrays from = r->is_used ? r->buffer : arrays;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(events.download, 0, 0, 0, 0));
-  if (r->is_used) Reorder(distribution, field, r->target, from);
+  if (r->is_used) Reorder(distribution, arrays, r->target, from);
   if (!DistributionIsDirect(distribution))
     PetscCall(StagedCopy(team, FROM_PARTS, &distribution->pieces, sizeof(double), Scatter,
                          &(Host){.distribution = distribution, .to = to}, from));

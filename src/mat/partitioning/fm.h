@@ -6,15 +6,15 @@
 typedef struct {
   const Graph *graph;
   int parts;
-  const double *target; /* each piece's weight; all are positive, and add up to the graph's */
-  double tolerance;     /* the fraction by which a piece may miss its target */
-  const int *home;      /* each vertex's earlier piece, or -1; may be NULL */
-  double inertia;       /* moving a unit of weight from its old piece counts as so much cut */
-  double scale;         /* an average edge's weight over an average vertex's */
-} Goal;
+  const double *target;  /* each piece's weight; all are positive, and add up to the graph's */
+  double tolerance;      /* the fraction by which a piece may miss its target */
+  const int *old_piece;  /* each vertex's earlier piece, or -1; may be NULL */
+  double migration_cost; /* moving a unit of weight from its old piece counts as so much cut */
+  double scale;          /* an average edge's weight over an average vertex's */
+} PartitionGoal;
 
 typedef struct {
-  Goal goal;
+  PartitionGoal goal;
   double urgency; /* a unit of weight outside the allowed range counts as so much cut */
   int *piece;
   double *load;
@@ -23,12 +23,12 @@ typedef struct {
   double *gain;
   int *place, *moved;
   Heap heap[2];
-} Trader;
+} FmState;
 
 /* Refinement changes `piece` in place. Returns false if memory is short; the state must be closed either way. */
-bool TraderOpen(const Goal *goal, int piece[], Trader *trader);
-void TraderClose(Trader *trader);
+bool FmOpen(const PartitionGoal *goal, int piece[], FmState *fm);
+void FmClose(FmState *fm);
 
 /* Reduces the cut between a and b, and brings a's load towards [low, high]. It empties neither piece. Returns whether
    anything moved. */
-bool Trade(Trader *trader, int a, int b, double low, double high);
+bool FmRefine(FmState *fm, int a, int b, double low, double high);

@@ -20,7 +20,7 @@ typedef struct {
   double *speed, edge_cost_used;
   PetscInt parts;
   const char *speeds_from;
-  Verdict verdict;
+  PortfolioResult outcome;
 } Partitioner;
 
 static PetscErrorCode TakePartWeights(MatPartitioning part, double speed[])
@@ -79,16 +79,16 @@ static bool Choose(Partitioner *data, const WholeGraph *whole, int piece[])
   if (!GraphCreate(whole->vertices, whole->start, whole->neighbour, whole->edge, &graph)) return false;
   for (int v = 0; whole->weight && v < whole->vertices; v++)
     if (whole->weight[v] > 0) graph.weight = whole->weight;
-  const Contest contest = {.graph = &graph,
-                           .parts = (int)data->parts,
-                           .speed = data->speed,
-                           .dimensions = whole->dimensions,
-                           .coordinate = whole->coordinate,
-                           .previous = whole->previous,
-                           .tolerance = data->imbalance,
-                           .edge_cost = data->edge_cost_used,
-                           .move_cost = data->move_cost};
-  const bool done = ChoosePartition(&contest, piece, &data->verdict);
+  const PartitionProblem problem = {.graph = &graph,
+                                    .parts = (int)data->parts,
+                                    .speed = data->speed,
+                                    .dimensions = whole->dimensions,
+                                    .coordinate = whole->coordinate,
+                                    .previous = whole->previous,
+                                    .tolerance = data->imbalance,
+                                    .edge_cost = data->edge_cost_used,
+                                    .move_cost = data->move_cost};
+  const bool done = ChoosePartition(&problem, piece, &data->outcome);
   GraphDestroy(&graph);
   return done;
 }
@@ -107,7 +107,7 @@ static PetscErrorCode PartitionWhole(MatPartitioning part, const WholeGraph *who
   free(piece);
   PetscCall(error);
   PetscCheck(done, comm, PETSC_ERR_MEM, "Rank 0 has not enough memory to partition the graph, or METIS has failed");
-  PetscCallMPI(MPI_Bcast(&data->verdict, sizeof data->verdict, MPI_BYTE, 0, comm));
+  PetscCallMPI(MPI_Bcast(&data->outcome, sizeof data->outcome, MPI_BYTE, 0, comm));
   PetscFunctionReturn(0);
 }
 
@@ -234,7 +234,7 @@ PetscErrorCode MatPartitioningYokeGetQuality(MatPartitioning part, PetscReal *im
   PetscFunctionBegin;
   PetscCheck(data && data->speed, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "This needs a MatPartitioning of type yoke that has been applied");
-  const Score *score = &data->verdict.score[data->verdict.winner];
+  const Score *score = &data->outcome.score[data->outcome.winner];
   if (imbalance) *imbalance = score->imbalance;
   if (cut) *cut = score->cut;
   if (moved) *moved = score->moved;
@@ -294,11 +294,11 @@ static PetscErrorCode MatPartitioningView_Yoke(MatPartitioning part, PetscViewer
   if (!data->speed) PetscFunctionReturn(0);
   PetscCall(ViewShares(data, viewer));
   for (Method m = 0; m < METHODS; m++) {
-    const Score *s = &data->verdict.score[m];
+    const Score *s = &data->outcome.score[m];
     if (s->time == 0) continue;
     PetscCall(PetscViewerASCIIPrintf(viewer, "%-15s imbalance %.4f, cut %g, moved %.4f, step over ideal %.4f%s\n",
                                      names[m], s->imbalance, s->cut, s->moved, s->time,
-                                     m == data->verdict.winner ? ", kept" : ""));
+                                     m == data->outcome.winner ? ", kept" : ""));
   }
   PetscFunctionReturn(0);
 }

@@ -16,7 +16,7 @@ typedef struct {
   double tolerance;    /* of a part's time, as a fraction of the ideal */
   double edge_cost;    /* the time to exchange a unit of edge weight */
   double move_cost;    /* the time to move a unit of vertex weight, over the number of steps that it then stays */
-} Contest;
+} PartitionProblem;
 
 typedef enum { METHOD_KWAY, METHOD_RECURSIVE, METHOD_COORDINATES, METHOD_RANGES, METHOD_PREVIOUS, METHODS } Method;
 
@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
   Method winner;
   Score score[METHODS]; /* the best of each method, with a time of 0 if it did not take part */
-} Verdict;
+} PortfolioResult;
 
 /* The vertices' weights must not all be 0. Returns false if there is not enough memory. */
-bool ChoosePartition(const Contest *contest, int piece[], Verdict *verdict);
+bool ChoosePartition(const PartitionProblem *problem, int piece[], PortfolioResult *outcome);

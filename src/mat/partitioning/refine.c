@@ -12,22 +12,22 @@ typedef struct {
 
 /* The quotient graph, in which two pieces are neighbours if an edge joins them. */
 typedef struct {
-  Trader trader;
+  FmState fm;
   Piece *piece;
   int *neighbour, *queue, search;
-} Map;
+} QuotientGraph;
 
-static void DrawMap(Map *m)
+static void FindNeighbours(QuotientGraph *m)
 {
-  const Trader *t = &m->trader;
-  const Graph *g = t->goal.graph;
+  const FmState *fm = &m->fm;
+  const Graph *g = fm->goal.graph;
   int count = 0;
-  for (int p = 0; p < t->goal.parts; p++) {
+  for (int p = 0; p < fm->goal.parts; p++) {
     m->piece[p].first = count, m->piece[p].seen = ++m->search;
-    for (int v = t->head[p]; v >= 0; v = t->next[v]) {
-      if (!t->foreign[v]) continue;
+    for (int v = fm->head[p]; v >= 0; v = fm->next[v]) {
+      if (!fm->foreign[v]) continue;
       for (idx_t e = g->first[v]; e < g->first[v + 1]; e++) {
-        const int q = t->piece[g->adjacent[e]];
+        const int q = fm->piece[g->adjacent[e]];
         if (m->piece[q].seen != m->search) m->piece[q].seen = m->search, m->neighbour[count++] = q;
       }
     }
@@ -36,21 +36,21 @@ static void DrawMap(Map *m)
 }
 
 /* Adds q to the search, and promises it what it lacks, as far as the surplus goes. */
-static void Reach(Map *m, int parent, int q, int *reached, double *surplus)
+static void Reach(QuotientGraph *m, int parent, int q, int *reached, double *surplus)
 {
   Piece *piece = &m->piece[q];
   if (piece->seen == m->search || *surplus <= 0) return;
   piece->seen = m->search, piece->parent = parent;
-  piece->due = fmin(fmax(m->trader.goal.target[q] - m->trader.load[q], 0), *surplus);
+  piece->due = fmin(fmax(m->fm.goal.target[q] - m->fm.load[q], 0), *surplus);
   *surplus -= piece->due;
   m->queue[(*reached)++] = q;
 }
 
 /* Finds room for the source's surplus in the nearest pieces, and then in those that no path leads to. Returns how many
    pieces are in the queue. */
-static int FindRoom(Map *m, int source)
+static int FindRoom(QuotientGraph *m, int source)
 {
-  double surplus = m->trader.load[source] - m->trader.goal.target[source];
+  double surplus = m->fm.load[source] - m->fm.goal.target[source];
   int reached = 0;
   m->search++;
   Reach(m, source, source, &reached, &surplus);
@@ -58,82 +58,85 @@ static int FindRoom(Map *m, int source)
     const Piece *piece = &m->piece[m->queue[i]];
     for (int k = piece->first; k < piece->end; k++) Reach(m, m->queue[i], m->neighbour[k], &reached, &surplus);
   }
-  for (int q = 0; q < m->trader.goal.parts && surplus > 0; q++) Reach(m, source, q, &reached, &surplus);
+  for (int q = 0; q < m->fm.goal.parts && surplus > 0; q++) Reach(m, source, q, &reached, &surplus);
   for (int i = reached - 1; i > 0; i--) m->piece[m->piece[m->queue[i]].parent].due += m->piece[m->queue[i]].due;
   return reached;
 }
 
-static double Slack(const Goal *goal, int a, int b) { return goal->tolerance * fmin(goal->target[a], goal->target[b]); }
+static double Slack(const PartitionGoal *goal, int a, int b)
+{
+  return goal->tolerance * fmin(goal->target[a], goal->target[b]);
+}
 
 /* Passes the source's surplus from piece to neighbouring piece. A piece hands on no more than it has been given. */
-static void Drain(Map *m, int source)
+static void Drain(QuotientGraph *m, int source)
 {
-  Trader *t = &m->trader;
+  FmState *fm = &m->fm;
   const int reached = FindRoom(m, source);
   m->piece[source].filled = 1;
   for (int i = 1; i < reached; i++) {
     Piece *piece = &m->piece[m->queue[i]];
     const int from = piece->parent, to = m->queue[i];
-    const double before = t->load[from], due = piece->due * m->piece[from].filled;
-    const double slack = Slack(&t->goal, from, to) / 2;
-    if (due > slack) Trade(t, from, to, before - due - slack, before - due + slack);
-    piece->filled = due > slack ? fmin((before - t->load[from]) / piece->due, 1) : m->piece[from].filled;
+    const double before = fm->load[from], due = piece->due * m->piece[from].filled;
+    const double slack = Slack(&fm->goal, from, to) / 2;
+    if (due > slack) FmRefine(fm, from, to, before - due - slack, before - due + slack);
+    piece->filled = due > slack ? fmin((before - fm->load[from]) / piece->due, 1) : m->piece[from].filled;
   }
 }
 
 /* Refines within the tolerance of both pieces, or around the fair division of their sum if that is impossible. */
-static bool Settle(Trader *t, int a, int b)
+static bool RefinePair(FmState *fm, int a, int b)
 {
-  const double tolerance = t->goal.tolerance, sum = t->load[a] + t->load[b];
-  const double own = t->goal.target[a], other = t->goal.target[b];
+  const double tolerance = fm->goal.tolerance, sum = fm->load[a] + fm->load[b];
+  const double own = fm->goal.target[a], other = fm->goal.target[b];
   const double low = fmax(own * (1 - tolerance), sum - other * (1 + tolerance));
   const double high = fmin(own * (1 + tolerance), sum - other * (1 - tolerance));
-  const double fair = sum * own / (own + other), slack = Slack(&t->goal, a, b) / 2;
-  return low <= high ? Trade(t, a, b, low, high) : Trade(t, a, b, fair - slack, fair + slack);
+  const double fair = sum * own / (own + other), slack = Slack(&fm->goal, a, b) / 2;
+  return low <= high ? FmRefine(fm, a, b, low, high) : FmRefine(fm, a, b, fair - slack, fair + slack);
 }
 
-static void SettleOffDiags(Map *m, int passes)
+static void RefineBoundaries(QuotientGraph *m, int passes)
 {
   for (bool moved = true; moved && passes--;) {
     moved = false;
-    DrawMap(m);
-    for (int p = 0; p < m->trader.goal.parts; p++)
+    FindNeighbours(m);
+    for (int p = 0; p < m->fm.goal.parts; p++)
       for (int k = m->piece[p].first; k < m->piece[p].end; k++)
-        if (m->neighbour[k] > p) moved |= Settle(&m->trader, p, m->neighbour[k]);
+        if (m->neighbour[k] > p) moved |= RefinePair(&m->fm, p, m->neighbour[k]);
   }
 }
 
-static bool IsBalanced(const Trader *t)
+static bool IsBalanced(const FmState *fm)
 {
-  for (int p = 0; p < t->goal.parts; p++)
-    if (fabs(t->load[p] - t->goal.target[p]) > t->goal.tolerance * t->goal.target[p]) return false;
+  for (int p = 0; p < fm->goal.parts; p++)
+    if (fabs(fm->load[p] - fm->goal.target[p]) > fm->goal.tolerance * fm->goal.target[p]) return false;
   return true;
 }
 
 /* Balance grows more urgent with each round. If it came first from the start, moves would scatter the pieces for small
    gains that a later round makes cheaply. */
-static void Refine(Map *m)
+static void Refine(QuotientGraph *m)
 {
   enum { ROUNDS = 12 };
-  Trader *t = &m->trader;
-  for (int round = 0; round < ROUNDS && !IsBalanced(t); round++) {
-    t->urgency = ldexp(t->goal.scale, round + 1);
-    DrawMap(m);
-    for (int p = 0; p < t->goal.parts; p++) Drain(m, p);
-    SettleOffDiags(m, 2);
+  FmState *fm = &m->fm;
+  for (int round = 0; round < ROUNDS && !IsBalanced(fm); round++) {
+    fm->urgency = ldexp(fm->goal.scale, round + 1);
+    FindNeighbours(m);
+    for (int p = 0; p < fm->goal.parts; p++) Drain(m, p);
+    RefineBoundaries(m, 2);
   }
-  t->urgency = ldexp(t->goal.scale, 3 * ROUNDS);
-  SettleOffDiags(m, 4);
+  fm->urgency = ldexp(fm->goal.scale, 3 * ROUNDS);
+  RefineBoundaries(m, 4);
 }
 
-bool RefinePartition(const Goal *goal, int piece[])
+bool RefinePartition(const PartitionGoal *goal, int piece[])
 {
   const Graph *g = goal->graph;
-  const size_t parts = goal->parts, borders = (size_t)fmin(g->first[g->vertices], (double)(parts * parts));
-  Map m = {.piece = calloc(parts, sizeof(Piece)), .queue = calloc(parts + borders, sizeof(int))};
-  const bool opened = TraderOpen(goal, piece, &m.trader) && m.piece && m.queue;
+  const size_t parts = goal->parts, max_neighbours = (size_t)fmin(g->first[g->vertices], (double)(parts * parts));
+  QuotientGraph m = {.piece = calloc(parts, sizeof(Piece)), .queue = calloc(parts + max_neighbours, sizeof(int))};
+  const bool opened = FmOpen(goal, piece, &m.fm) && m.piece && m.queue;
   if (opened) m.neighbour = m.queue + parts, Refine(&m);
-  TraderClose(&m.trader);
+  FmClose(&m.fm);
   free(m.piece), free(m.queue);
   return opened;
 }

@@ -3,4 +3,4 @@
 #include "fm.h"
 
 /* Returns false if there is not enough memory. */
-bool RefinePartition(const Goal *goal, int piece[]);
+bool RefinePartition(const PartitionGoal *goal, int piece[]);

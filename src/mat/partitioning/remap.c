@@ -2,13 +2,13 @@
 #include "model/ranking.h"
 #include <math.h>
 
-bool StayAtHome(const Goal *goal, int piece[])
+bool KeepOldPieces(const PartitionGoal *goal, int piece[])
 {
   const Graph *g = goal->graph;
   int *queue = calloc(g->vertices, sizeof *queue), count = 0;
   if (!queue) return false;
   for (int v = 0; v < g->vertices; v++) {
-    piece[v] = goal->home[v];
+    piece[v] = goal->old_piece[v];
     if (piece[v] >= 0) queue[count++] = v;
   }
   for (int i = 0; i < count; i++)
@@ -24,16 +24,16 @@ bool StayAtHome(const Goal *goal, int piece[])
 
 /* Lists the overlaps of new and old pieces, the heaviest first. Each is one of its vertices, with minus its weight as
    the key. Returns how many there are. */
-static int FindOverlaps(const Goal *goal, const int piece[], Ranked overlap[])
+static int FindOverlaps(const PartitionGoal *goal, const int piece[], Ranked overlap[])
 {
-  int housed = 0, count = 0;
+  int placed = 0, count = 0;
   for (int v = 0; v < goal->graph->vertices; v++)
-    if (goal->home[v] >= 0) overlap[housed++] = (Ranked){(double)piece[v] * goal->parts + goal->home[v], v};
-  SortRanked(housed, overlap);
-  for (int i = 0; i < housed;) {
+    if (goal->old_piece[v] >= 0) overlap[placed++] = (Ranked){(double)piece[v] * goal->parts + goal->old_piece[v], v};
+  SortRanked(placed, overlap);
+  for (int i = 0; i < placed;) {
     const Ranked first = overlap[i];
     double weight = 0;
-    while (i < housed && overlap[i].key == first.key) weight += VertexWeight(goal->graph, overlap[i++].index);
+    while (i < placed && overlap[i].key == first.key) weight += VertexWeight(goal->graph, overlap[i++].index);
     overlap[count++] = (Ranked){-weight, first.index};
   }
   SortRanked(count, overlap);
@@ -46,7 +46,7 @@ typedef struct {
   bool settled;
 } Naming;
 
-bool RenameTowardsHome(const Goal *goal, int piece[])
+bool RemapToOldPieces(const PartitionGoal *goal, int piece[])
 {
   Ranked *overlap = calloc(goal->graph->vertices, sizeof *overlap);
   Naming *of = calloc(goal->parts, sizeof *of);
@@ -54,10 +54,10 @@ bool RenameTowardsHome(const Goal *goal, int piece[])
   const int count = done ? FindOverlaps(goal, piece, overlap) : 0;
   for (int p = 0; done && p < goal->parts; p++) of[p] = (Naming){p, p, false};
   for (int i = 0; i < count; i++) {
-    const int p = piece[overlap[i].index], home = goal->home[overlap[i].index], rival = of[home].bearer;
-    if (of[p].settled || of[rival].settled || fabs(goal->target[p] / goal->target[home] - 1) > 1e-6) continue;
+    const int p = piece[overlap[i].index], old_piece = goal->old_piece[overlap[i].index], rival = of[old_piece].bearer;
+    if (of[p].settled || of[rival].settled || fabs(goal->target[p] / goal->target[old_piece] - 1) > 1e-6) continue;
     of[rival].name = of[p].name, of[of[p].name].bearer = rival;
-    of[p].name = home, of[home].bearer = p, of[p].settled = true;
+    of[p].name = old_piece, of[old_piece].bearer = p, of[p].settled = true;
   }
   for (int v = 0; done && v < goal->graph->vertices; v++) piece[v] = of[piece[v]].name;
   free(overlap), free(of);

@@ -3,7 +3,7 @@
 #include "fm.h"
 
 /* Leaves each vertex in its old piece. One that has none joins the nearest that has, or else piece 0. */
-bool StayAtHome(const Goal *goal, int piece[]);
+bool KeepOldPieces(const PartitionGoal *goal, int piece[]);
 
 /* Swaps the numbers of pieces that have the same target, so that much of the weight need not migrate. */
-bool RenameTowardsHome(const Goal *goal, int piece[]);
+bool RemapToOldPieces(const PartitionGoal *goal, int piece[]);

@@ -23,7 +23,7 @@ typedef struct {
   PetscInt weights, previous, dimensions, most_parts, minus_least_parts, edge_weights;
 } Given;
 
-static const char *FaultOfShape(MatPartitioning part, const VertexData *data, const Given *all, PetscInt previous)
+static const char *ShapeError(MatPartitioning part, const VertexData *data, const Given *all, PetscInt previous)
 {
   const PetscInt rows = part->adj->rmap->n;
   if (part->adj->rmap->N != part->adj->cmap->N) return "the adjacency matrix is not square";
@@ -52,7 +52,7 @@ static PetscErrorCode CheckShape(MatPartitioning part, const VertexData *data, G
   if (data->previous) PetscCall(ISGetLocalSize(data->previous, &previous));
   *all = (Given){!!part->vertex_weights, !!data->previous, data->dimensions, part->n, -part->n, part->use_edge_weights};
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, all, sizeof *all / sizeof(PetscInt), MPIU_INT, MPI_MAX, CommOf(part));
-  PetscCall(Complain(part, FaultOfShape(part, data, all, previous)));
+  PetscCall(Complain(part, ShapeError(part, data, all, previous)));
   PetscFunctionReturn(0);
 }
 
@@ -94,7 +94,7 @@ static PetscErrorCode ReadVertices(MatPartitioning part, const VertexData *data,
   PetscFunctionReturn(0);
 }
 
-static const char *FaultOfValues(const WholeGraph *own, int64_t entries)
+static const char *ValueError(const WholeGraph *own, int64_t entries)
 {
   for (int64_t e = 0; e < entries; e++) {
     if (own->neighbour[e] < 0) return "an edge leads to a vertex that does not exist";
@@ -164,7 +164,7 @@ static PetscErrorCode Gather(MatPartitioning part, const VertexData *data, Whole
   if (!error) error = Allocate(&all, rank ? 0 : part->adj->rmap->N, rank ? 0 : all_entries, g);
   if (!error) error = ReadRows(part->adj, own, &entries);
   if (!error) error = ReadVertices(part, data, own);
-  PetscCall(Complain(part, error ? "there is not enough memory for the graph" : FaultOfValues(own, entries)));
+  PetscCall(Complain(part, error ? "there is not enough memory for the graph" : ValueError(own, entries)));
 
   const int n = own->vertices;
   PetscCall(Concatenate(comm, n, MPI_INT, own->start, g->start + 1));

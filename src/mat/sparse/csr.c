@@ -174,7 +174,7 @@ PetscErrorCode CsrCountNonzeros(const CsrMatrix *m, int64_t *entries)
 
 PartArrays CsrEntryArrays(Arena *arena, const CsrMatrix *m, size_t size)
 {
-  PartArrays field = {{NULL}};
-  FOR_PARTS (arena->team, p) field.at[p] = ArenaAllocate(arena, p, m->part[p].nnz, size);
-  return field;
+  PartArrays arrays = {{NULL}};
+  FOR_PARTS (arena->team, p) arrays.at[p] = ArenaAllocate(arena, p, m->part[p].nnz, size);
+  return arrays;
 }

@@ -32,17 +32,17 @@ static PetscErrorCode TakeBatch(Arena *arena, Arena *work, const CsrMatrix *m, i
 static PetscErrorCode MultiplyBatch(Arena *arena, const CsrMatrix *r, const CsrMatrix *a, const CsrMatrix *p,
                                     TriplePatterns *patterns, int batch, CsrMatrix *c)
 {
-  CsrMatrix some, half, ragged = *a;
+  CsrMatrix some, ra, ragged = *a;
   Arena *work;
 
   PetscFunctionBegin;
   ragged.is_ragged = true;
-  patterns->half[batch].arena = patterns->whole[batch].arena = patterns->arena;
+  patterns->ra[batch].arena = patterns->rap[batch].arena = patterns->arena;
   PetscCall(ArenaOpen(arena, &work));
   PetscCall(TakeBatch(arena, work, r, batch, patterns->batches, &some));
-  PetscCall(SpGEMM(work, &some, INT_MAX, &ragged, &patterns->half[batch], &half));
-  half.halo = a->halo;
-  PetscCall(SpGEMM(arena, &half, INT_MAX, p, &patterns->whole[batch], c));
+  PetscCall(SpGEMM(work, &some, INT_MAX, &ragged, &patterns->ra[batch], &ra));
+  ra.halo = a->halo;
+  PetscCall(SpGEMM(arena, &ra, INT_MAX, p, &patterns->rap[batch], c));
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }

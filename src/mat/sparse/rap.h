@@ -1,4 +1,4 @@
-/* The product R A P, for a batch of R's rows at a time, since the whole of R A is often larger than A. */
+/* The product R A P, for a batch of R's rows at a time, since the rap of R A is often larger than A. */
 #pragma once
 #include "csr.h"
 
@@ -8,7 +8,7 @@ enum { MAX_BATCHES = 4 };
 typedef struct {
   Arena *arena;
   int batches;
-  Pattern half[MAX_BATCHES], whole[MAX_BATCHES];
+  Pattern ra[MAX_BATCHES], rap[MAX_BATCHES];
 } TriplePatterns;
 
 /* The factors must have halos but no ghosts. r's rows and p's columns must have a block size of 1. Collective. */

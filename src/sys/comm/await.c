@@ -21,12 +21,12 @@ PetscErrorCode Await(int count, MPI_Request requests[])
   }
 }
 
-PetscErrorCode AllTrue(MPI_Comm comm, bool holds, bool *everywhere)
+PetscErrorCode AllTrue(MPI_Comm comm, bool holds, bool *all_true)
 {
   int all = holds;
 
   PetscFunctionBegin;
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &all, 1, MPI_INT, MPI_LAND, comm);
-  *everywhere = all;
+  *all_true = all;
   PetscFunctionReturn(0);
 }

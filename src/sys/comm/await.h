@@ -15,4 +15,4 @@ PetscErrorCode Await(int count, MPI_Request requests[]);
   } while (0)
 
 /* Whether `holds` is true on every rank. Collective. */
-PetscErrorCode AllTrue(MPI_Comm comm, bool holds, bool *everywhere);
+PetscErrorCode AllTrue(MPI_Comm comm, bool holds, bool *all_true);

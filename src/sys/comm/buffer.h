@@ -13,5 +13,5 @@ typedef struct {
 } CommBuffers;
 
 /* Makes room for so many doubles. If that fails the old buffers stay, since other halos use them. */
-void CommBuffersReserve(Executor *executor, CommBuffers *boxes, int out, int in);
-void CommBuffersRelease(Executor *executor, CommBuffers *boxes);
+void CommBuffersReserve(Executor *executor, CommBuffers *buffers, int out, int in);
+void CommBuffersRelease(Executor *executor, CommBuffers *buffers);

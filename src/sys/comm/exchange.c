@@ -1,14 +1,17 @@
 #include "exchange.h"
 #include <string.h>
 
-PetscErrorCode CommPatternCreate(Arena *arena, CommPattern *routes)
+PetscErrorCode CommPatternCreate(Arena *arena, CommPattern *pattern)
 {
   PetscFunctionBegin;
-  FOR_PARTS (arena->team, p) PetscCall(HOST_ARRAY(arena, arena->team->total + 1, &routes->offset[p]));
+  FOR_PARTS (arena->team, p) PetscCall(HOST_ARRAY(arena, arena->team->total + 1, &pattern->offset[p]));
   PetscFunctionReturn(0);
 }
 
-static int Amount(const CommPattern *routes, int p, int q) { return routes->offset[p][q + 1] - routes->offset[p][q]; }
+static int Amount(const CommPattern *pattern, int p, int q)
+{
+  return pattern->offset[p][q + 1] - pattern->offset[p][q];
+}
 
 PetscErrorCode CommPatternInvert(Arena *arena, const CommPattern *out, CommPattern *in)
 {
@@ -40,9 +43,9 @@ PetscErrorCode CommPatternInvert(Arena *arena, const CommPattern *out, CommPatte
   PetscFunctionReturn(0);
 }
 
-static char *Address(PartArrays boxes, const CommPattern *routes, int p, int q, int bytes)
+static char *Address(PartArrays buffers, const CommPattern *pattern, int p, int q, int bytes)
 {
-  return (char *)boxes.at[p] + (size_t)routes->offset[p][q] * bytes;
+  return (char *)buffers.at[p] + (size_t)pattern->offset[p][q] * bytes;
 }
 
 /* One core would copy a large halo no faster than a network does, so all threads share the work. */
@@ -57,8 +60,8 @@ static void CopyMessage(const Team *team, char *to, const char *from, size_t byt
 }
 
 /* Messages between two ranks share a tag, so both post them in one order: by sending part, then by receiving part. */
-PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays outbox, const CommPattern *in,
-                             PartArrays inbox, int bytes)
+PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays send, const CommPattern *in,
+                             PartArrays recv, int bytes)
 {
   MPI_Datatype type = bytes == 8 ? MPI_UINT64_T : bytes == 4 ? MPI_UINT32_T : MPI_UINT8_T;
 
@@ -67,15 +70,15 @@ PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays outb
   for (int q = 0; q < team->total; q++)
     FOR_PARTS (team, p) {
       if (team->rank_of[q] == team->rank || !Amount(in, p, q)) continue;
-      PetscCallMPI(MPI_Irecv(Address(inbox, in, p, q, bytes), Amount(in, p, q), type, team->rank_of[q], team->tag,
+      PetscCallMPI(MPI_Irecv(Address(recv, in, p, q, bytes), Amount(in, p, q), type, team->rank_of[q], team->tag,
                              team->comm, &team->requests[team->posted++]));
     }
   FOR_PARTS (team, p)
     for (int q = 0; q < team->total; q++) {
       if (!Amount(out, p, q)) continue;
-      const char *message = Address(outbox, out, p, q, bytes);
+      const char *message = Address(send, out, p, q, bytes);
       if (team->rank_of[q] == team->rank)
-        CopyMessage(team, Address(inbox, in, q - team->first, team->first + p, bytes), message,
+        CopyMessage(team, Address(recv, in, q - team->first, team->first + p, bytes), message,
                     (size_t)Amount(out, p, q) * bytes);
       else
         PetscCallMPI(MPI_Isend(message, Amount(out, p, q), type, team->rank_of[q], team->tag, team->comm,
@@ -86,15 +89,15 @@ PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays outb
 
 PetscErrorCode ExchangeEnd(Team *team) { return Await(team->posted, team->requests); }
 
-PetscErrorCode Exchange(Arena *arena, const CommPattern *out, PartArrays outbox, const CommPattern *in, int bytes,
-                        PartArrays *inbox)
+PetscErrorCode Exchange(Arena *arena, const CommPattern *out, PartArrays send, const CommPattern *in, int bytes,
+                        PartArrays *recv)
 {
   Team *team = arena->team;
 
   PetscFunctionBegin;
-  *inbox = (PartArrays){{NULL}};
-  FOR_PARTS (team, p) PetscCall(ArenaHostMemory(arena, (size_t)CommPatternTotal(team, in, p) * bytes, &inbox->at[p]));
-  PetscCall(ExchangeBegin(team, out, outbox, in, *inbox, bytes));
+  *recv = (PartArrays){{NULL}};
+  FOR_PARTS (team, p) PetscCall(ArenaHostMemory(arena, (size_t)CommPatternTotal(team, in, p) * bytes, &recv->at[p]));
+  PetscCall(ExchangeBegin(team, out, send, in, *recv, bytes));
   PetscCall(ExchangeEnd(team));
   PetscFunctionReturn(0);
 }

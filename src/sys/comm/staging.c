@@ -27,7 +27,7 @@ typedef struct {
   size_t item_bytes;
   Handler *handler;
   const void *context;
-  PartArrays field;
+  PartArrays arrays;
 } Transport;
 
 /* The head of a slot says what its items are. */
@@ -74,7 +74,7 @@ static bool CopySlots(const Transport *t)
     any |= chunk.count > 0;
     if (!chunk.count || team->rank_of[chunk.part] != team->rank) continue;
     Executor *executor = team->executor[chunk.part - team->first];
-    char *on_part = (char *)t->field.at[chunk.part - team->first] + chunk.offset * t->item_bytes,
+    char *on_part = (char *)t->arrays.at[chunk.part - team->first] + chunk.offset * t->item_bytes,
          *items = slot + HEAD_BYTES;
     executor->memory->copy(executor, t->direction == TO_PARTS ? on_part : items,
                            t->direction == TO_PARTS ? items : on_part, chunk.count * t->item_bytes);
@@ -164,15 +164,15 @@ static PetscErrorCode PassThroughRing(const Transport *t, const TransferPlan *pl
 }
 
 PetscErrorCode StagedCopy(Team *team, Direction direction, const TransferPlan *plan, size_t item_bytes,
-                          Handler *handler, const void *context, PartArrays field)
+                          Handler *handler, const void *context, PartArrays arrays)
 {
-  const Transport t = {team, direction, item_bytes, handler, context, field};
+  const Transport t = {team, direction, item_bytes, handler, context, arrays};
   const int last = plan->count - 1, cpu = team->count - 1;
 
   PetscFunctionBegin;
   if (team->node_ranks > 1 || team->devices.accelerators) PetscCall(PassThroughRing(&t, plan));
   if (!team->executor[cpu]->failure)
     Handle(&t, &(Chunk){.segment = last, .count = plan->segment[last].count},
-           (char *)field.at[cpu] + plan->segment[last].offset * item_bytes);
+           (char *)arrays.at[cpu] + plan->segment[last].offset * item_bytes);
   PetscFunctionReturn(0);
 }

@@ -26,4 +26,4 @@ typedef enum { TO_PARTS, FROM_PARTS } Direction;
 
 /* Collective on the node. */
 PetscErrorCode StagedCopy(Team *team, Direction direction, const TransferPlan *plan, size_t item_bytes,
-                          Handler *handler, const void *context, PartArrays field);
+                          Handler *handler, const void *context, PartArrays arrays);

@@ -11,7 +11,7 @@ enum { DEPENDS = 1, INFLUENCES = 2, TO_ISOLATED = 4 };
 enum { UNDECIDED, COARSE, FINE, ISOLATED };
 
 /* Returns s_ij. */
-INLINE double Pull(double value, double diagonal) { return diagonal < 0 ? value : -value; }
+INLINE double NegativeCoupling(double value, double diagonal) { return diagonal < 0 ? value : -value; }
 
 INLINE double Positive(double x) { return OnlyIf(x > 0, x); }
 
@@ -29,9 +29,9 @@ INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
   const double diagonal = k->diagonal[i];
   double most = 0, total = 0;
   FOR_ENTRIES (e, k->a, i, g) {
-    const double pull = k->a.colidx[e] == i ? 0 : Positive(Pull(k->a.values[e], diagonal));
-    most = pull > most ? pull : most;
-    total += pull;
+    const double coupling = k->a.colidx[e] == i ? 0 : Positive(NegativeCoupling(k->a.values[e], diagonal));
+    most = coupling > most ? coupling : most;
+    total += coupling;
   }
   most = GroupMax(g, most), total = GroupSum(g, total);
   const bool isolated =
@@ -54,16 +54,18 @@ INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g, double sum[SUMS]
   const double diagonal = k->diagonal[i], threshold = k->threshold[i];
   const bool isolated = threshold == (double)INFINITY;
   int influence = 0, dependence = 0;
-  double push = 0;
+  double positive = 0;
   FOR_ENTRIES (e, k->a, i, g) {
     const int j = k->a.colidx[e];
-    const double pull = OnlyIf((j != i) & !isolated, Pull(k->a.values[e], diagonal)), theirs = k->threshold[j];
-    const int alone = theirs == (double)INFINITY, depends = (pull >= threshold) & !alone, influences = pull >= theirs;
+    const double coupling = OnlyIf((j != i) & !isolated, NegativeCoupling(k->a.values[e], diagonal)),
+                 theirs = k->threshold[j];
+    const int alone = theirs == (double)INFINITY, depends = (coupling >= threshold) & !alone,
+              influences = coupling >= theirs;
     k->strong[e] = (uint8_t)(depends * DEPENDS + influences * INFLUENCES + alone * TO_ISOLATED);
-    influence += influences, dependence += depends, push += Positive(-pull);
+    influence += influences, dependence += depends, positive += Positive(-coupling);
   }
   influence = GroupCount(g, influence);
-  if (!isolated) sum[1] += dependence, sum[2] += push / fabs(diagonal);
+  if (!isolated) sum[1] += dependence, sum[2] += positive / fabs(diagonal);
   if (!isolated && !g.lane) sum[0] += 1, sum[3] += k->a.rowptr[i + 1] - k->a.rowptr[i];
   if (g.lane) return;
   k->state[i] = isolated ? ISOLATED : influence ? UNDECIDED : FINE;
@@ -183,11 +185,12 @@ INLINE void DirectWeights(const DirectWeightsArgs *k, int i, Group g)
   FOR_STEPS (e, start, end, g) {
     const bool strong = e < end && k->strong[e] & DEPENDS;
     const int column = strong ? k->coarse[k->a.colidx[e]] : -1, at = GroupPlace(g, column >= 0, &next);
-    const double pull = strong ? Positive(Pull(k->a.values[e], diagonal)) : 0; /* new values may change its sign */
+    const double coupling =
+        strong ? Positive(NegativeCoupling(k->a.values[e], diagonal)) : 0; /* new values may change its sign */
     if (column < 0) {
-      to_fine += pull, fine += strong;
+      to_fine += coupling, fine += strong;
     } else {
-      k->direct.colidx[at] = column, k->direct.values[at] = pull, to_coarse += pull;
+      k->direct.colidx[at] = column, k->direct.values[at] = coupling, to_coarse += coupling;
     }
   }
   to_coarse = GroupSum(g, to_coarse), to_fine = GroupSum(g, to_fine), fine = GroupCount(g, fine);
@@ -217,28 +220,29 @@ INLINE void ExtendWeights(const ExtendWeightsArgs *k, int i, Group g)
   if (k->state[i] != FINE || !count) return;
   const double diagonal = k->diagonal[i];
   const double *known = k->largest && !g.lane ? k->largest + (int64_t)(P_MAX + 1) * i : NULL;
-  double lumped = 0, all = known ? Pull(known[P_MAX], diagonal) : 0, chosen = 0, weight[P_MAX];
+  double lumped_diag = 0, sum_all = known ? NegativeCoupling(known[P_MAX], diagonal) : 0, sum_kept = 0, weight[P_MAX];
   const int to_multiply = k->largest ? 0 : DEPENDS;
   int column[P_MAX];
   for (int s = 0; s < P_MAX; s++)
-    column[s] = k->chosen[(int64_t)P_MAX * i + s], weight[s] = known ? Pull(known[s], diagonal) : 0;
+    column[s] = k->chosen[(int64_t)P_MAX * i + s], weight[s] = known ? NegativeCoupling(known[s], diagonal) : 0;
   FOR_ENTRIES (e, k->f.a, i, g) {
-    const double pull = Pull(k->f.a.values[e], diagonal);
+    const double coupling = NegativeCoupling(k->f.a.values[e], diagonal);
     int j = k->f.a.colidx[e];
-    lumped -= OnlyIf(!(k->strong[e] & (DEPENDS | TO_ISOLATED)), pull);
-    if (k->kept) lumped -= OnlyIf(k->strong[e] & DEPENDS, k->kept[j] * pull);
+    lumped_diag -= OnlyIf(!(k->strong[e] & (DEPENDS | TO_ISOLATED)), coupling);
+    if (k->kept) lumped_diag -= OnlyIf(k->strong[e] & DEPENDS, k->kept[j] * coupling);
     if (!(k->strong[e] & to_multiply)) continue;
     const Csr *b = RightRow(&k->f, &j);
     for (int f = b->rowptr[j], end = b->rowptr[j + 1]; f < end; f++) {
-      const double term = pull * b->values[f];
-      all += term;
+      const double term = coupling * b->values[f];
+      sum_all += term;
       for (int s = 0; s < P_MAX; s++) weight[s] += OnlyIf(b->colidx[f] == column[s], term);
     }
   }
-  for (int s = 0; s < P_MAX; s++) weight[s] = Positive(GroupSum(g, weight[s])), chosen += weight[s];
-  lumped = GroupSum(g, lumped), all = GroupSum(g, all);
+  for (int s = 0; s < P_MAX; s++) weight[s] = Positive(GroupSum(g, weight[s])), sum_kept += weight[s];
+  lumped_diag = GroupSum(g, lumped_diag), sum_all = GroupSum(g, sum_all);
   /* Truncation keeps the row sum. Far from an M-matrix d_i can vanish, and its floor gives sum_j w_ij <= 2. */
-  const double factor = all > 0 && chosen > 0 ? all / chosen / (lumped > all / 2 ? lumped : all / 2) : 0;
+  const double factor =
+      sum_all > 0 && sum_kept > 0 ? sum_all / sum_kept / (lumped_diag > sum_all / 2 ? lumped_diag : sum_all / 2) : 0;
   for (int s = 0; s < P_MAX; s++)
     if (!g.lane && s < count) p->colidx[first + s] = column[s], p->values[first + s] = factor * weight[s];
 }
@@ -266,7 +270,7 @@ INLINE void CountStaleRows(const CountStaleRowsArgs *k, int i, Group g, double s
   FOR_ENTRIES (e, k->a, i, g) {
     const int depends = k->strong[e] & DEPENDS;
     strong += depends;
-    faded += depends & (Pull(k->a.values[e], k->diagonal[i]) < k->threshold[i] / 4);
+    faded += depends & (NegativeCoupling(k->a.values[e], k->diagonal[i]) < k->threshold[i] / 4);
   }
   strong = GroupCount(g, strong), faded = GroupCount(g, faded);
   if (!g.lane) sum[0] += k->state[i] == ISOLATED || (strong && 2 * faded >= strong);
