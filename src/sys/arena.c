@@ -123,7 +123,8 @@ void ArenaFree(Arena *arena, const void *array)
 
 void PartArraysFree(Arena *arena, PartArrays *arrays)
 {
-  FOR_PARTS (arena->team, p) ArenaFree(arena, arrays->at[p]), arrays->at[p] = NULL;
+  FOR_PARTS (arena->team, p) ArenaFree(arena, arrays->at[p]);
+  *arrays = (PartArrays){{NULL}};
 }
 
 void FailOnLimit(const Team *team, int p)

@@ -107,7 +107,7 @@ PetscErrorCode TeamSum(Team *team, double sum[SUMS])
   TeamWait(team);
   FOR_PARTS (team, p) {
     for (int s = 0; s < SUMS && team->ran[p]; s++) total[s] += team->executor[p]->sums[s];
-    total[FAILURES] += team->executor[p]->failure != FAILURE_NONE;
+    if (team->executor[p]->failure) total[FAILURES]++;
     total[FAULTS] += *team->executor[p]->fault_flag;
     *team->executor[p]->fault_flag = 0;
   }

@@ -23,7 +23,7 @@ static PetscErrorCode Complete(Layout *layout)
     const int64_t rows = layout->start[q + 1] - layout->start[q];
     PetscCheck(rows < INT_MAX, team->comm, PETSC_ERR_SUP, "One part holds at most %d rows; use more ranks",
                INT_MAX - 1);
-    layout->holders += rows > 0;
+    if (rows > 0) layout->holders++;
   }
   FOR_PARTS (team, p) {
     layout->first[p] = layout->start[team->first + p];

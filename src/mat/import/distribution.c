@@ -18,9 +18,11 @@ static PetscErrorCode JoinNeighbours(Arena *arena, const Aij *pattern, TransferP
 {
   const Team *team = arena->team;
   const int n = team->node_ranks;
-  const int64_t mine[] = {pattern->first, pattern->own.rows, pieces->segment[0].part,
-                          team->devices.leader < 0 || team->devices.accelerators};
-  int64_t(*all)[4];
+  struct {
+    int64_t first, end;
+    int part, is_fixed;
+  } * all, mine = {pattern->first, (int64_t)pattern->first + pattern->own.rows, pieces->segment[0].part,
+                   team->devices.leader < 0 || team->devices.accelerators};
   double *traffic;
   bool *fixed;
   int *part;
@@ -30,14 +32,14 @@ static PetscErrorCode JoinNeighbours(Arena *arena, const Aij *pattern, TransferP
   PetscCall(HOST_ARRAY(arena, n * n, &traffic));
   PetscCall(HOST_ARRAY(arena, n, &fixed));
   PetscCall(HOST_ARRAY(arena, n, &part));
-  COLLECT(MPI_Iallgather, mine, 4, MPI_INT64_T, all, 4, MPI_INT64_T, team->devices.node);
+  COLLECT(MPI_Iallgather, &mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, team->devices.node);
   for (PetscInt j = 0, rank = 0; j < pattern->foreign_count; j++) {
-    while (rank < n - 1 && pattern->foreign[j] >= all[rank][0] + all[rank][1]) rank++;
-    if (pattern->foreign[j] >= all[rank][0] && pattern->foreign[j] < all[rank][0] + all[rank][1])
+    while (rank < n - 1 && pattern->foreign[j] >= all[rank].end) rank++;
+    if (pattern->foreign[j] >= all[rank].first && pattern->foreign[j] < all[rank].end)
       traffic[team->node_rank * n + rank]++;
   }
   COLLECT(MPI_Iallgather, MPI_IN_PLACE, n, MPI_DOUBLE, traffic, n, MPI_DOUBLE, team->devices.node);
-  for (int rank = 0; rank < n; rank++) part[rank] = (int)all[rank][2], fixed[rank] = all[rank][3];
+  for (int rank = 0; rank < n; rank++) part[rank] = all[rank].part, fixed[rank] = all[rank].is_fixed;
   GroupNeighbours(n, traffic, fixed, part);
   pieces->segment[0].part = part[team->node_rank];
   PetscFunctionReturn(0);
@@ -78,7 +80,7 @@ static double EstimateGhosts(const RowDistribution *distribution, const AijBlock
     for (int k = 0; k < distribution->pieces.count; k++) {
       const int64_t first = distribution->first[k], end = first + distribution->pieces.segment[k].count;
       if (row < first || row >= end || own->start[row] == own->start[row + 1]) continue;
-      cut += own->column[own->start[row]] < first || own->column[own->start[row + 1] - 1] >= end;
+      if (own->column[own->start[row]] < first || own->column[own->start[row + 1] - 1] >= end) cut++;
     }
   }
   return (double)cut / SAMPLE * distribution->rows;
@@ -116,7 +118,8 @@ static bool WantsMetis(const RowDistribution *distribution, const Aij *pattern)
 {
   const YokePartition partition = distribution->team->settings.partition;
   int used = 0;
-  for (int k = 0; k < distribution->pieces.count; k++) used += distribution->pieces.segment[k].count > 0;
+  for (int k = 0; k < distribution->pieces.count; k++)
+    if (distribution->pieces.segment[k].count) used++;
   if (used < 2 || pattern->entries >= INT_MAX) return false;
   if (partition != YOKE_PARTITION_AUTO) return partition == YOKE_PARTITION_METIS;
   return PartitionPays(distribution->rows, (double)pattern->entries, EstimateGhosts(distribution, &pattern->own),

@@ -211,7 +211,7 @@ static PetscErrorCode MakeTables(Arena *work, const PetscInt number[], Import *i
     Segment *segment = &im->listed.segment[k];
     segment->count = 0;
     for (int64_t j = 0; im->entries.segment[k].count && j < columns; j++)
-      segment->count += number[j] < start[segment->part] || number[j] >= start[segment->part + 1];
+      if (number[j] < start[segment->part] || number[j] >= start[segment->part + 1]) segment->count++;
   }
   PetscCall(TransferPlanSetOffsets(work->team, &im->listed, listed));
   for (int k = 0; k < im->listed.count; k++) {

@@ -13,11 +13,11 @@ typedef struct {
   const RowDistribution *distribution;
   const double *from;
   double *to;
-} Host;
+} HostVector;
 
 static void Gather(const void *context, int piece, int64_t first, int64_t count, void *items)
 {
-  const Host *host = context;
+  const HostVector *host = context;
   const int *order = host->distribution->order;
   first += host->distribution->first[piece];
   if (!order) memcpy(items, host->from + first, count * sizeof(double));
@@ -27,7 +27,7 @@ static void Gather(const void *context, int piece, int64_t first, int64_t count,
 
 static void Scatter(const void *context, int piece, int64_t first, int64_t count, void *items)
 {
-  const Host *host = context;
+  const HostVector *host = context;
   const int *order = host->distribution->order;
   first += host->distribution->first[piece];
   if (!order) memcpy(host->to + first, items, count * sizeof(double));
@@ -53,7 +53,7 @@ static PetscErrorCode ImportArray(const RowDistribution *distribution, const dou
   PetscFunctionBegin;
   if (!DistributionIsDirect(distribution))
     PetscCall(StagedCopy(team, TO_PARTS, &distribution->pieces, sizeof(double), Gather,
-                         &(Host){.distribution = distribution, .from = from}, to));
+                         &(HostVector){.distribution = distribution, .from = from}, to));
   else
     FOR_PARTS (team, p)
       (on_gpu ? Copy : Upload)(team, p, to.at[p], from + distribution->first[p],
@@ -93,7 +93,7 @@ PetscErrorCode ExportArray(const RowDistribution *distribution, PartArrays array
   if (r->is_used) Reorder(distribution, arrays, r->target, from);
   if (!DistributionIsDirect(distribution))
     PetscCall(StagedCopy(team, FROM_PARTS, &distribution->pieces, sizeof(double), Scatter,
-                         &(Host){.distribution = distribution, .to = to}, from));
+                         &(HostVector){.distribution = distribution, .to = to}, from));
   else
     FOR_PARTS (team, p)
       (on_gpu ? Copy : Download)(team, p, to + distribution->first[p], from.at[p],

@@ -1,13 +1,15 @@
 #include "graph.h"
 #include "model/ranking.h"
 #include <math.h>
+#include <string.h>
 
 /* `place` has room for each vertex. */
 static void ListFromBothEnds(const int start[], const int neighbour[], const double edge[], idx_t place[], Graph *g)
 {
   for (int i = 0; i < g->vertices; i++)
     for (int e = start[i]; e < start[i + 1]; e++) g->first[i + 1]++, g->first[neighbour[e] + 1]++;
-  for (int i = 0; i < g->vertices; i++) place[i] = g->first[i], g->first[i + 1] += g->first[i];
+  for (int i = 0; i < g->vertices; i++) g->first[i + 1] += g->first[i];
+  memcpy(place, g->first, g->vertices * sizeof *place);
   for (int i = 0; i < g->vertices; i++)
     for (int e = start[i]; e < start[i + 1]; e++) {
       const idx_t forth = place[i]++, back = place[neighbour[e]]++;

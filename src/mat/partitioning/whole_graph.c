@@ -11,11 +11,8 @@ static MPI_Comm CommOf(MatPartitioning part) { return PetscObjectComm((PetscObje
 static PetscErrorCode Complain(MatPartitioning part, const char complaint[])
 {
   char message[DESCRIPTION_SIZE] = "";
-
-  PetscFunctionBegin;
-  if (complaint) PetscCall(PetscStrncpy(message, complaint, sizeof message));
-  PetscCall(ShareError(CommOf(part), complaint ? PETSC_ERR_ARG_WRONG : 0, message));
-  PetscFunctionReturn(0);
+  if (complaint) (void)snprintf(message, sizeof message, "%s", complaint);
+  return ShareError(CommOf(part), complaint ? PETSC_ERR_ARG_WRONG : 0, message);
 }
 
 /* What the ranks have between them. One with no vertices may well have given no arrays. */

@@ -32,7 +32,8 @@ void CsrAllocate(Arena *arena, Pattern *pattern, CsrMatrix *m)
 Numbering NumberingOf(const Layout *columns, Indices listed)
 {
   Numbering numbering = {.listed = listed};
-  FOR_PARTS (columns->team, p) numbering.first[p] = columns->first[p], numbering.count[p] = columns->count[p];
+  memcpy(numbering.first, columns->first, sizeof numbering.first);
+  memcpy(numbering.count, columns->count, sizeof numbering.count);
   return numbering;
 }
 

@@ -1,4 +1,4 @@
-/* The product R A P, for a batch of R's rows at a time, since the rap of R A is often larger than A. */
+/* The product R A P, for a batch of R's rows at a time, since the whole of R A is often larger than A. */
 #pragma once
 #include "csr.h"
 

@@ -47,7 +47,7 @@ PetscErrorCode ProfileBarrier(Team *team, Barrier barrier)
   Timed *before = &r->timed[r->at], *after = NextPhase(r);
   if (r->pass == PASS_CPU) PetscFunctionReturn(0);
   r->waiting = barrier == BARRIER_SUM ? &before->sum : &after->exchange;
-  before->sums += barrier == BARRIER_SUM;
+  if (barrier == BARRIER_SUM) before->sums++;
   double wait = 0;
   FOR_PARTS (team, p)
     if (before->work[p] > 0) wait = PetscMax(wait, team->rates[p].wait);
@@ -82,7 +82,7 @@ void ProfileKernel(Team *team, int p, KernelId kernel, int n, const void *argume
   r->last[p] = PetscMax(MPI_Wtime() - begin - team->rates[p].wait, team->rates[p].launch) * team->devices.on_card[p];
   timed->work[p] += r->last[p];
   timed->latency[p] += team->rates[p].launch;
-  timed->products[p] += kernel == KERNEL_SellSpMV;
+  if (kernel == KERNEL_SellSpMV) timed->products[p]++;
 }
 
 void ProfileAsOverlapped(Team *team, int p)

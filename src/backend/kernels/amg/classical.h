@@ -26,7 +26,7 @@ typedef struct {
 
 INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
 {
-  const double diagonal = k->diagonal[i];
+  const double diagonal = k->diagonal[i], dominance = 0.1;
   double most = 0, total = 0;
   FOR_ENTRIES (e, k->a, i, g) {
     const double coupling = k->a.colidx[e] == i ? 0 : Positive(NegativeCoupling(k->a.values[e], diagonal));
@@ -35,7 +35,7 @@ INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
   }
   most = GroupMax(g, most), total = GroupSum(g, total);
   const bool isolated =
-      diagonal == 0 || total <= 0.1 * fabs(diagonal) || k->a.rowptr[i + 1] - k->a.rowptr[i] > k->longest;
+      diagonal == 0 || total <= dominance * fabs(diagonal) || k->a.rowptr[i + 1] - k->a.rowptr[i] > k->longest;
   if (!g.lane) k->threshold[i] = isolated ? (double)INFINITY : k->fraction * most;
 }
 
@@ -65,8 +65,12 @@ INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g, double sum[SUMS]
     influence += influences, dependence += depends, positive += Positive(-coupling);
   }
   influence = GroupCount(g, influence);
-  if (!isolated) sum[1] += dependence, sum[2] += positive / fabs(diagonal);
-  if (!isolated && !g.lane) sum[0] += 1, sum[3] += k->a.rowptr[i + 1] - k->a.rowptr[i];
+  if (!isolated) {
+    sum[0] += !g.lane;
+    sum[1] += dependence;
+    sum[2] += positive / fabs(diagonal);
+  }
+  if (!isolated && !g.lane) sum[3] += k->a.rowptr[i + 1] - k->a.rowptr[i];
   if (g.lane) return;
   k->state[i] = isolated ? ISOLATED : influence ? UNDECIDED : FINE;
   k->key[i] = influence ? (uint64_t)(influence < 0xFFFFFF ? influence : 0xFFFFFF) << 40 | Priority(k->first + i) : 0;
@@ -185,8 +189,8 @@ INLINE void DirectWeights(const DirectWeightsArgs *k, int i, Group g)
   FOR_STEPS (e, start, end, g) {
     const bool strong = e < end && k->strong[e] & DEPENDS;
     const int column = strong ? k->coarse[k->a.colidx[e]] : -1, at = GroupPlace(g, column >= 0, &next);
-    const double coupling =
-        strong ? Positive(NegativeCoupling(k->a.values[e], diagonal)) : 0; /* new values may change its sign */
+    /* New values may have changed the sign of a strong entry. */
+    const double coupling = strong ? Positive(NegativeCoupling(k->a.values[e], diagonal)) : 0;
     if (column < 0) {
       to_fine += coupling, fine += strong;
     } else {
