@@ -21,5 +21,5 @@ enum { MAX_CARDS = 64 };
 static inline int RunOfRank(int rank, int ranks, int cards) { return rank * cards / ranks; }
 
 /* Gives each run a card of its own, as many as can be on the socket of the run's first rank, which will drive it. A run
-   keeps the card of its own number unless a trade serves that end. A socket of -1 is near nothing. */
+   keeps the card of its own number unless a swap serves that end. A socket of -1 is near nothing. */
 void DealCards(int ranks, const int rank_socket[], int cards, const int card_socket[], int card_of_run[]);

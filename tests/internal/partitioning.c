@@ -272,7 +272,7 @@ static PetscErrorCode FollowsAFront(void)
   return Close();
 }
 
-/* Halves with a long step in their off-diagonal block are balanced, and cut 2 edges more than they need. */
+/* Halves with a long step in their boundary are balanced, and cut 2 edges more than they need. */
 static PetscErrorCode WeighsMovesAgainstTheCut(void)
 {
   static PetscInt stepped[MAX_VERTICES];

@@ -93,7 +93,7 @@ static PetscErrorCode CarriesLongArraysThereAndBack(void)
 {
   const int count = 300000 * (1 + (PetscGlobalRank + 1) % 3);
   int64_t total[MAX_PARTS] = {0};
-  PartArrays field = {{NULL}};
+  PartArrays arrays = {{NULL}};
   Array sent, received;
   Team *team = NULL;
   Arena *arena;
@@ -110,10 +110,10 @@ static PetscErrorCode CarriesLongArraysThereAndBack(void)
   PetscCall(HOST_ARRAY(arena, count, &received.item));
   TransferPlan plan = {2, {{.part = 0, .count = count}, {.part = team->first + team->count - 1}}};
   PetscCall(TransferPlanSetOffsets(team, &plan, total));
-  FOR_PARTS (team, p) field.at[p] = ArenaAllocate(arena, p, total[p], sizeof(double));
+  FOR_PARTS (team, p) arrays.at[p] = ArenaAllocate(arena, p, total[p], sizeof(double));
   for (int i = 0; i < count; i++) sent.item[i] = (double)(plan.segment[0].offset + i);
-  PetscCall(StagedCopy(team, TO_PARTS, &plan, sizeof(double), FillSlot, &sent, field));
-  PetscCall(StagedCopy(team, FROM_PARTS, &plan, sizeof(double), EmptySlot, &received, field));
+  PetscCall(StagedCopy(team, TO_PARTS, &plan, sizeof(double), FillSlot, &sent, arrays));
+  PetscCall(StagedCopy(team, FROM_PARTS, &plan, sizeof(double), EmptySlot, &received, arrays));
   int wrong = 0;
   for (int i = 0; i < count; i++)
     if (received.item[i] != sent.item[i]) wrong++;

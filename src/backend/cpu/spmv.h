@@ -31,10 +31,11 @@ VECTORIZED static double MultiplySlice(const SellSpMVArgs *k, int slice)
 
   if (IsDia(m, slice) && m->block == 1) {
     for (int step = 0; step < steps; step++, value += SLICE) {
-      const Reals *band = (const Reals *)(x + first + index[step]);
+      const Reals *diagonal = (const Reals *)(x + first + index[step]);
       Prefetch(value, SLICE * sizeof *value);
 #pragma GCC unroll 8
-      for (int v = 0; v < VECTORS; v++) sum[v] += __builtin_convertvector(((const Values *)value)[v], Reals) * band[v];
+      for (int v = 0; v < VECTORS; v++)
+        sum[v] += __builtin_convertvector(((const Values *)value)[v], Reals) * diagonal[v];
     }
   } else if (IsDia(m, slice)) {
     Real of_lane[SLICE]; /* `sum` stays in registers only while nothing indexes it by lane */

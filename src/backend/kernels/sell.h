@@ -108,10 +108,15 @@ INLINE SellRow SellRowAt(const Sell *m, int row)
 {
   const int slice = row / SLICE, base = BaseOf(m, slice);
   const bool banded = IsDia(m, slice);
-  const int first_step = m->step_start[slice], steps = m->step_start[slice + 1] - first_step;
-  const int origin = banded ? BlockRow(m, row) : base < 0 ? 0 : base;
-  const int *index = m->index + (int64_t)SLICE * m->index_start[slice];
-  const SellRow r = {row % SLICE, first_step, steps, origin, banded, base >= 0, index};
+  const SellRow r = {row % SLICE,
+                     m->step_start[slice],
+                     m->step_start[slice + 1] - m->step_start[slice],
+                     banded     ? BlockRow(m, row)
+                     : base < 0 ? 0
+                                : base,
+                     banded,
+                     base >= 0,
+                     m->index + (int64_t)SLICE * m->index_start[slice]};
   return r;
 }
 
