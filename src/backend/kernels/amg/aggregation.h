@@ -109,8 +109,8 @@ typedef struct {
 INLINE void SpreadSign(const SpreadSignArgs *k, int i)
 {
   double vote = k->before ? k->before[i] : k->root_number[i] >= 0 ? 1 : 0;
-  const int end = k->before && vote == 0 ? k->a.rowptr[i + 1] : 0;
-  for (int e = k->a.rowptr[i]; e < end; e++) {
+  const bool is_open = k->before && vote == 0;
+  for (int e = k->a.rowptr[i], end = k->a.rowptr[i + 1]; is_open && e < end; e++) {
     const int j = k->a.colidx[e];
     if (k->aggregate[j] == k->aggregate[i])
       vote += (k->diagonal[i] < 0 ? k->a.values[e] : -k->a.values[e]) * k->before[j];
