@@ -22,7 +22,10 @@ template <bool GHOSTS> struct Cursor {
   __device__ Cursor(const Csr &a, const Sell &m, int slice)
       : row(slice * SLICE + Lane()), block_row(BlockRow(&m, row)), next(0), end(0)
   {
-    if (row < a.rows) end = a.rowptr[row + 1], next = Skip(a, a.rowptr[row]);
+    if (row < a.rows) {
+      end = a.rowptr[row + 1];
+      next = Skip(a, a.rowptr[row]);
+    }
   }
   __device__ int Skip(const Csr &a, int e) const { return GHOSTS ? SkipGhosts(&a, e, end) : e; }
   __device__ int Distance(const Csr &a) const { return next < end ? __ldg(a.colidx + next) - block_row : INT_MAX; }
@@ -34,7 +37,10 @@ __device__ int FindBase(const Csr &a, int slice)
   int least = INT_MAX, most = -1;
   for (int64_t e = int64_t(a.rowptr[first]) + Lane(); e < end; e += WARP) {
     const int column = __ldg(a.colidx + e);
-    if (column < a.owned) least = min(least, column), most = max(most, column);
+    if (column < a.owned) {
+      least = min(least, column);
+      most = max(most, column);
+    }
   }
   return BaseFor(WarpMin(least), -WarpMin(-most));
 }
@@ -54,7 +60,10 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(cons
     last = distance;
     c.next = c.Skip(k.a, c.next + (mine == distance));
   }
-  if (Lane() == 0) k.m.index_start[slice] = max_length, k.m.step_start[slice] = diagonals;
+  if (Lane() == 0) {
+    k.m.index_start[slice] = max_length;
+    k.m.step_start[slice] = diagonals;
+  }
   if (!k.m.base) return;
   const int base = FindBase(k.a, slice);
   if (Lane() == 0) k.m.base[slice] = base;

@@ -169,8 +169,10 @@ template <int LANES, bool SHARED> __device__ void WriteLargest(const Csr &c, int
   const int length = table.length;
   double *value = c.values + int64_t(P_MAX + 1) * row, total = 0;
   Ranking ranking{};
-  for (int e = 0; e < length; e++)
-    RankingAdd(&ranking, e, table.value[table.list[e]]), total += table.value[table.list[e]];
+  for (int e = 0; e < length; e++) {
+    RankingAdd(&ranking, e, table.value[table.list[e]]);
+    total += table.value[table.list[e]];
+  }
   for (int s = 0; s < P_MAX; s++) {
     const int slot = s < length ? table.list[RankingPlace(&ranking, s)] : 0;
     c.colidx[int64_t(P_MAX) * row + s] = s < length ? table.key[slot] : -1;
@@ -204,7 +206,8 @@ __global__ void __launch_bounds__(BLOCK) ProductKernel(const SpGEMMRowsArgs k, c
     if (MODE == Mode::TRUNCATE && leads && fits) WriteLargest(k.c, row, table);
     for (int e = lane; fills && e < length; e += LANES) {
       const int slot = table.list[e];
-      k.c.colidx[first + e] = table.key[slot], k.c.values[first + e] = table.value[slot];
+      k.c.colidx[first + e] = table.key[slot];
+      k.c.values[first + e] = table.value[slot];
     }
     __syncwarp();
   }

@@ -31,7 +31,10 @@ __device__ __forceinline__ Real AddBatch(const Value *value, Column column, cons
   Value v[COUNT];
   int j[COUNT];
 #pragma unroll
-  for (int b = 0; b < COUNT; b++) v[b] = __ldcs(value + ptrdiff_t(SLICE) * b), j[b] = column(b);
+  for (int b = 0; b < COUNT; b++) {
+    v[b] = __ldcs(value + ptrdiff_t(SLICE) * b);
+    j[b] = column(b);
+  }
 #pragma unroll
   for (int b = 0; b < COUNT; b++) sum = fma(Real(v[b]), __ldg(x + j[b]), sum);
   return sum;

@@ -88,8 +88,10 @@ static PetscErrorCode BecomeAIJ(Mat mat, Kind *kind)
   PetscFunctionBegin;
   if (mat->spptr) PetscCall(ProductsReset(mat->spptr));
   PetscCall(PetscFree(mat->spptr));
-  mat->ops->mult = ops->mult, mat->ops->multtranspose = ops->multtranspose;
-  mat->ops->multadd = ops->multadd, mat->ops->multtransposeadd = ops->multtransposeadd;
+  mat->ops->mult = ops->mult;
+  mat->ops->multtranspose = ops->multtranspose;
+  mat->ops->multadd = ops->multadd;
+  mat->ops->multtransposeadd = ops->multtransposeadd;
   mat->ops->destroy = ops->destroy;
   PetscCall(PetscObjectChangeTypeName((PetscObject)mat, kind->base));
   PetscFunctionReturn(0);
@@ -157,8 +159,10 @@ static PetscErrorCode BecomeYokeAIJ(Mat mat, Kind *kind)
 {
   PetscFunctionBegin;
   kind->inherited = *mat->ops;
-  mat->ops->mult = MatMult_YokeAIJ, mat->ops->multtranspose = MatMultTranspose_YokeAIJ;
-  mat->ops->multadd = MatMultAdd_YokeAIJ, mat->ops->multtransposeadd = MatMultTransposeAdd_YokeAIJ;
+  mat->ops->mult = MatMult_YokeAIJ;
+  mat->ops->multtranspose = MatMultTranspose_YokeAIJ;
+  mat->ops->multadd = MatMultAdd_YokeAIJ;
+  mat->ops->multtransposeadd = MatMultTransposeAdd_YokeAIJ;
   mat->ops->destroy = kind->destroy;
   PetscCall(ComposeFunctions(mat, kind));
   PetscCall(PetscObjectChangeTypeName((PetscObject)mat, kind->name));

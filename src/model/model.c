@@ -15,8 +15,12 @@ static double Evaluate(const Iteration *it, unsigned used, const double share[],
     for (int d = 0; d < it->devices; d++) {
       if (!(used >> d & 1)) continue;
       const double own = phase->latency[d] + share[d] * phase->whole[d];
-      if (own > longest) longest = own, slowest = d;
-      total[d] += own, total_slope[d] += phase->whole[d];
+      if (own > longest) {
+        longest = own;
+        slowest = d;
+      }
+      total[d] += own;
+      total_slope[d] += phase->whole[d];
     }
     time += phase->barrier;
     if (it->model == MODEL_CLASSIC) continue;
@@ -30,7 +34,10 @@ static double Evaluate(const Iteration *it, unsigned used, const double share[],
     return time + total[busiest];
   }
   for (int d = 0; d < it->devices; d++)
-    if (share[d] > it->staying[d]) time += it->moving * (share[d] - it->staying[d]), slope[d] += it->moving;
+    if (share[d] > it->staying[d]) {
+      time += it->moving * (share[d] - it->staying[d]);
+      slope[d] += it->moving;
+    }
   return time;
 }
 
@@ -94,20 +101,32 @@ static double OptimizeOver(const Iteration *it, unsigned used, double best[])
   int device[MAX_DEVICES], count = 0;
   double room = 0, slope[MAX_DEVICES], share[MAX_DEVICES] = {0};
   for (int d = 0; d < it->devices; d++)
-    if (used >> d & 1) device[count++] = d, room += fmin(it->most[d], 1);
+    if (used >> d & 1) {
+      device[count++] = d;
+      room += fmin(it->most[d], 1);
+    }
   if (!count || room < 1) return INFINITY;
   for (int d = 0; d < it->devices; d++) best[d] = used >> d & 1 ? fmin(it->most[d], 1) / room : 0;
   double least = Evaluate(it, used, best, slope);
 
   Ellipsoid e = {.dimensions = count - 1};
   const int last = device[count - 1], steps = 24 * count * e.dimensions; /* enough for five digits */
-  for (int i = 0; i < e.dimensions; i++) e.center[i] = 1.0 / count, e.axes[i][i] = 1;
+  for (int i = 0; i < e.dimensions; i++) {
+    e.center[i] = 1.0 / count;
+    e.axes[i][i] = 1;
+  }
   for (int step = 0; step < steps; step++) {
     double reduced[MAX_DEVICES];
     share[last] = 1;
-    for (int i = 0; i < e.dimensions; i++) share[device[i]] = e.center[i], share[last] -= e.center[i];
+    for (int i = 0; i < e.dimensions; i++) {
+      share[device[i]] = e.center[i];
+      share[last] -= e.center[i];
+    }
     const double time = BreaksBounds(it, share, slope) ? INFINITY : Evaluate(it, used, share, slope);
-    if (time < least) least = time, memcpy(best, share, it->devices * sizeof *best);
+    if (time < least) {
+      least = time;
+      memcpy(best, share, it->devices * sizeof *best);
+    }
     for (int i = 0; i < e.dimensions; i++) reduced[i] = slope[device[i]] - slope[last];
     if (!Halve(&e, reduced)) break;
   }
@@ -131,7 +150,10 @@ bool ModelOptimize(const Iteration *it, double share[])
     unsigned used = required;
     for (int i = 0; i < count; i++) used |= (choice >> i & 1) << optional[i];
     const double time = OptimizeOver(it, used, trial);
-    if (time < least) least = time, memcpy(share, trial, it->devices * sizeof *share);
+    if (time < least) {
+      least = time;
+      memcpy(share, trial, it->devices * sizeof *share);
+    }
   }
   return least < INFINITY;
 }

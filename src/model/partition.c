@@ -44,7 +44,9 @@ void GroupNeighbours(int n, const double traffic[], const bool fixed[], int devi
         if (fixed[a] || fixed[b] || device[a] == device[b]) continue;
         if (Gain(n, traffic, device, a, b) + Gain(n, traffic, device, b, a) < 0.5) continue;
         const int was = device[a];
-        device[a] = device[b], device[b] = was, swapped = true;
+        device[a] = device[b];
+        device[b] = was;
+        swapped = true;
       }
   }
 }
@@ -54,12 +56,16 @@ static bool IsNear(int a, int b) { return a >= 0 && a == b; }
 void DealCards(int ranks, const int rank_socket[], int cards, const int card_socket[], int card_of_run[])
 {
   int run_socket[MAX_CARDS];
-  for (int run = 0; run < cards; run++) card_of_run[run] = run, run_socket[run] = -1;
+  for (int run = 0; run < cards; run++) {
+    card_of_run[run] = run;
+    run_socket[run] = -1;
+  }
   for (int rank = ranks - 1; rank >= 0; rank--) run_socket[RunOfRank(rank, ranks, cards)] = rank_socket[rank];
   for (int a = 0; a < cards; a++)
     for (int b = 0; b < cards && !IsNear(run_socket[a], card_socket[card_of_run[a]]); b++) {
       const int card = card_of_run[b];
       if (!IsNear(run_socket[a], card_socket[card]) || IsNear(run_socket[b], card_socket[card])) continue;
-      card_of_run[b] = card_of_run[a], card_of_run[a] = card;
+      card_of_run[b] = card_of_run[a];
+      card_of_run[a] = card;
     }
 }

@@ -44,6 +44,8 @@ PetscErrorCode YokeGetUsage(PetscLogDouble *gpu_peak, PetscLogDouble *cpu_peak, 
 PetscErrorCode YokeResetUsage(void)
 {
   PetscFunctionBegin;
-  tallies[0].peak = tallies[0].held, tallies[1].peak = tallies[1].held, moved = 0;
+  tallies[0].peak = tallies[0].held;
+  tallies[1].peak = tallies[1].held;
+  moved = 0;
   PetscFunctionReturn(0);
 }

@@ -85,7 +85,8 @@ PetscErrorCode HaloSend(const Halo *halo, int bytes)
   if (!halo->busy) PetscFunctionReturn(0);
   PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
   FOR_PARTS (team, p) {
-    send.at[p] = halo->buffers[p]->out.memory, recv.at[p] = halo->buffers[p]->in.memory;
+    send.at[p] = halo->buffers[p]->out.memory;
+    recv.at[p] = halo->buffers[p]->in.memory;
     team->executor[p]->memory->wait_for_mark(team->executor[p]); /* by then the last unpacking is done too */
   }
   PetscCall(ExchangeBegin(team, &halo->out, send, &halo->in, recv, bytes));

@@ -64,8 +64,10 @@ PetscErrorCode ListDistinct(Arena *arena, int count, const int64_t index[], int 
   PetscCall(HOST_ARRAY(work, words, &word));
   for (int i = 0; i < count; i++) word[place[i]].members |= BitOf(index[i]);
   *distinct = 0;
-  for (PetscInt w = 0; w < words; w++)
-    word[slot[w]].before = *distinct, *distinct += __builtin_popcountll(word[slot[w]].members);
+  for (PetscInt w = 0; w < words; w++) {
+    word[slot[w]].before = *distinct;
+    *distinct += __builtin_popcountll(word[slot[w]].members);
+  }
   PetscCall(HOST_ARRAY(arena, *distinct, list));
   for (PetscInt w = 0, at = 0; w < words; w++)
     for (uint64_t left = word[slot[w]].members; left; left &= left - 1)

@@ -166,7 +166,8 @@ Executor *CpuExecutorOpen(int threads)
   if (!cpu) return NULL;
 #define TABLE_ENTRY(name) Cpu##name,
   *cpu = (CpuExecutor){.base = {.memory = &memory, .kernel = {ALL_KERNELS(TABLE_ENTRY)}, .threads = threads}};
-  cpu->base.sums = cpu->sums, cpu->base.fault_flag = &cpu->fault_flag;
+  cpu->base.sums = cpu->sums;
+  cpu->base.fault_flag = &cpu->fault_flag;
   CpuFillGuardedKernels(&cpu->base);
   (void)snprintf(cpu->base.name, sizeof cpu->base.name, "CPU, %d thread%s", threads, threads == 1 ? "" : "s");
   return &cpu->base;

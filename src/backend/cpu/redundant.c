@@ -56,7 +56,8 @@ static void RunGuarded(Executor *executor, Range *range, bool gives_sums, int n,
   ChunkSums *sums = CpuChunkSums(executor, 2 * chunks);
   Guard first = *guard, second = *guard;
   if (!sums) return;
-  first.mode = RUN_FIRST, second.mode = RUN_SECOND;
+  first.mode = RUN_FIRST;
+  second.mode = RUN_SECOND;
 #pragma omp parallel num_threads(ThreadsFor(executor, chunks))
   {
     if (guard->mode == RUN_PAIRED) RunChunks(range, n, arguments, &first, sums);

@@ -51,7 +51,8 @@ VECTORIZED static int FindBase(const Csr *a, int slice)
   int least = INT_MAX, most = -1;
   for (int e = a->rowptr[(int64_t)slice * SLICE], end = a->rowptr[EndOfSlice(a, slice)]; e < end; e++) {
     const int column = a->colidx[e], owned = column < a->owned ? column : -1;
-    least = column < least ? column : least, most = owned > most ? owned : most;
+    least = column < least ? column : least;
+    most = owned > most ? owned : most;
   }
   return BaseFor(least, most);
 }

@@ -37,8 +37,9 @@ INLINE void FetchAhead(const Csr *a, const Csr *b, int64_t e)
 {
   if (e >= a->nnz || a->colidx[e] >= b->rows) return;
   const int first = b->rowptr[a->colidx[e]];
-  __builtin_prefetch(b->colidx + first), __builtin_prefetch(b->values + first),
-      __builtin_prefetch(b->values + first + 8);
+  __builtin_prefetch(b->colidx + first);
+  __builtin_prefetch(b->values + first);
+  __builtin_prefetch(b->values + first + 8);
 }
 
 /* Short rows of b are first laid end to end, by copies of a fixed size. */
@@ -47,7 +48,8 @@ INLINE void BuildRow(const SpGEMMRowsArgs *k, int i, Row *row, int run, Mode mod
   const Csr *a = &k->f.a;
   int column[PENDING + SHORT_ROW], pending = 0;
   double value[PENDING + SHORT_ROW];
-  row->length = 0, row->stamp = i + 1;
+  row->length = 0;
+  row->stamp = i + 1;
   if (a->rowptr[i + 1] - a->rowptr[i] > k->longest) return;
   for (int e = a->rowptr[i], end = a->rowptr[i + 1]; e < end; e++) {
     if (k->use && !(k->use[e] & 1)) continue;
@@ -62,7 +64,8 @@ INLINE void BuildRow(const SpGEMMRowsArgs *k, int i, Row *row, int run, Mode mod
       pending += count;
     } else {
       if (run == 1) FetchAhead(a, &k->f.b, (int64_t)e + AHEAD);
-      AddTerms(row, column, value, pending, 1, 1, mode), pending = 0;
+      AddTerms(row, column, value, pending, 1, 1, mode);
+      pending = 0;
       AddTerms(row, b->colidx + first, b->values + first, count, factor, run, mode);
     }
   }
@@ -72,19 +75,25 @@ INLINE void BuildRow(const SpGEMMRowsArgs *k, int i, Row *row, int run, Mode mod
 INLINE void WriteRow(const Csr *c, int at, const Row *row, int run)
 {
   for (int e = 0; e < row->length; e++)
-    for (int j = row->list[e], end = j + run; j < end; j++, at++)
-      c->colidx[at] = j, c->values[at] = row->sum[j], row->sum[j] = 0;
+    for (int j = row->list[e], end = j + run; j < end; j++, at++) {
+      c->colidx[at] = j;
+      c->values[at] = row->sum[j];
+      row->sum[j] = 0;
+    }
 }
 
 INLINE void WriteLargest(const Csr *c, int i, const Row *row)
 {
   double *value = c->values + (int64_t)(P_MAX + 1) * i, total = 0;
   Ranking ranking = {{0}};
-  for (int e = 0; e < row->length; e++)
-    RankingAdd(&ranking, e, row->sum[row->list[e]]), total += row->sum[row->list[e]];
+  for (int e = 0; e < row->length; e++) {
+    RankingAdd(&ranking, e, row->sum[row->list[e]]);
+    total += row->sum[row->list[e]];
+  }
   for (int s = 0; s < P_MAX; s++) {
     const int column = s < row->length ? row->list[RankingPlace(&ranking, s)] : -1;
-    c->colidx[(int64_t)P_MAX * i + s] = column, value[s] = column < 0 ? 0 : row->sum[column];
+    c->colidx[(int64_t)P_MAX * i + s] = column;
+    value[s] = column < 0 ? 0 : row->sum[column];
   }
   value[P_MAX] = total;
   for (int e = 0; e < row->length; e++) row->sum[row->list[e]] = 0;
@@ -121,7 +130,9 @@ VECTORIZED static int BuildRange(const SpGEMMRowsArgs *k, int first, int end, Ro
 void CpuDropDraft(Executor *executor)
 {
   Draft *draft = &((CpuExecutor *)executor)->draft;
-  free(draft->at), free(draft->column), free(draft->value);
+  free(draft->at);
+  free(draft->column);
+  free(draft->value);
   *draft = (Draft){.product = NULL};
 }
 
@@ -139,7 +150,9 @@ static bool OpenDraft(Executor *executor, const SpGEMMRowsArgs *k, int chunks, i
 static void CountChunk(const SpGEMMRowsArgs *k, const Draft *draft, int first, int end, Row row, int *at, int room_end)
 {
   SpGEMMRowsArgs drafting = *k;
-  drafting.c.colidx = draft->column, drafting.c.values = draft->value, drafting.c.nnz = room_end;
+  drafting.c.colidx = draft->column;
+  drafting.c.values = draft->value;
+  drafting.c.nnz = room_end;
   const int begin = *at, stop = BuildRange(&drafting, first, end, row, FILL, at);
   draft->at[first / ROWS] = stop == end ? begin : -1;
   (void)BuildRange(k, stop, end, row, COUNT, NULL);
@@ -177,7 +190,9 @@ static void Multiply(Executor *executor, int n, const SpGEMMRowsArgs *k, Mode mo
       else if (mode == FILL && draft->product == k->c.rowptr && draft->at[c] >= 0) CopyChunk(&k->c, draft, first, end);
       else (void)BuildRange(k, first, end, row, mode, NULL);
     }
-    free(row.mark), free(row.list), free(row.sum);
+    free(row.mark);
+    free(row.list);
+    free(row.sum);
   }
   if (mode != COUNT || failed) CpuDropDraft(executor);
   if (failed) ExecutorFail(executor, FAILURE_MEMORY, "the CPU", "out of memory");

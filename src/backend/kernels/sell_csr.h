@@ -31,7 +31,10 @@ INLINE void MoveSellEntries(const MoveEntriesArgs *k, int row, int b, int b_end)
   const int end = row < k->a.rows ? k->a.rowptr[row + 1] : 0;
   for (int step = 0, e = row < k->a.rows ? k->a.rowptr[row] : 0; step < r.steps; step++) {
     const int64_t at = PlaceOfStep(&r, step);
-    while (b < b_end && k->place[b] == e) b++, e++;
+    while (b < b_end && k->place[b] == e) {
+      b++;
+      e++;
+    }
     if (k->present[r.first_step + step] >> r.lane & 1 && e < end)
       MoveEntry(k, e++, k->to_rows ? ColumnOfStep(&r, step) : 0, k->m.value, at);
     else if (!k->to_rows) ((double *)k->m.value)[at] = 0;

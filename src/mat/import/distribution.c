@@ -39,7 +39,10 @@ static PetscErrorCode JoinNeighbours(Arena *arena, const Aij *pattern, TransferP
       traffic[team->node_rank * n + rank]++;
   }
   COLLECT(MPI_Iallgather, MPI_IN_PLACE, n, MPI_DOUBLE, traffic, n, MPI_DOUBLE, team->devices.node);
-  for (int rank = 0; rank < n; rank++) part[rank] = all[rank].part, fixed[rank] = all[rank].is_fixed;
+  for (int rank = 0; rank < n; rank++) {
+    part[rank] = all[rank].part;
+    fixed[rank] = all[rank].is_fixed;
+  }
   GroupNeighbours(n, traffic, fixed, part);
   pieces->segment[0].part = part[team->node_rank];
   PetscFunctionReturn(0);

@@ -81,13 +81,17 @@ INLINE void PackRun(Packing *to, const Source *from, PetscInt first, PetscInt en
   const AijBlock *block = from->block;
   const PetscInt skipped = (PetscInt)PetscMin(to->skip, end - first),
                  count = (PetscInt)PetscMin(to->count, end - first - skipped);
-  first += skipped, to->skip -= skipped, to->count -= count;
+  first += skipped;
+  to->skip -= skipped;
+  to->count -= count;
   if (packed == VALUES && count) {
     memcpy(to->value, block->value + first, count * sizeof(double));
     to->value += count;
   }
-  if (packed == COLUMNS && !from->number && count)
-    ShiftColumns(to->index, block->column + first, count, from->shift), to->index += count;
+  if (packed == COLUMNS && !from->number && count) {
+    ShiftColumns(to->index, block->column + first, count, from->shift);
+    to->index += count;
+  }
   for (PetscInt e = first; packed == COLUMNS && from->number && e < first + count; e++) {
     if (e % 16 == 0) Prefetch(block->column + e, 16 * sizeof(PetscInt));
     *to->index++ = from->number[block->column[e]];
@@ -244,9 +248,13 @@ static PetscErrorCode StagePattern(Arena *arena, Arena *work, Import *im, CsrMat
   im->tabled = keeps ? 0 : im->columns->rows;
   PetscCall(MakeTables(work, keeps ? im->aij->foreign : number, im, count));
   FOR_PARTS (team, p) {
-    if (count[p] >= INT_MAX - m->part[p].owned) FailOnLimit(team, p), count[p] = 0;
+    if (count[p] >= INT_MAX - m->part[p].owned) {
+      FailOnLimit(team, p);
+      count[p] = 0;
+    }
     Zero(team, p, m->part[p].rowptr, sizeof(int));
-    ends.at[p] = m->part[p].rowptr + 1, columns.at[p] = m->part[p].colidx;
+    ends.at[p] = m->part[p].rowptr + 1;
+    columns.at[p] = m->part[p].colidx;
     listed.count[p] = (int)count[p];
     on_parts.at[p] = ArenaAllocate(work, p, count[p], sizeof(int64_t));
   }
@@ -259,7 +267,10 @@ static PetscErrorCode StagePattern(Arena *arena, Arena *work, Import *im, CsrMat
   }
   Numbering numbering = NumberingOf(m->columns, listed);
   FOR_PARTS (team, p)
-    if (keeps && team->ranks == 1 && m->part[p].nnz) numbering.first[p] = 0, numbering.count[p] = im->columns->rows;
+    if (keeps && team->ranks == 1 && m->part[p].nnz) {
+      numbering.first[p] = 0;
+      numbering.count[p] = im->columns->rows;
+    }
   PetscCall(CsrRelabel(arena, &numbering, m));
   PetscFunctionReturn(0);
 }

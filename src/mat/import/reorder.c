@@ -59,7 +59,8 @@ PetscErrorCode ReorderingChoose(RowDistribution *distribution, const CsrMatrix *
     }
     PetscCall(TeamCheck(team));
   }
-  r->is_chosen = true, r->is_used = pays;
+  r->is_chosen = true;
+  r->is_used = pays;
   PetscFunctionReturn(0);
 }
 

@@ -208,8 +208,10 @@ static PetscErrorCode HoldError(MPI_Comm comm, int line, const char function[], 
 {
   HeldError *held = context;
   (void)line, (void)function, (void)file;
-  if (type == PETSC_ERROR_INITIAL)
-    held->comm = comm, (void)snprintf(held->text, sizeof held->text, "%s", message ? message : "");
+  if (type == PETSC_ERROR_INITIAL) {
+    held->comm = comm;
+    (void)snprintf(held->text, sizeof held->text, "%s", message ? message : "");
+  }
   return error;
 }
 

@@ -7,8 +7,10 @@ enum { PATIENCE = 64 };          /* moves that may follow the best state so far 
 
 static void Join(FmState *fm, int v, int p)
 {
-  fm->piece[v] = p, fm->load[p] += VertexWeight(fm->goal.graph, v);
-  fm->previous[v] = -1, fm->next[v] = fm->head[p];
+  fm->piece[v] = p;
+  fm->load[p] += VertexWeight(fm->goal.graph, v);
+  fm->previous[v] = -1;
+  fm->next[v] = fm->head[p];
   if (fm->head[p] >= 0) fm->previous[fm->head[p]] = v;
   fm->head[p] = v;
 }
@@ -24,7 +26,8 @@ static void Move(FmState *fm, int v, int to)
   Join(fm, v, to);
   for (idx_t e = g->first[v]; e < g->first[v + 1]; e++) {
     const int p = fm->piece[g->adjacent[e]], change = (p == from) - (p == to);
-    fm->foreign[v] += change, fm->foreign[g->adjacent[e]] += change;
+    fm->foreign[v] += change;
+    fm->foreign[g->adjacent[e]] += change;
   }
 }
 
@@ -35,9 +38,13 @@ bool FmOpen(const PartitionGoal *goal, int piece[], FmState *fm)
   int *numbers = calloc(7 * n + goal->parts, sizeof *numbers);
   *fm = (FmState){.goal = *goal, .piece = piece, .next = numbers, .gain = calloc(n + goal->parts, sizeof(double))};
   if (!numbers || !fm->gain) return false;
-  fm->previous = numbers + n, fm->foreign = numbers + 2 * n, fm->place = numbers + 3 * n, fm->moved = numbers + 4 * n;
+  fm->previous = numbers + n;
+  fm->foreign = numbers + 2 * n;
+  fm->place = numbers + 3 * n;
+  fm->moved = numbers + 4 * n;
   for (int side = 0; side < 2; side++) fm->heap[side] = (Heap){0, numbers + (5 + side) * n, fm->gain, fm->place};
-  fm->head = numbers + 7 * n, fm->load = fm->gain + n;
+  fm->head = numbers + 7 * n;
+  fm->load = fm->gain + n;
   for (int p = 0; p < goal->parts; p++) fm->head[p] = -1;
   for (int v = 0; v < g->vertices; v++) {
     Join(fm, v, piece[v]);
@@ -47,7 +54,11 @@ bool FmOpen(const PartitionGoal *goal, int piece[], FmState *fm)
   return true;
 }
 
-void FmClose(FmState *fm) { free(fm->next), free(fm->gain); }
+void FmClose(FmState *fm)
+{
+  free(fm->next);
+  free(fm->gain);
+}
 
 /* Puts v on its side's heap, with the gain of moving it, if it has a neighbour on the other side, is on the heap
    already, or `anywhere` is set. */
@@ -106,11 +117,17 @@ bool FmRefine(FmState *fm, int a, int b, double low, double high)
     if (side < 0) break;
     const int v = HeapPop(&fm->heap[side]);
     if (fm->previous[v] < 0 && fm->next[v] < 0) break;
-    fm->place[v] = LOCKED, fm->moved[moves++] = v, gained += fm->gain[v];
+    fm->place[v] = LOCKED;
+    fm->moved[moves++] = v;
+    gained += fm->gain[v];
     Move(fm, v, pair[!side]);
     for (idx_t e = g->first[v]; e < g->first[v + 1]; e++) Offer(fm, pair, (int)g->adjacent[e], true);
     const double penalty = Penalty(fm, pair, low, high);
-    if (gained > penalty - kept_penalty) kept_penalty = penalty, gained = 0, kept = moves;
+    if (gained > penalty - kept_penalty) {
+      kept_penalty = penalty;
+      gained = 0;
+      kept = moves;
+    }
   }
 
   while (moves--) {
@@ -118,6 +135,7 @@ bool FmRefine(FmState *fm, int a, int b, double low, double high)
     if (moves >= kept) Move(fm, v, fm->piece[v] == a ? b : a);
     fm->place[v] = FREE;
   }
-  HeapClear(&fm->heap[0]), HeapClear(&fm->heap[1]);
+  HeapClear(&fm->heap[0]);
+  HeapClear(&fm->heap[1]);
   return kept > 0;
 }

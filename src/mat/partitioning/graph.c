@@ -7,13 +7,17 @@
 static void ListFromBothEnds(const int start[], const int neighbour[], const double edge[], idx_t place[], Graph *g)
 {
   for (int i = 0; i < g->vertices; i++)
-    for (int e = start[i]; e < start[i + 1]; e++) g->first[i + 1]++, g->first[neighbour[e] + 1]++;
+    for (int e = start[i]; e < start[i + 1]; e++) {
+      g->first[i + 1]++;
+      g->first[neighbour[e] + 1]++;
+    }
   for (int i = 0; i < g->vertices; i++) g->first[i + 1] += g->first[i];
   memcpy(place, g->first, g->vertices * sizeof *place);
   for (int i = 0; i < g->vertices; i++)
     for (int e = start[i]; e < start[i + 1]; e++) {
       const idx_t forth = place[i]++, back = place[neighbour[e]]++;
-      g->adjacent[forth] = neighbour[e], g->adjacent[back] = i;
+      g->adjacent[forth] = neighbour[e];
+      g->adjacent[back] = i;
       if (edge) g->edge[forth] = g->edge[back] = edge[e];
     }
 }
@@ -27,7 +31,10 @@ static void DropRepeats(idx_t place[], Graph *g)
       const idx_t j = g->adjacent[e];
       if (j == i) continue;
       const bool repeated = place[j] >= g->first[i];
-      if (!repeated) place[j] = kept, g->adjacent[kept++] = j;
+      if (!repeated) {
+        place[j] = kept;
+        g->adjacent[kept++] = j;
+      }
       if (g->edge) g->edge[place[j]] = repeated ? fmax(g->edge[place[j]], g->edge[e]) : g->edge[e];
     }
     g->first[i + 1] = kept;
@@ -43,7 +50,10 @@ bool GraphCreate(int vertices, const int start[], const int neighbour[], const d
   g->adjacent = calloc(entries, sizeof *g->adjacent);
   g->edge = edge ? calloc(entries, sizeof *g->edge) : NULL;
   const bool made = place && g->first && g->adjacent && (g->edge || !edge);
-  if (made) ListFromBothEnds(start, neighbour, edge, place, g), DropRepeats(place, g);
+  if (made) {
+    ListFromBothEnds(start, neighbour, edge, place, g);
+    DropRepeats(place, g);
+  }
   if (!made) GraphDestroy(g);
   free(place);
   return made;
@@ -51,7 +61,9 @@ bool GraphCreate(int vertices, const int start[], const int neighbour[], const d
 
 void GraphDestroy(Graph *g)
 {
-  free(g->first), free(g->adjacent), free(g->edge);
+  free(g->first);
+  free(g->adjacent);
+  free(g->edge);
   *g = (Graph){.vertices = 0};
 }
 
@@ -69,9 +81,13 @@ static void SortAlongLongestSide(const Bisection *b, int count, Ranked vertex[])
     double low = INFINITY, high = -INFINITY;
     for (int i = 0; i < count; i++) {
       const double x = b->coordinate[(size_t)vertex[i].index * b->dimensions + d];
-      low = fmin(low, x), high = fmax(high, x);
+      low = fmin(low, x);
+      high = fmax(high, x);
     }
-    if (high - low > length) length = high - low, longest = b->coordinate + d;
+    if (high - low > length) {
+      length = high - low;
+      longest = b->coordinate + d;
+    }
   }
   if (!longest) return;
   for (int i = 0; i < count; i++) vertex[i].key = longest[(size_t)vertex[i].index * b->dimensions];

@@ -7,7 +7,11 @@ typedef struct {
   int *place;         /* by vertex; negative for one that is in no heap */
 } Heap;
 
-static inline void HeapPut(Heap *h, int at, int v) { h->vertex[at] = v, h->place[v] = at; }
+static inline void HeapPut(Heap *h, int at, int v)
+{
+  h->vertex[at] = v;
+  h->place[v] = at;
+}
 
 /* Adds v, or moves it to where its new gain belongs. */
 static inline void HeapUpdate(Heap *h, int v)
@@ -28,7 +32,10 @@ static inline void HeapUpdate(Heap *h, int v)
 static inline int HeapPop(Heap *h)
 {
   const int top = h->vertex[0], last = h->vertex[--h->count];
-  if (h->count) HeapPut(h, 0, last), HeapUpdate(h, last);
+  if (h->count) {
+    HeapPut(h, 0, last);
+    HeapUpdate(h, last);
+  }
   h->place[top] = -1;
   return top;
 }

@@ -72,7 +72,10 @@ bool CutByMetis(const Graph *g, int parts, const double target[], bool recursive
     done = MetisPartition(g, weight, edge, parts, share, recursive, seed, part);
   }
   for (int v = 0; done && v < g->vertices; v++) piece[v] = (int)part[v];
-  free(weight), free(edge), free(part), free(share);
+  free(weight);
+  free(edge);
+  free(part);
+  free(share);
   return done;
 }
 
@@ -83,7 +86,10 @@ bool PartitionGraph(int vertices, const int start[], const int neighbour[], int 
   int label[MAX_DEVICES] = {0}, parts = 0;
   Graph graph;
   for (int k = 0; k < count; k++)
-    if (share[k] > 0) target[parts] = share[k], label[parts++] = k;
+    if (share[k] > 0) {
+      target[parts] = share[k];
+      label[parts++] = k;
+    }
   if (parts < 2 || vertices < parts || 2 * (int64_t)start[vertices] > IDX_MAX || !MetisFits()) return false;
   if (!GraphCreate(vertices, start, neighbour, NULL, &graph)) return false;
   const bool done = CutByMetis(&graph, parts, target, true, -1, piece);

@@ -30,7 +30,8 @@ static PetscErrorCode TakePartWeights(MatPartitioning part, double speed[])
   PetscFunctionBegin;
   for (PetscInt p = 0; part->part_weights && p < part->n; p++) {
     speed[p] = part->part_weights[p];
-    valid &= isfinite(speed[p]) && speed[p] >= 0, any |= speed[p] > 0;
+    valid &= isfinite(speed[p]) && speed[p] >= 0;
+    any |= speed[p] > 0;
   }
   PetscCall(AllTrue(PetscObjectComm((PetscObject)part), valid && any, &valid));
   CHECK_RANGE(part, valid, "Part weights must be given on all ranks, finite, not negative and not all 0");
@@ -222,7 +223,8 @@ PetscErrorCode MatPartitioningYokeSetCoordinates(MatPartitioning part, PetscInt 
   PetscCall(PetscFree(own->coordinate));
   PetscCall(PetscMalloc1(count, &own->coordinate));
   if (count) PetscCall(PetscArraycpy(own->coordinate, coordinates, count));
-  own->dimensions = dimension, own->placed = vertices;
+  own->dimensions = dimension;
+  own->placed = vertices;
   PetscFunctionReturn(0);
 }
 

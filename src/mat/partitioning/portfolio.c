@@ -88,8 +88,11 @@ static double CapWeights(const Portfolio *pf, double weight[], double *total)
   for (int round = 0; round < ROUNDS && heaviest > *total / pf->goal.parts / 2; round++) {
     const double most = *total / pf->goal.parts / 2;
     *total = heaviest = 0;
-    for (int v = 0; v < g->vertices; v++)
-      weight[v] = fmin(VertexWeight(g, v), most), *total += weight[v], heaviest = fmax(heaviest, weight[v]);
+    for (int v = 0; v < g->vertices; v++) {
+      weight[v] = fmin(VertexWeight(g, v), most);
+      *total += weight[v];
+      heaviest = fmax(heaviest, weight[v]);
+    }
   }
   if (heaviest < 0.6 * *total / pf->goal.parts) return heaviest;
   for (int v = 0; v < g->vertices; v++) weight[v] = 1;
@@ -167,8 +170,14 @@ static void PickWinner(const Portfolio *pf, int piece[], PortfolioResult *outcom
 {
   const Candidate *winner = NULL, *best[METHODS] = {NULL};
   for (const Candidate *e = pf->candidate; e < pf->candidate + pf->count; e++) {
-    if (Beats(e, best[e->method])) best[e->method] = e, outcome->score[e->method] = e->score;
-    if (Beats(e, winner)) winner = e, outcome->winner = e->method;
+    if (Beats(e, best[e->method])) {
+      best[e->method] = e;
+      outcome->score[e->method] = e->score;
+    }
+    if (Beats(e, winner)) {
+      winner = e;
+      outcome->winner = e->method;
+    }
   }
   for (int v = 0; winner && v < pf->goal.graph->vertices; v++) piece[v] = pf->part_of[winner->piece[v]];
 }
@@ -193,7 +202,9 @@ static void SetTargets(Portfolio *pf)
     const double speed = c->speed[p] / fastest;
     pf->piece_of[p] = speed > 1e-9 ? parts : -1;
     if (pf->piece_of[p] < 0) continue;
-    total += speed, pf->target[parts] = speed, pf->part_of[parts++] = p;
+    total += speed;
+    pf->target[parts] = speed;
+    pf->part_of[parts++] = p;
   }
   for (int p = 0; p < parts; p++) pf->target[p] *= pf->weight / total;
   pf->goal =
@@ -212,13 +223,20 @@ bool ChoosePartition(const PartitionProblem *c, int piece[], PortfolioResult *ou
   Portfolio pf = {.problem = c, .target = reals, .part_of = numbers};
   bool ok = reals && numbers;
   if (ok) {
-    pf.load = pf.target + parts, pf.boundary = pf.load + parts;
-    pf.piece_of = pf.part_of + parts, pf.old_piece = pf.piece_of + parts, pf.pieces = pf.old_piece + c->graph->vertices;
+    pf.load = pf.target + parts;
+    pf.boundary = pf.load + parts;
+    pf.piece_of = pf.part_of + parts;
+    pf.old_piece = pf.piece_of + parts;
+    pf.pieces = pf.old_piece + c->graph->vertices;
     for (int v = 0; v < c->graph->vertices; v++) pf.weight += VertexWeight(c->graph, v);
     SetTargets(&pf);
     ok = AddAllCandidates(&pf, piece);
   }
-  if (ok) Qualify(&pf), PickWinner(&pf, piece, outcome);
-  free(reals), free(numbers);
+  if (ok) {
+    Qualify(&pf);
+    PickWinner(&pf, piece, outcome);
+  }
+  free(reals);
+  free(numbers);
   return ok;
 }

@@ -23,12 +23,16 @@ static void FindNeighbours(QuotientGraph *m)
   const Graph *g = fm->goal.graph;
   int count = 0;
   for (int p = 0; p < fm->goal.parts; p++) {
-    m->piece[p].first = count, m->piece[p].seen = ++m->search;
+    m->piece[p].first = count;
+    m->piece[p].seen = ++m->search;
     for (int v = fm->head[p]; v >= 0; v = fm->next[v]) {
       if (!fm->foreign[v]) continue;
       for (idx_t e = g->first[v]; e < g->first[v + 1]; e++) {
         const int q = fm->piece[g->adjacent[e]];
-        if (m->piece[q].seen != m->search) m->piece[q].seen = m->search, m->neighbour[count++] = q;
+        if (m->piece[q].seen != m->search) {
+          m->piece[q].seen = m->search;
+          m->neighbour[count++] = q;
+        }
       }
     }
     m->piece[p].end = count;
@@ -40,7 +44,8 @@ static void Reach(QuotientGraph *m, int parent, int q, int *reached, double *sur
 {
   Piece *piece = &m->piece[q];
   if (piece->seen == m->search || *surplus <= 0) return;
-  piece->seen = m->search, piece->parent = parent;
+  piece->seen = m->search;
+  piece->parent = parent;
   piece->due = fmin(fmax(m->fm.goal.target[q] - m->fm.load[q], 0), *surplus);
   *surplus -= piece->due;
   m->queue[(*reached)++] = q;
@@ -135,8 +140,12 @@ bool RefinePartition(const PartitionGoal *goal, int piece[])
   const size_t parts = goal->parts, max_neighbours = (size_t)fmin(g->first[g->vertices], (double)(parts * parts));
   QuotientGraph m = {.piece = calloc(parts, sizeof(Piece)), .queue = calloc(parts + max_neighbours, sizeof(int))};
   const bool opened = FmOpen(goal, piece, &m.fm) && m.piece && m.queue;
-  if (opened) m.neighbour = m.queue + parts, Refine(&m);
+  if (opened) {
+    m.neighbour = m.queue + parts;
+    Refine(&m);
+  }
   FmClose(&m.fm);
-  free(m.piece), free(m.queue);
+  free(m.piece);
+  free(m.queue);
   return opened;
 }

@@ -14,7 +14,10 @@ bool KeepOldPieces(const PartitionGoal *goal, int piece[])
   for (int i = 0; i < count; i++)
     for (idx_t e = g->first[queue[i]]; e < g->first[queue[i] + 1]; e++) {
       const int v = (int)g->adjacent[e];
-      if (piece[v] < 0) piece[v] = piece[queue[i]], queue[count++] = v;
+      if (piece[v] < 0) {
+        piece[v] = piece[queue[i]];
+        queue[count++] = v;
+      }
     }
   for (int v = 0; v < g->vertices; v++)
     if (piece[v] < 0) piece[v] = 0;
@@ -56,10 +59,14 @@ bool RemapToOldPieces(const PartitionGoal *goal, int piece[])
   for (int i = 0; i < count; i++) {
     const int p = piece[overlap[i].index], old_piece = goal->old_piece[overlap[i].index], rival = of[old_piece].bearer;
     if (of[p].settled || of[rival].settled || fabs(goal->target[p] / goal->target[old_piece] - 1) > 1e-6) continue;
-    of[rival].name = of[p].name, of[of[p].name].bearer = rival;
-    of[p].name = old_piece, of[old_piece].bearer = p, of[p].settled = true;
+    of[rival].name = of[p].name;
+    of[of[p].name].bearer = rival;
+    of[p].name = old_piece;
+    of[old_piece].bearer = p;
+    of[p].settled = true;
   }
   for (int v = 0; done && v < goal->graph->vertices; v++) piece[v] = of[piece[v]].name;
-  free(overlap), free(of);
+  free(overlap);
+  free(of);
   return done;
 }

@@ -67,7 +67,8 @@ static PetscErrorCode OwnSpeed(Team *team, MPI_Comm node, double *speed, double 
   double cpu = 0, accelerators = 0;
 
   PetscFunctionBegin;
-  *speed = team->executor[team->count - 1]->threads, *bus = 0;
+  *speed = team->executor[team->count - 1]->threads;
+  *bus = 0;
   PetscCallMPI(MPI_Comm_size(node, &node_ranks));
   if (node_ranks == team->ranks && team->device_count == 1) PetscFunctionReturn(0);
   PetscCall(MeasureAllRates(team));
@@ -95,8 +96,11 @@ PetscErrorCode RankSpeeds(Team *team, double speed[], double *rows_per_ghost)
   PetscCall(error);
   COLLECT(MPI_Iallgather, &own, 1, MPI_DOUBLE, speed, 1, MPI_DOUBLE, team->comm);
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &bus, 1, MPI_DOUBLE, MPI_MAX, team->comm);
-  for (int r = 0; r < team->ranks; r++)
-    mean += speed[r] / team->ranks, least = fmin(least, speed[r]), most = fmax(most, speed[r]);
+  for (int r = 0; r < team->ranks; r++) {
+    mean += speed[r] / team->ranks;
+    least = fmin(least, speed[r]);
+    most = fmax(most, speed[r]);
+  }
   for (int r = 0; r < team->ranks && most < noise * least; r++) speed[r] = mean;
   *rows_per_ghost = ghost_bytes * bus / (row_bytes / mean);
   PetscFunctionReturn(0);

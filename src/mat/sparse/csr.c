@@ -26,7 +26,8 @@ void CsrAllocate(Arena *arena, Pattern *pattern, CsrMatrix *m)
   if (!pattern->known) PartArraysScan(arena->team, pattern->start, m->rows->count, pattern->entries);
   pattern->known = true;
   FOR_PARTS (arena->team, p) m->part[p].nnz = pattern->entries[p];
-  CsrCreateColumns(arena, m), CsrCreateValues(arena, m);
+  CsrCreateColumns(arena, m);
+  CsrCreateValues(arena, m);
 }
 
 Numbering NumberingOf(const Layout *columns, Indices listed)
@@ -64,7 +65,10 @@ static PetscErrorCode NumberGhosts(Arena *arena, Arena *work, const int64_t used
   PetscCall(HOST_ARRAY(work, count, &node_of));
   for (int i = 0; i < count; i++) node_of[i] = used[i] / block;
   PetscCall(ListDistinct(work, count, node_of, column, &nodes, &node));
-  if ((int64_t)nodes * block >= INT_MAX - m->part[p].owned) FailOnLimit(arena->team, p), nodes = count = 0;
+  if ((int64_t)nodes * block >= INT_MAX - m->part[p].owned) {
+    FailOnLimit(arena->team, p);
+    nodes = count = 0;
+  }
   m->ghosts.count[p] = nodes * block;
   m->part[p].columns += nodes * block;
   PetscCall(HOST_ARRAY(arena, nodes * block, &m->ghosts.index[p]));
@@ -156,12 +160,18 @@ void CsrCreateValues(Arena *arena, CsrMatrix *m)
 
 void CsrReleaseColumns(Arena *arena, CsrMatrix *m)
 {
-  FOR_PARTS (arena->team, p) ArenaFree(arena, m->part[p].colidx), m->part[p].colidx = NULL;
+  FOR_PARTS (arena->team, p) {
+    ArenaFree(arena, m->part[p].colidx);
+    m->part[p].colidx = NULL;
+  }
 }
 
 void CsrReleaseValues(Arena *arena, CsrMatrix *m)
 {
-  FOR_PARTS (arena->team, p) ArenaFree(arena, m->part[p].values), m->part[p].values = NULL;
+  FOR_PARTS (arena->team, p) {
+    ArenaFree(arena, m->part[p].values);
+    m->part[p].values = NULL;
+  }
 }
 
 PetscErrorCode CsrCountNonzeros(const CsrMatrix *m, int64_t *entries)

@@ -22,7 +22,8 @@ static PetscErrorCode TakeBatch(Arena *arena, Arena *work, const CsrMatrix *m, i
     some->rowptr = ArenaAllocate(work, p, some->rows, sizeof(int));
     if (team->executor[p]->failure) continue;
     RUN(team, p, ShiftIndices, some->rows + 1, .from = all->rowptr + first, .to = some->rowptr, .shift = -before);
-    some->colidx += before, some->values += before;
+    some->colidx += before;
+    some->values += before;
   }
   PetscCall(LayoutCreate(arena, count, 1, &rows));
   taken->rows = rows;

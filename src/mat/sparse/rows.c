@@ -38,7 +38,9 @@ PetscErrorCode SendRows(Arena *arena, const CsrMatrix *m, const Csr rows[], cons
     PetscCall(HOST_ARRAY(arena, sent.rows, &length));
     for (int i = 0; i < sent.rows; i++) length[i] = sent.rowptr[i + 1] - sent.rowptr[i];
     for (int q = 0; q <= team->total; q++) entries_out.offset[p][q] = sent.rowptr[out->offset[p][q]];
-    lengths.at[p] = length, columns.at[p] = sent.colidx, values.at[p] = sent.values;
+    lengths.at[p] = length;
+    columns.at[p] = sent.colidx;
+    values.at[p] = sent.values;
   }
   PetscCall(CommPatternInvert(arena, &entries_out, &entries_in));
   PetscCall(Exchange(arena, out, lengths, in, sizeof(int), &new_lengths));

@@ -53,7 +53,8 @@ static PetscErrorCode UploadFetched(Arena *arena, const CsrMatrix *b, int p, con
   }
 #pragma omp parallel for num_threads(ThreadsOnHost(arena->team, entries)) schedule(static)
   for (int e = 0; e < entries; e++) column[e] = number[column[e]];
-  listed->count[p] = length, listed->index[p] = list;
+  listed->count[p] = length;
+  listed->index[p] = list;
   *below = (Csr){.rows = fetched->rows, .nnz = entries};
   below->rowptr = ArenaUpload(arena, p, fetched->rowptr, fetched->rows + (int64_t)1, sizeof(int));
   below->colidx = ArenaUpload(arena, p, column, entries, sizeof(int));

@@ -40,9 +40,13 @@ static PetscErrorCode UploadReceived(Arena *arena, const CsrMatrix *t, int p, co
   const bool fits = entries < INT_MAX - t->columns->count[p];
   if (!fits) FailOnLimit(arena->team, p);
   for (int i = 0; fits && i < received->rows; i++)
-    for (int from = (int)(order[i] & INT_MAX), e = received->rowptr[from]; e < received->rowptr[from + 1]; e++, at++)
-      row[at] = (int)(order[i] >> 32), column[at] = t->columns->count[p] + e, value[at] = received->values[e];
-  listed->count[p] = k->extra = at, listed->index[p] = received->colidx;
+    for (int from = (int)(order[i] & INT_MAX), e = received->rowptr[from]; e < received->rowptr[from + 1]; e++, at++) {
+      row[at] = (int)(order[i] >> 32);
+      column[at] = t->columns->count[p] + e;
+      value[at] = received->values[e];
+    }
+  listed->count[p] = k->extra = at;
+  listed->index[p] = received->colidx;
   k->row = ArenaUpload(arena, p, row, at, sizeof *row);
   k->column = ArenaUpload(arena, p, column, at, sizeof *column);
   k->value = ArenaUpload(arena, p, value, at, sizeof *value);
@@ -95,7 +99,8 @@ PetscErrorCode CsrTranspose(Arena *arena, const CsrMatrix *a, CsrMatrix *t)
   PetscCall(SendGhostRows(work, a, &local, arguments, &listed));
   CsrBegin(a->columns, a->rows, &pattern, t);
   FOR_PARTS (team, p) {
-    arguments[p].a = local.part[p], arguments[p].merged = t->part[p];
+    arguments[p].a = local.part[p];
+    arguments[p].merged = t->part[p];
     TeamRun(team, p, KERNEL_MergedLength, t->part[p].rows, &arguments[p]);
   }
   CsrAllocate(arena, &pattern, t);

@@ -23,8 +23,10 @@ PetscErrorCode CommPatternInvert(Arena *arena, const CommPattern *out, CommPatte
   PetscCall(PetscMalloc4((size_t)mine * team->total, &sent, (size_t)mine * team->total, &received, team->ranks, &count,
                          team->ranks, &first));
   /* Between two ranks, the amounts are listed by receiving part, then by sending part. */
-  for (int rank = 0; rank < team->ranks; rank++)
-    count[rank] = mine * team->count_of[rank], first[rank] = mine * team->first_of[rank];
+  for (int rank = 0; rank < team->ranks; rank++) {
+    count[rank] = mine * team->count_of[rank];
+    first[rank] = mine * team->first_of[rank];
+  }
   for (int q = 0; q < team->total; q++)
     FOR_PARTS (team, p) sent[q * mine + p] = Amount(out, p, q);
   COLLECT(MPI_Ialltoallv, sent, count, first, MPI_INT, received, count, first, MPI_INT, team->comm);

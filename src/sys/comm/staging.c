@@ -53,9 +53,12 @@ static void Handle(const Transport *t, const Chunk *chunk, char *items)
 static Chunk NextChunk(const Transport *t, const TransferPlan *plan, Chunk chunk)
 {
   const int64_t room = (int64_t)((t->team->ring.slot_bytes - HEAD_BYTES) / t->item_bytes);
-  chunk.first += chunk.count, chunk.count = 0;
-  while (chunk.segment < plan->count - 1 && chunk.first == plan->segment[chunk.segment].count)
-    chunk.segment++, chunk.first = 0;
+  chunk.first += chunk.count;
+  chunk.count = 0;
+  while (chunk.segment < plan->count - 1 && chunk.first == plan->segment[chunk.segment].count) {
+    chunk.segment++;
+    chunk.first = 0;
+  }
   if (chunk.segment == plan->count - 1) return chunk;
   const Segment *segment = &plan->segment[chunk.segment];
   return (Chunk){chunk.segment, segment->part, chunk.first, PetscMin(room, segment->count - chunk.first),

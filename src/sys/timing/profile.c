@@ -60,7 +60,10 @@ PetscErrorCode ProfileBarrier(Team *team, Barrier barrier)
 void ProfileArrival(Team *team)
 {
   Profiler *r = team->profiler;
-  if (r && r->waiting) *r->waiting += MPI_Wtime() - r->since, r->waiting = NULL;
+  if (r && r->waiting) {
+    *r->waiting += MPI_Wtime() - r->since;
+    r->waiting = NULL;
+  }
 }
 
 void ProfileKernel(Team *team, int p, KernelId kernel, int n, const void *arguments)
@@ -75,7 +78,10 @@ void ProfileKernel(Team *team, int p, KernelId kernel, int n, const void *argume
   executor->kernel[kernel](executor, n, arguments);
   if (r->pass == PASS_CPU && p != cpu) {
     const double queuing = MPI_Wtime() - begin;
-    if (executor->is_gpu) timed->work[cpu] += queuing, timed->latency[cpu] += queuing;
+    if (executor->is_gpu) {
+      timed->work[cpu] += queuing;
+      timed->latency[cpu] += queuing;
+    }
     return;
   }
   executor->memory->wait(executor);
@@ -100,7 +106,9 @@ static PetscErrorCode RunPass(Team *team, Profiler *r, Pass pass, int runs, Time
   for (int run = 0; run < runs; run++) {
     TeamWait(team);
     r->timed = timed + (size_t)run * r->room;
-    r->pass = pass, r->at = 0, r->timed[0].label = (Label){"", -1};
+    r->pass = pass;
+    r->at = 0;
+    r->timed[0].label = (Label){"", -1};
     team->profiler = r;
     const PetscErrorCode error = work(context);
     team->profiler = NULL;
@@ -121,7 +129,8 @@ static Slowest SlowestHere(const Team *team, const Timed *t)
   Slowest s = {.sum = t->sum, .sums = t->sums};
   FOR_PARTS (team, p) {
     const int d = DeviceOfPart(team, team->first + p);
-    s.work[d] = t->work[p], s.latency[d] = t->latency[p];
+    s.work[d] = t->work[p];
+    s.latency[d] = t->latency[p];
     s.products = PetscMax(s.products, t->products[p]);
     s.length = PetscMax(s.length, t->work[p] + PetscMax(t->exchange - t->hidden[p], 0));
   }
@@ -153,7 +162,8 @@ static Phase MakePhase(const Team *team, const Slowest *s, const double share[])
     if (share[d] <= 0) continue;
     phase.latency[d] = s->latency[d];
     phase.whole[d] = (s->work[d] - s->latency[d]) / share[d];
-    longest = PetscMax(longest, s->work[d]), used++;
+    longest = PetscMax(longest, s->work[d]);
+    used++;
   }
   if (used > 1) phase.link += s->length - longest;
   else phase.barrier += s->length - longest;
@@ -209,7 +219,8 @@ PetscErrorCode ProfileDryRun(Arena *arena, PetscErrorCode (*work)(void *), void 
   for (int k = 0; k < count; k++) {
     Slowest usual = {.sum = 0};
     PetscCall(Median(&slowest[k], runs, count, &usual));
-    profile->phase[k] = MakePhase(team, &usual, share), profile->label[k] = timed[k].label;
+    profile->phase[k] = MakePhase(team, &usual, share);
+    profile->label[k] = timed[k].label;
     profile->steps[k] = (Steps){(int)usual.products, (int)usual.sums};
   }
   PetscCall(ArenaClose(&temporary));

@@ -84,13 +84,19 @@ INLINE void JoinAggregate(const JoinAggregateArgs *k, int i)
   enum { CANDIDATES = 6 };
   int64_t candidate[CANDIDATES], best = k->before[i];
   int votes[CANDIDATES], most = 0;
-  for (int c = 0; c < CANDIDATES; c++) candidate[c] = -1, votes[c] = 0;
+  for (int c = 0; c < CANDIDATES; c++) {
+    candidate[c] = -1;
+    votes[c] = 0;
+  }
   for (int e = k->graph.rowptr[i], end = best < 0 ? k->graph.rowptr[i + 1] : 0; e < end; e++) {
     int64_t theirs = k->before[k->graph.colidx[e]];
     for (int c = 0; c < CANDIDATES; c++) {
       if (theirs < 0 || (candidate[c] >= 0 && candidate[c] != theirs)) continue;
       candidate[c] = theirs;
-      if (++votes[c] > most) most = votes[c], best = theirs;
+      if (++votes[c] > most) {
+        most = votes[c];
+        best = theirs;
+      }
       theirs = -1;
     }
   }

@@ -33,7 +33,8 @@ INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
     most = coupling > most ? coupling : most;
     total += coupling;
   }
-  most = GroupMax(g, most), total = GroupSum(g, total);
+  most = GroupMax(g, most);
+  total = GroupSum(g, total);
   const bool isolated =
       diagonal == 0 || total <= dominance * fabs(diagonal) || k->a.rowptr[i + 1] - k->a.rowptr[i] > k->longest;
   if (!g.lane) k->threshold[i] = isolated ? (double)INFINITY : k->fraction * most;
@@ -62,7 +63,9 @@ INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g, double sum[SUMS]
     const int alone = theirs == (double)INFINITY, depends = (coupling >= threshold) & !alone,
               influences = coupling >= theirs;
     k->strong[e] = (uint8_t)(depends * DEPENDS + influences * INFLUENCES + alone * TO_ISOLATED);
-    influence += influences, dependence += depends, positive += Positive(-coupling);
+    influence += influences;
+    dependence += depends;
+    positive += Positive(-coupling);
   }
   influence = GroupCount(g, influence);
   if (!isolated) {
@@ -180,7 +183,10 @@ INLINE void DirectWeights(const DirectWeightsArgs *k, int i, Group g)
   const int first = k->direct.rowptr[i], start = k->a.rowptr[i], end = k->a.rowptr[i + 1];
   if (k->state[i] != FINE) {
     if (!g.lane) k->kept[i] = 0;
-    if (!g.lane && k->state[i] == COARSE) k->direct.colidx[first] = k->coarse[i], k->direct.values[first] = 1;
+    if (!g.lane && k->state[i] == COARSE) {
+      k->direct.colidx[first] = k->coarse[i];
+      k->direct.values[first] = 1;
+    }
     return;
   }
   const double diagonal = k->diagonal[i];
@@ -192,12 +198,17 @@ INLINE void DirectWeights(const DirectWeightsArgs *k, int i, Group g)
     /* New values may have changed the sign of a strong entry. */
     const double coupling = strong ? Positive(NegativeCoupling(k->a.values[e], diagonal)) : 0;
     if (column < 0) {
-      to_fine += coupling, fine += strong;
+      to_fine += coupling;
+      fine += strong;
     } else {
-      k->direct.colidx[at] = column, k->direct.values[at] = coupling, to_coarse += coupling;
+      k->direct.colidx[at] = column;
+      k->direct.values[at] = coupling;
+      to_coarse += coupling;
     }
   }
-  to_coarse = GroupSum(g, to_coarse), to_fine = GroupSum(g, to_fine), fine = GroupCount(g, fine);
+  to_coarse = GroupSum(g, to_coarse);
+  to_fine = GroupSum(g, to_fine);
+  fine = GroupCount(g, fine);
   const double mean_fine = fine ? to_fine / fine : 0, inverse = to_coarse > 0 ? 1 / (to_coarse + mean_fine) : 0;
   if (!g.lane) k->kept[i] = to_coarse > 0 ? mean_fine * inverse : 1;
   GroupSync(g);
@@ -220,15 +231,20 @@ INLINE void ExtendWeights(const ExtendWeightsArgs *k, int i, Group g)
 {
   const Csr *p = &k->extended;
   const int first = p->rowptr[i], count = p->rowptr[i + 1] - first;
-  if (!g.lane && k->state[i] == COARSE) p->colidx[first] = k->f.b.colidx[k->f.b.rowptr[i]], p->values[first] = 1;
+  if (!g.lane && k->state[i] == COARSE) {
+    p->colidx[first] = k->f.b.colidx[k->f.b.rowptr[i]];
+    p->values[first] = 1;
+  }
   if (k->state[i] != FINE || !count) return;
   const double diagonal = k->diagonal[i];
   const double *known = k->largest && !g.lane ? k->largest + (int64_t)(P_MAX + 1) * i : NULL;
   double lumped_diag = 0, sum_all = known ? NegativeCoupling(known[P_MAX], diagonal) : 0, sum_kept = 0, weight[P_MAX];
   const int to_multiply = k->largest ? 0 : DEPENDS;
   int column[P_MAX];
-  for (int s = 0; s < P_MAX; s++)
-    column[s] = k->chosen[(int64_t)P_MAX * i + s], weight[s] = known ? NegativeCoupling(known[s], diagonal) : 0;
+  for (int s = 0; s < P_MAX; s++) {
+    column[s] = k->chosen[(int64_t)P_MAX * i + s];
+    weight[s] = known ? NegativeCoupling(known[s], diagonal) : 0;
+  }
   FOR_ENTRIES (e, k->f.a, i, g) {
     const double coupling = NegativeCoupling(k->f.a.values[e], diagonal);
     int j = k->f.a.colidx[e];
@@ -242,13 +258,20 @@ INLINE void ExtendWeights(const ExtendWeightsArgs *k, int i, Group g)
       for (int s = 0; s < P_MAX; s++) weight[s] += OnlyIf(b->colidx[f] == column[s], term);
     }
   }
-  for (int s = 0; s < P_MAX; s++) weight[s] = Positive(GroupSum(g, weight[s])), sum_kept += weight[s];
-  lumped_diag = GroupSum(g, lumped_diag), sum_all = GroupSum(g, sum_all);
+  for (int s = 0; s < P_MAX; s++) {
+    weight[s] = Positive(GroupSum(g, weight[s]));
+    sum_kept += weight[s];
+  }
+  lumped_diag = GroupSum(g, lumped_diag);
+  sum_all = GroupSum(g, sum_all);
   /* Truncation keeps the row sum. Far from an M-matrix d_i can vanish, and its floor gives sum_j w_ij <= 2. */
   const double factor =
       sum_all > 0 && sum_kept > 0 ? sum_all / sum_kept / (lumped_diag > sum_all / 2 ? lumped_diag : sum_all / 2) : 0;
   for (int s = 0; s < P_MAX; s++)
-    if (!g.lane && s < count) p->colidx[first + s] = column[s], p->values[first + s] = factor * weight[s];
+    if (!g.lane && s < count) {
+      p->colidx[first + s] = column[s];
+      p->values[first + s] = factor * weight[s];
+    }
 }
 
 /* Counts one entry for each C point, whose row of that product is empty. */
@@ -276,6 +299,7 @@ INLINE void CountStaleRows(const CountStaleRowsArgs *k, int i, Group g, double s
     strong += depends;
     faded += depends & (NegativeCoupling(k->a.values[e], k->diagonal[i]) < k->threshold[i] / 4);
   }
-  strong = GroupCount(g, strong), faded = GroupCount(g, faded);
+  strong = GroupCount(g, strong);
+  faded = GroupCount(g, faded);
   if (!g.lane) sum[0] += k->state[i] == ISOLATED || (strong && 2 * faded >= strong);
 }
