@@ -1,7 +1,7 @@
 // What the files of the CUDA executor share.
 #pragma once
-#include "context.cuh"
 #include "backend/gpu.h"
+#include <cuda.h>
 #include <cuda_runtime.h>
 
 constexpr int WARP = 32, BLOCK = 256;
@@ -32,12 +32,36 @@ struct Gpu : Executor {
   int turn; // the slot that the next upload takes
 };
 
+// Makes the executor's context current until the end of the enclosing block. The thread's current context belongs to
+// the program, so afterwards the thread has the one that it had before, or none if it had none.
+class CurrentGpu
+{
+public:
+  explicit CurrentGpu(Executor *executor);
+  CurrentGpu(const CurrentGpu &) = delete;
+  CurrentGpu &operator=(const CurrentGpu &) = delete;
+  ~CurrentGpu();
+  operator Gpu *() const { return gpu_; }
+  Gpu *operator->() const { return gpu_; }
+
+private:
+  Gpu *gpu_;
+  CUcontext programs_ = nullptr;
+};
+
+// Sets gpu->context to the device's primary context, which it makes if there is none. Returns false after a failure.
+bool OpenContext(Gpu *gpu);
+// Destroys the context again if OpenContext() made it, so that a card which proved unusable is left as it was.
+void AbandonContext(Gpu *gpu);
+// The runtime's UUID of a MIG instance may be that of its whole card. The driver's is the instance's own.
+bool GetUuid(int device, CUuuid *uuid);
+
 // Records a failure. Returns whether all is still well.
 bool Check(Gpu *gpu, cudaError_t status, const char *what);
 #define CUDA(gpu, call) Check(gpu, call, #call)
 #define LAUNCHED(gpu, name) Check(gpu, cudaGetLastError(), name)
 
-// Memory from the pool for the length of a C++ arena.
+// Holds memory from the pool until the end of the enclosing block.
 template <typename T> class Temporary
 {
 public:
@@ -61,7 +85,7 @@ inline int Blocks(int64_t items, int per_block) { return static_cast<int>((items
 __device__ inline int64_t ThreadIndex() { return static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x; }
 __device__ inline int Lane() { return static_cast<int>(threadIdx.x % WARP); }
 
-// Some eight entries to a lane, or fewer where the rows alone would leave most of the GPU idle.
+// Chooses about eight entries to a lane, or fewer where the rows alone would leave most of the GPU idle.
 inline int LanesFor(const Csr &m, int n)
 {
   const int length = m.nnz / (m.rows ? m.rows : 1);
@@ -92,7 +116,7 @@ template <int COUNT> __device__ inline void AddOverBlock(const double *sum, doub
   out[threadIdx.x] = total;
 }
 
-// The same for what so many blocks have left.
+// Adds up the partial sums of so many blocks in the same way.
 __device__ inline void AddPartials(const double *partial, int blocks, double *out)
 {
   double sum[SUMS] = {};
@@ -107,7 +131,7 @@ void FinishSums(Gpu *gpu, int blocks);
 void FillRowKernels(Gpu *gpu);
 void FillGuardedKernels(Gpu *gpu);
 // Creates a stream whose kernels run on at least `sms` multiprocessors. Returns how many, or 0 after a failure.
-int OpenNarrowStream(Gpu *gpu, int sms);
+int OpenGreenStream(Gpu *gpu, int sms);
 void CloseGreenContext(Gpu *gpu);
 
 bool OpenRing(Gpu *gpu);

@@ -1,4 +1,4 @@
-// The launches around kernels that run under a guard.
+// The launches for redundant execution; see backend/kernels/redundant.h.
 #include "device.cuh"
 #include <algorithm>
 
@@ -8,8 +8,8 @@ namespace
 // The other copy's partial sums lie behind the first's.
 constexpr int MAX_BLOCKS = MAX_SUMMING_BLOCKS / 4, OTHER_COPY = MAX_BLOCKS * SUMS;
 
-// Twins are two groups side by side in a warp. The first gets the second's results, and the second stores nothing.
-__device__ void MeetTwin(int lanes, Work *work, Work *copy)
+// A pair is two groups side by side in a warp. The first gets the second's results, and the second stores nothing.
+__device__ void ExchangeInPair(int lanes, Work *work, Work *copy)
 {
   const Group both = MyGroup(2 * lanes);
   for (int slot = 0; slot < WRITES; slot++) {
@@ -18,8 +18,8 @@ __device__ void MeetTwin(int lanes, Work *work, Work *copy)
   }
 }
 
-// Afterwards the second twin adds nothing to either tree, so both trees add the same numbers in the same order.
-__device__ void MeetTwinSums(int lanes, double sums[2][SUMS])
+// Afterwards the second group adds nothing to either tree, so both trees add the same numbers in the same order.
+__device__ void ExchangeSumsInPair(int lanes, double sums[2][SUMS])
 {
   for (int s = 0; s < SUMS; s++) {
     sums[1][s] = __shfl_xor_sync(ALL_LANES, sums[0][s], lanes);
@@ -27,7 +27,7 @@ __device__ void MeetTwinSums(int lanes, double sums[2][SUMS])
   }
 }
 
-// With TWO_COPIES the manner is interleaved or paired. With no `partial` there are no sums.
+// With TWO_COPIES the mode is interleaved or paired. With no `partial` there are no sums.
 template <typename Item, bool TWO_COPIES>
 __global__ void __launch_bounds__(BLOCK)
     ItemsKernel(const typename Item::Args k, int n, int group_lanes, const Guard guard, double *partial)
@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(BLOCK)
   const int lanes = Item::HAS_GROUPS ? group_lanes : 1;
   const bool paired = TWO_COPIES && guard.mode == RUN_PAIRED;
   const RedundancyMode mode = TWO_COPIES ? RUN_INTERLEAVED : guard.mode;
-  const bool may_be_struck = mode != RUN_FIRST && !(paired && (Lane() & lanes));
+  const bool may_inject = mode != RUN_FIRST && !(paired && (Lane() & lanes));
   const int shift = __ffs(lanes) - 1 + paired;
   double sums[2][SUMS] = {};
   for (int64_t item = ThreadIndex() >> shift; item < n; item += int64_t(gridDim.x) * BLOCK >> shift) {
@@ -43,12 +43,12 @@ __global__ void __launch_bounds__(BLOCK)
     Work work = WorkOn(MyGroup(lanes), sums[0], true), copy = WorkOn(MyGroup(lanes), sums[1], true);
     Item::Compute(&k, i, &work);
     if (TWO_COPIES && !paired) Item::Compute(&k, i + guard.zero, &copy);
-    if (may_be_struck) InjectFault(&guard.fault, i, &work);
-    if (paired) MeetTwin(lanes, &work, &copy);
+    if (may_inject) InjectFault(&guard.fault, i, &work);
+    if (paired) ExchangeInPair(lanes, &work, &copy);
     if (Settle(&guard, mode, i, n, &work, &copy)) *guard.fault_flag = 1;
   }
   if (!Item::MAY_SUM || !partial) return;
-  if (paired) MeetTwinSums(lanes, sums);
+  if (paired) ExchangeSumsInPair(lanes, sums);
   partial += size_t(blockIdx.x) * SUMS;
   AddOverBlock<SUMS>(sums[0], mode == RUN_FIRST ? partial + OTHER_COPY : partial);
   if (!TWO_COPIES) return;
@@ -69,7 +69,7 @@ __global__ void CompareSums(const double *partial, int blocks, double *out, int 
 
 template <typename Args> int Lanes(const Args &k, int n) { return LanesFor(reinterpret_cast<const Csr &>(k), n); }
 
-// The steps of a sliced row lie far apart, so lanes share one only where the rows are too few.
+// The entries of a SELL row lie far apart, so lanes share a row only where the rows are too few.
 int Lanes(const SellSpMVArgs &k, int n)
 {
   int lanes = 1;

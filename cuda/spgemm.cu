@@ -1,7 +1,7 @@
-// The product of sparse matrices. A group of lanes builds one row of c in a hash table. It takes the entries of a's row
-// one after another, and spreads the matching row of b over its lanes. Those columns are distinct, so values need no
-// atomics, and they are added in the CPU's order. A row that outgrows its table is put on a list, and done again with a
-// larger one; the largest tables are in global memory. Rows of dense blocks go to tile_product.cu first.
+// The SpGEMM. A group of lanes builds one row of c in a hash table. It takes the entries of a's row one after another,
+// and spreads the matching row of b over its lanes. Those columns are distinct, so values need no atomics, and they are
+// added in the CPU's order. A row that outgrows its table is put on a list, and done again with a larger one; the
+// largest tables are in global memory. Rows of dense blocks go to spgemm_block.cu first.
 #include "spgemm.cuh"
 #include <algorithm>
 #include <type_traits>
@@ -10,9 +10,9 @@
 namespace
 {
 
-constexpr int FEWEST_LANES = 4;
+constexpr int MIN_LANES = 4;
 
-enum class Mode { COUNT, FILL, CHOOSE };
+enum class Mode { COUNT, FILL, TRUNCATE };
 
 // One launch's rows and tables.
 struct Pass {
@@ -169,8 +169,10 @@ template <int LANES, bool SHARED> __device__ void WriteLargest(const Csr &c, int
   const int length = table.length;
   double *value = c.values + int64_t(P_MAX + 1) * row, total = 0;
   Ranking ranking{};
-  for (int e = 0; e < length; e++)
-    RankingAdd(&ranking, e, table.value[table.list[e]]), total += table.value[table.list[e]];
+  for (int e = 0; e < length; e++) {
+    RankingAdd(&ranking, e, table.value[table.list[e]]);
+    total += table.value[table.list[e]];
+  }
   for (int s = 0; s < P_MAX; s++) {
     const int slot = s < length ? table.list[RankingPlace(&ranking, s)] : 0;
     c.colidx[int64_t(P_MAX) * row + s] = s < length ? table.key[slot] : -1;
@@ -201,10 +203,11 @@ __global__ void __launch_bounds__(BLOCK) ProductKernel(const SpGEMMRowsArgs k, c
     const bool fits = max(length, known) <= capacity, leads = row >= 0 && lane == 0;
     if (leads && !fits && pass.overflow) pass.overflow[1 + atomicAdd(pass.overflow, 1)] = row;
     if (MODE == Mode::COUNT && leads) k.c.rowptr[pass.overflow ? row : item] = pass.overflow ? length * k.run : length;
-    if (MODE == Mode::CHOOSE && leads && fits) WriteLargest(k.c, row, table);
+    if (MODE == Mode::TRUNCATE && leads && fits) WriteLargest(k.c, row, table);
     for (int e = lane; fills && e < length; e += LANES) {
       const int slot = table.list[e];
-      k.c.colidx[first + e] = table.key[slot], k.c.values[first + e] = table.value[slot];
+      k.c.colidx[first + e] = table.key[slot];
+      k.c.values[first + e] = table.value[slot];
     }
     __syncwarp();
   }
@@ -218,7 +221,7 @@ template <int LANES, Mode MODE> void LaunchShared(Gpu *gpu, const SpGEMMRowsArgs
   const int per_warp = (WARP / LANES * SlotBytes<true>(MODE)) << pass.bits;
   const int warps = std::clamp(SHARED_BYTES / 2 / per_warp, 1, pass.count < 4096 ? 1 : 4);
   auto kernel = ProductKernel<LANES, MODE, false, true>;
-  if constexpr (LANES > FEWEST_LANES)
+  if constexpr (LANES > MIN_LANES)
     if (HasShortRows(k)) kernel = ProductKernel<LANES, MODE, true, true>;
   kernel<<<Blocks(pass.count, warps * WARP / LANES), warps * WARP, size_t(warps) * per_warp, gpu->stream>>>(k, pass);
 }
@@ -231,8 +234,8 @@ template <Mode MODE> void Launch(Gpu *gpu, const SpGEMMRowsArgs &k, Pass pass, i
     const Temporary<char> tables(gpu, warps * table_bytes);
     pass.tables = tables.get();
     if (!gpu->failure) ProductKernel<WARP, MODE, false, false><<<warps, WARP, 0, gpu->stream>>>(k, pass);
-  } else if (lanes == FEWEST_LANES) {
-    LaunchShared<FEWEST_LANES, MODE>(gpu, k, pass);
+  } else if (lanes == MIN_LANES) {
+    LaunchShared<MIN_LANES, MODE>(gpu, k, pass);
   } else if (lanes == 8) {
     LaunchShared<8, MODE>(gpu, k, pass);
   } else if (lanes == 16) {
@@ -240,15 +243,15 @@ template <Mode MODE> void Launch(Gpu *gpu, const SpGEMMRowsArgs &k, Pass pass, i
   } else {
     LaunchShared<WARP, MODE>(gpu, k, pass);
   }
-  LAUNCHED(gpu, "Product");
+  LAUNCHED(gpu, "SpGEMM");
 }
 
 // Short rows of b are worth laying end to end if a row of a selects many. Only one lane picks a row's largest entries.
 int LanesForShortRows(double selected, Mode mode)
 {
-  if (mode == Mode::CHOOSE) return selected < 12 ? FEWEST_LANES : 8;
+  if (mode == Mode::TRUNCATE) return selected < 12 ? MIN_LANES : 8;
   if (selected >= 64) return WARP;
-  return mode == Mode::FILL && selected >= 24 ? 16 : FEWEST_LANES;
+  return mode == Mode::FILL && selected >= 24 ? 16 : MIN_LANES;
 }
 
 // Enough lanes for a typical row of b, and so many that the tables leave room for a full multiprocessor of warps.
@@ -256,12 +259,12 @@ int LanesFor(const SpGEMMRowsArgs &k, int bits, Mode mode)
 {
   const double typical = MeanLength(k.f.b) / (mode == Mode::COUNT ? k.run : 1);
   const size_t bytes = size_t(SlotBytes<true>(mode)) << bits;
-  int lanes = HasShortRows(k) ? LanesForShortRows(MeanLength(k.f.a), mode) : FEWEST_LANES;
+  int lanes = HasShortRows(k) ? LanesForShortRows(MeanLength(k.f.a), mode) : MIN_LANES;
   while (lanes < WARP && (lanes < 0.8 * typical || bytes > size_t(lanes) * 230)) lanes *= 2;
   return lanes;
 }
 
-// A length, in runs, that nine rows in ten stay within, judged by a sample of the rows.
+// Estimates the 90th percentile of the rows' lengths, in runs, from a sample.
 int UsualLength(Gpu *gpu, SpGEMMRowsArgs k, int n)
 {
   const int count = std::min(n, 509);
@@ -274,7 +277,7 @@ int UsualLength(Gpu *gpu, SpGEMMRowsArgs k, int n)
   return sample[count * 9 / 10];
 }
 
-template <Mode MODE> void SpGEMMPlan(Executor *executor, int n, const void *arguments)
+template <Mode MODE> void Multiply(Executor *executor, int n, const void *arguments)
 {
   const CurrentGpu gpu(executor);
   const SpGEMMRowsArgs &k = *static_cast<const SpGEMMRowsArgs *>(arguments);
@@ -288,7 +291,7 @@ template <Mode MODE> void SpGEMMPlan(Executor *executor, int n, const void *argu
     gpu->memory->zero(gpu, pass.overflow, sizeof(int));
   };
   gpu->memory->zero(gpu, pass.overflow, sizeof(int));
-  if (MODE != Mode::CHOOSE && !gpu->failure && MultiplyTiles(gpu, k, n, MODE == Mode::FILL, pass.overflow)) advance();
+  if (MODE != Mode::TRUNCATE && !gpu->failure && MultiplyTiles(gpu, k, n, MODE == Mode::FILL, pass.overflow)) advance();
   if (!pass.count || gpu->failure) return;
 
   const double usual = MODE == Mode::FILL ? std::min(1.4 * k.c.nnz / n, 1e8) : 1.5 * UsualLength(gpu, k, n);
@@ -306,12 +309,12 @@ template <Mode MODE> void SpGEMMPlan(Executor *executor, int n, const void *argu
 
 void GpuSpGEMMLength(Executor *executor, int n, const void *arguments)
 {
-  SpGEMMPlan<Mode::COUNT>(executor, n, arguments);
+  Multiply<Mode::COUNT>(executor, n, arguments);
 }
 
-void GpuSpGEMMRows(Executor *executor, int n, const void *arguments) { SpGEMMPlan<Mode::FILL>(executor, n, arguments); }
+void GpuSpGEMMRows(Executor *executor, int n, const void *arguments) { Multiply<Mode::FILL>(executor, n, arguments); }
 
 void GpuSpGEMMTruncated(Executor *executor, int n, const void *arguments)
 {
-  SpGEMMPlan<Mode::CHOOSE>(executor, n, arguments);
+  Multiply<Mode::TRUNCATE>(executor, n, arguments);
 }

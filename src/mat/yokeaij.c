@@ -40,7 +40,7 @@ static PetscErrorCode RetrieveAndRaiseState(Mat block)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode WatchRetrievals(Mat mat)
+static PetscErrorCode InterceptRetrievals(Mat mat)
 {
   Mat block[2];
 
@@ -62,7 +62,7 @@ static PetscErrorCode Multiply(Mat mat, bool transpose, Vec x, Vec y, Vec z)
   PetscCall(MatHasCongruentLayouts(mat, &square));
   if (square) {
     if (!mat->spptr) PetscCall(PetscCalloc(sizeof(Products), &mat->spptr));
-    PetscCall(WatchRetrievals(mat));
+    PetscCall(InterceptRetrievals(mat));
     PetscCall(ProductsMultiply(mat->spptr, mat, transpose, x, y, z));
   } else {
     PetscCall(KindOf(mat, &kind));
@@ -88,8 +88,10 @@ static PetscErrorCode BecomeAIJ(Mat mat, Kind *kind)
   PetscFunctionBegin;
   if (mat->spptr) PetscCall(ProductsReset(mat->spptr));
   PetscCall(PetscFree(mat->spptr));
-  mat->ops->mult = ops->mult, mat->ops->multtranspose = ops->multtranspose;
-  mat->ops->multadd = ops->multadd, mat->ops->multtransposeadd = ops->multtransposeadd;
+  mat->ops->mult = ops->mult;
+  mat->ops->multtranspose = ops->multtranspose;
+  mat->ops->multadd = ops->multadd;
+  mat->ops->multtransposeadd = ops->multtransposeadd;
   mat->ops->destroy = ops->destroy;
   PetscCall(PetscObjectChangeTypeName((PetscObject)mat, kind->base));
   PetscFunctionReturn(0);
@@ -157,8 +159,10 @@ static PetscErrorCode BecomeYokeAIJ(Mat mat, Kind *kind)
 {
   PetscFunctionBegin;
   kind->inherited = *mat->ops;
-  mat->ops->mult = MatMult_YokeAIJ, mat->ops->multtranspose = MatMultTranspose_YokeAIJ;
-  mat->ops->multadd = MatMultAdd_YokeAIJ, mat->ops->multtransposeadd = MatMultTransposeAdd_YokeAIJ;
+  mat->ops->mult = MatMult_YokeAIJ;
+  mat->ops->multtranspose = MatMultTranspose_YokeAIJ;
+  mat->ops->multadd = MatMultAdd_YokeAIJ;
+  mat->ops->multtransposeadd = MatMultTransposeAdd_YokeAIJ;
   mat->ops->destroy = kind->destroy;
   PetscCall(ComposeFunctions(mat, kind));
   PetscCall(PetscObjectChangeTypeName((PetscObject)mat, kind->name));

@@ -1,4 +1,4 @@
-/* From shares to rows. */
+/* Arithmetic that turns shares into rows, and assigns ranks to cards. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -9,12 +9,6 @@ void Apportion(int64_t items, int count, const double share[], int64_t amount[])
 /* Whether a partition would repay its time, given the ghosts that contiguous ranges leave. The costs behind this are
    nominal, not measured, so that the same input always gets the same partition. */
 bool PartitionPays(double rows, double entries, double ghosts, bool multigrid);
-
-/* Cuts a graph by METIS into pieces with the given shares. The graph may be unsymmetric, and list a neighbour twice or
-   a vertex as its own. Returns false if there is not enough memory, if it is too large for METIS's indices, or if
-   the process has a METIS of other types. */
-bool PartitionGraph(int vertices, const int start[], const int neighbour[], int count, const double share[],
-                    uint8_t piece[]);
 
 /* Ranks that hand their rows to the same device need no exchange. Given the traffic between each pair of n ranks, swaps
    the devices of those that are not fixed, for as long as that lessens the traffic between devices. */
@@ -27,5 +21,5 @@ enum { MAX_CARDS = 64 };
 static inline int RunOfRank(int rank, int ranks, int cards) { return rank * cards / ranks; }
 
 /* Gives each run a card of its own, as many as can be on the socket of the run's first rank, which will drive it. A run
-   keeps the card of its own number unless a trade serves that end. A socket of -1 is near nothing. */
+   keeps the card of its own number unless a swap serves that end. A socket of -1 is near nothing. */
 void DealCards(int ranks, const int rank_socket[], int cards, const int card_socket[], int card_of_run[]);

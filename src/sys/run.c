@@ -50,7 +50,7 @@ void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments)
     ExecutorFail(executor, FAILURE_LIMIT, "PETSc's log", "it failed");
 }
 
-/* A recording times the waits themselves. */
+/* Hashes while it waits, except during profiling, which times the waits themselves. */
 static void DigestUntil(const Team *team, bool (*is_over)(void *), void *context)
 {
   if (team->digest && !team->profiler) DigestAdvance(team->digest, team->settings.threads, is_over, context);
@@ -73,7 +73,7 @@ void TeamWait(const Team *team)
   }
 }
 
-/* An executor that only lacked memory is fit for other work once its failure has been told. */
+/* Raises the error on all ranks. An executor that only lacked memory is fit for other work afterwards. */
 static PetscErrorCode ReportFailure(Team *team)
 {
   static const int errors[] = {
@@ -99,7 +99,7 @@ static PetscErrorCode ReportFailure(Team *team)
 
 PetscErrorCode TeamSum(Team *team, double sum[SUMS])
 {
-  enum { FAILURES = SUMS, ALARMS, COUNT };
+  enum { FAILURES = SUMS, FAULTS, COUNT };
   double total[COUNT] = {0};
   MPI_Request request;
 
@@ -107,8 +107,8 @@ PetscErrorCode TeamSum(Team *team, double sum[SUMS])
   TeamWait(team);
   FOR_PARTS (team, p) {
     for (int s = 0; s < SUMS && team->ran[p]; s++) total[s] += team->executor[p]->sums[s];
-    total[FAILURES] += team->executor[p]->failure != FAILURE_NONE;
-    total[ALARMS] += *team->executor[p]->fault_flag;
+    if (team->executor[p]->failure) total[FAILURES]++;
+    total[FAULTS] += *team->executor[p]->fault_flag;
     *team->executor[p]->fault_flag = 0;
   }
   PetscCall(ProfileBarrier(team, BARRIER_SUM));
@@ -117,7 +117,7 @@ PetscErrorCode TeamSum(Team *team, double sum[SUMS])
   PetscCall(Await(1, &request));
   ProfileArrival(team);
   memcpy(sum, total, SUMS * sizeof *sum);
-  if (total[ALARMS] > 0 && team->detector) team->detector->has_fault = true;
+  if (total[FAULTS] > 0 && team->detector) team->detector->has_fault = true;
   if (total[FAILURES] > 0) PetscCall(ReportFailure(team));
   PetscFunctionReturn(0);
 }

@@ -1,6 +1,4 @@
 #include "settings.h"
-#include "sys/devices/cards.h"
-#include "sys/faults/protection.h"
 #include <ctype.h>
 #include <omp.h>
 
@@ -9,25 +7,10 @@ enum { MAX_THREADS = 1024 };
 static Settings called;
 static int default_threads;
 
-PetscErrorCode SettingsInitialize(void)
+void SettingsSetDefaults(int threads, int node_rank, int node_ranks)
 {
-  MPI_Comm node;
-  Protection protection;
-  Cores cores;
-  Seat seat;
-
-  PetscFunctionBegin;
-  ProtectionInitialize();
-  PetscCall(ProtectionGet(PETSC_COMM_WORLD, &protection)); /* for -help, and to refuse bad values early */
-  PetscCall(CoresOfRank(&cores));
-  PetscCallMPI(MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-  PetscCall(SeatFind(node, &seat));
-  PetscCall(CardsInitialize(node, &seat, &cores));
-  PetscCall(CoresShare(node, &seat, &cores, SYSTEM_CGROUPS, &default_threads));
-  PetscCallMPI(MPI_Comm_free(&node));
-  default_threads = PetscMin(default_threads, PetscMin(omp_get_max_threads(), MAX_THREADS));
-  called = (Settings){.device = YOKE_DEVICE_AUTO, .node_rank = seat.rank, .node_ranks = seat.ranks};
-  PetscFunctionReturn(0);
+  default_threads = PetscMin(threads, PetscMin(omp_get_max_threads(), MAX_THREADS));
+  called = (Settings){.device = YOKE_DEVICE_AUTO, .node_rank = node_rank, .node_ranks = node_ranks};
 }
 
 static PetscErrorCode SetGpus(Settings *settings, PetscInt count, const PetscInt gpus[])
@@ -72,8 +55,11 @@ static PetscErrorCode ReadBytes(const char text[], int64_t *bytes)
   PetscFunctionBegin;
   while (*rest == ' ') rest++;
   const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
-  if (unit) number = ldexp(number, 10 * (int)(unit - units + 1)), rest += 1 + (tolower((unsigned char)rest[1]) == 'i');
-  rest += toupper((unsigned char)*rest) == 'B';
+  if (unit) {
+    number = ldexp(number, 10 * (int)(unit - units + 1));
+    rest += tolower((unsigned char)rest[1]) == 'i' ? 2 : 1;
+  }
+  if (toupper((unsigned char)*rest) == 'B') rest++;
   PetscCheck(has_number && !*rest && (number == 0 || (number >= 1 && number < 0x1p62)), PETSC_COMM_SELF,
              PETSC_ERR_ARG_OUTOFRANGE,
              "-yoke_gpu_memory takes bytes, with K, M, G or T for larger units, or 0 for all; not %s", text);
@@ -84,8 +70,8 @@ static PetscErrorCode ReadBytes(const char text[], int64_t *bytes)
 PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings)
 {
   static const char *const devices[] = {"auto", "gpu", "cpu"}, *const partitions[] = {"auto", "contiguous", "metis"};
-  static const char *const hidings[] = {"auto", "always", "never"};
-  PetscInt partition = called.partition, hiding = called.hiding, sms = called.gpu_sms;
+  static const char *const overlaps[] = {"auto", "always", "never"};
+  PetscInt partition = called.partition, overlap = called.overlap, sms = called.gpu_sms;
   char memory[64];
   PetscInt device = called.device, threads = called.threads ? called.threads : default_threads;
   PetscInt gpus[MAX_CARDS + 1] = {0}, gpu_count = MAX_CARDS + 1;
@@ -107,8 +93,8 @@ PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings)
                                memory, memory, sizeof memory, NULL));
   PetscCall(PetscOptionsEList("-yoke_partition", "How a rank's rows are cut between its devices", "YokeSetPartition",
                               partitions, 3, partitions[partition], &partition, NULL));
-  PetscCall(PetscOptionsEList("-yoke_hide_exchange", "Compute while halos travel; auto measures whether that pays",
-                              "YokeSetHiding", hidings, 3, hidings[hiding], &hiding, NULL));
+  PetscCall(PetscOptionsEList("-yoke_hide_exchange", "Compute while halos travel; auto is the same as always",
+                              "YokeSetHiding", overlaps, 3, overlaps[overlap], &overlap, NULL));
   PetscCall(PetscOptionsBool("-yoke_gpu_aware_mpi", "Give MPI halos in the GPUs' own memory", "YokeSetGPUAwareMPI",
                              gpu_aware_mpi, &gpu_aware_mpi, NULL));
   PetscCall(PetscOptionsBool("-yoke_log_kernels", "Time each kernel for -log_view, which slows a GPU",
@@ -116,7 +102,7 @@ PetscErrorCode SettingsGet(MPI_Comm comm, Settings *settings)
   PetscOptionsEnd();
   settings->device = (YokeDevice)device;
   settings->partition = (YokePartition)partition;
-  settings->hiding = (YokeHiding)hiding;
+  settings->overlap = (YokeHiding)overlap;
   settings->log_kernels = log_kernels;
   settings->gpu_aware_mpi = gpu_aware_mpi;
   PetscCall(SetSms(settings, sms));
@@ -167,7 +153,7 @@ PetscErrorCode YokeSetHiding(YokeHiding hiding)
   PetscFunctionBegin;
   PetscCheck((unsigned)hiding <= YOKE_HIDING_NEVER, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
              "The hiding must be auto, always or never");
-  called.hiding = hiding;
+  called.overlap = hiding;
   PetscFunctionReturn(0);
 }
 

@@ -11,21 +11,27 @@ typedef struct {
 
 static uint64_t BitOf(int64_t index) { return (uint64_t)1 << index % WORD; }
 
-/* Gives the words slots in the order in which they turn up, and each index its word's. */
+/* Numbers the words in order of first appearance, and gives each index the slot of its word. */
 static PetscErrorCode AssignSlots(int count, const int64_t index[], PetscHMapI slots, int slot[])
 {
   PetscInt word = -1, found = -1, words = 0;
 
   PetscFunctionBegin;
   for (int i = 0; i < count; i++) {
-    if (index[i] / WORD != word) PetscCall(PetscHMapIGet(slots, word = (PetscInt)(index[i] / WORD), &found));
-    if (found < 0) PetscCall(PetscHMapISet(slots, word, found = words++));
+    if (index[i] / WORD != word) {
+      word = (PetscInt)(index[i] / WORD);
+      PetscCall(PetscHMapIGet(slots, word, &found));
+    }
+    if (found < 0) {
+      found = words++;
+      PetscCall(PetscHMapISet(slots, word, found));
+    }
     slot[i] = (int)found;
   }
   PetscFunctionReturn(0);
 }
 
-/* The words' numbers, rising, and beside them their slots. */
+/* Lists the words' numbers in rising order, with their slots beside them. */
 static PetscErrorCode SortWords(Arena *work, PetscHMapI slots, PetscInt *words, PetscInt **number, PetscInt **slot)
 {
   PetscInt size;
@@ -58,8 +64,10 @@ PetscErrorCode ListDistinct(Arena *arena, int count, const int64_t index[], int 
   PetscCall(HOST_ARRAY(work, words, &word));
   for (int i = 0; i < count; i++) word[place[i]].members |= BitOf(index[i]);
   *distinct = 0;
-  for (PetscInt w = 0; w < words; w++)
-    word[slot[w]].before = *distinct, *distinct += __builtin_popcountll(word[slot[w]].members);
+  for (PetscInt w = 0; w < words; w++) {
+    word[slot[w]].before = *distinct;
+    *distinct += __builtin_popcountll(word[slot[w]].members);
+  }
   PetscCall(HOST_ARRAY(arena, *distinct, list));
   for (PetscInt w = 0, at = 0; w < words; w++)
     for (uint64_t left = word[slot[w]].members; left; left &= left - 1)

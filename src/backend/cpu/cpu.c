@@ -28,7 +28,7 @@ static void Release(Executor *executor, void *memory)
   free(memory);
 }
 
-/* Copies, or with no source clears. */
+/* Copies, or clears if there is no source. */
 static void Copy(Executor *executor, void *to, const void *from, size_t bytes)
 {
   const size_t piece = (size_t)1 << 18;
@@ -105,7 +105,7 @@ void CpuAddSums(Executor *executor, int chunks)
   }
 }
 
-/* A chunk of a group kernel has about as many entries as another kernel's has items. */
+/* Gives a chunk of a group kernel about as many nonzeros as another kernel's chunk has items. */
 static int RowsPerChunk(const void *arguments)
 {
   const Csr *m = arguments;
@@ -114,41 +114,28 @@ static int RowsPerChunk(const void *arguments)
 }
 
 /* Each chunk copies the arguments, so that the compiler knows that no store changes them. */
-#define DEFINE_KERNEL(name, items, ...)                                                                                \
+#define DEFINE_KERNEL(name, items, gives_sums, ...)                                                                    \
   VECTORIZED static void Cpu##name(Executor *executor, int n, const void *arguments)                                   \
   {                                                                                                                    \
     const int size = (items), chunks = Chunks(n, size);                                                                \
-    _Pragma("omp parallel for num_threads(ThreadsFor(executor, chunks)) schedule(static)")                             \
-    for (int c = 0; c < chunks; c++) {                                                                                 \
-      const name##Args k = *(const name##Args *)arguments;                                                             \
-      const int end = c == chunks - 1 ? n : (c + 1) * size;                                                            \
-      _Pragma("GCC ivdep")                                                                                             \
-      for (int i = c * size; i < end; i++) name(&k, __VA_ARGS__);                                                      \
-    }                                                                                                                  \
-  }
-
-#define DEFINE_SUM(name, items, ...)                                                                                   \
-  VECTORIZED static void Cpu##name(Executor *executor, int n, const void *arguments)                                   \
-  {                                                                                                                    \
-    const int size = (items), chunks = Chunks(n, size);                                                                \
-    ChunkSums *sums = CpuChunkSums(executor, chunks);                                                                  \
-    if (!sums) return;                                                                                                 \
+    ChunkSums *sums = (gives_sums) ? CpuChunkSums(executor, chunks) : NULL;                                            \
+    if ((gives_sums) && !sums) return;                                                                                 \
     _Pragma("omp parallel for num_threads(ThreadsFor(executor, chunks)) schedule(static)")                             \
     for (int c = 0; c < chunks; c++) {                                                                                 \
       const name##Args k = *(const name##Args *)arguments;                                                             \
       const int end = c == chunks - 1 ? n : (c + 1) * size;                                                            \
       double sum[SUMS] = {0};                                                                                          \
       _Pragma("GCC ivdep")                                                                                             \
-      for (int i = c * size; i < end; i++) name(&k, __VA_ARGS__, sum);                                                 \
-      memcpy(sums[c], sum, sizeof sum);                                                                                \
+      for (int i = c * size; i < end; i++) name(&k, __VA_ARGS__);                                                      \
+      if (gives_sums) memcpy(sums[c], sum, sizeof sum);                                                                \
     }                                                                                                                  \
-    CpuAddSums(executor, chunks);                                                                                      \
+    if (gives_sums) CpuAddSums(executor, chunks);                                                                      \
   }
 
-#define DEFINE_ROW_KERNEL(name) DEFINE_KERNEL(name, CHUNK, i)
-#define DEFINE_SUMMING_KERNEL(name) DEFINE_SUM(name, CHUNK, i)
-#define DEFINE_GROUP_KERNEL(name) DEFINE_KERNEL(name, RowsPerChunk(arguments), i, OneLane())
-#define DEFINE_SUMMING_GROUP_KERNEL(name) DEFINE_SUM(name, RowsPerChunk(arguments), i, OneLane())
+#define DEFINE_ROW_KERNEL(name) DEFINE_KERNEL(name, CHUNK, false, i)
+#define DEFINE_SUMMING_KERNEL(name) DEFINE_KERNEL(name, CHUNK, true, i, sum)
+#define DEFINE_GROUP_KERNEL(name) DEFINE_KERNEL(name, RowsPerChunk(arguments), false, i, OneLane())
+#define DEFINE_SUMMING_GROUP_KERNEL(name) DEFINE_KERNEL(name, RowsPerChunk(arguments), true, i, OneLane(), sum)
 
 ROW_KERNELS(DEFINE_ROW_KERNEL)
 SUMMING_KERNELS(DEFINE_SUMMING_KERNEL)
@@ -179,7 +166,8 @@ Executor *CpuExecutorOpen(int threads)
   if (!cpu) return NULL;
 #define TABLE_ENTRY(name) Cpu##name,
   *cpu = (CpuExecutor){.base = {.memory = &memory, .kernel = {ALL_KERNELS(TABLE_ENTRY)}, .threads = threads}};
-  cpu->base.sums = cpu->sums, cpu->base.fault_flag = &cpu->fault_flag;
+  cpu->base.sums = cpu->sums;
+  cpu->base.fault_flag = &cpu->fault_flag;
   CpuFillGuardedKernels(&cpu->base);
   (void)snprintf(cpu->base.name, sizeof cpu->base.name, "CPU, %d thread%s", threads, threads == 1 ? "" : "s");
   return &cpu->base;

@@ -1,4 +1,4 @@
-/* The CPU's scan, and its transpose of a sparse matrix. */
+/* The CPU's prefix sum and CSR transpose. */
 #include "cpu.h"
 #include <string.h>
 
@@ -11,7 +11,7 @@ static void ScanRun(int *count, int64_t first, int64_t end, int64_t total)
   }
 }
 
-/* Threads need a pass of their own, for the total before each run. */
+/* Each thread scans a run of the counts, after a first pass has found the total before each run. */
 void CpuScan(Executor *executor, int n, const void *arguments)
 {
   enum { MAX_RUNS = 64 };
@@ -30,16 +30,16 @@ void CpuScan(Executor *executor, int n, const void *arguments)
   for (int r = 0; r < runs; r++) ScanRun(count, (int64_t)n * r / runs, (int64_t)n * (r + 1) / runs, before[r]);
 }
 
-/* A run of rows, and the range of their columns. */
+/* A range of rows, and the range of their columns. */
 typedef struct {
   int first, end, least, most;
-} Stretch;
+} RowRange;
 
-enum { STRETCHES = 256 };
+enum { ROW_RANGES = 256 };
 
-VECTORIZED static Stretch FindStretch(const Csr *a, int s)
+VECTORIZED static RowRange FindRowRange(const Csr *a, int s)
 {
-  Stretch r = {(int)((int64_t)a->rows * s / STRETCHES), (int)((int64_t)a->rows * (s + 1) / STRETCHES), INT_MAX, -1};
+  RowRange r = {(int)((int64_t)a->rows * s / ROW_RANGES), (int)((int64_t)a->rows * (s + 1) / ROW_RANGES), INT_MAX, -1};
   for (int e = a->rowptr[r.first]; e < a->rowptr[r.end]; e++) {
     r.least = a->colidx[e] < r.least ? a->colidx[e] : r.least;
     r.most = a->colidx[e] > r.most ? a->colidx[e] : r.most;
@@ -47,12 +47,12 @@ VECTORIZED static Stretch FindStretch(const Csr *a, int s)
   return r;
 }
 
-/* For `share` columns from `first`: counts their entries in `next`, or moves them to the places there. */
-INLINE void SortColumns(const TransposeArgs *k, const Stretch stretch[], int first, int share, bool moves)
+/* For `share` columns from `first`, counts their entries in t.rowptr, or moves them to the positions found there. */
+INLINE void SortColumns(const TransposeArgs *k, const RowRange ranges[], int first, int share, bool moves)
 {
   const Csr a = k->a, t = k->t;
   int *next = t.rowptr + 1;
-  for (const Stretch *r = stretch; r < stretch + STRETCHES; r++) {
+  for (const RowRange *r = ranges; r < ranges + ROW_RANGES; r++) {
     if (r->most < first || r->least - first >= share) continue;
     for (int e = a.rowptr[r->first], end = a.rowptr[r->end]; !moves && e < end; e++)
       if ((unsigned)(a.colidx[e] - first) < (unsigned)share) next[a.colidx[e]]++;
@@ -66,24 +66,24 @@ INLINE void SortColumns(const TransposeArgs *k, const Stretch stretch[], int fir
   }
 }
 
-/* A counting sort. Each thread keeps to its own columns, so nothing is shared, and reads only the stretches that may
-   have some. */
+/* A counting sort. Each thread keeps to its own columns, so nothing is shared, and skips the row ranges that have none
+   of them. */
 void CpuTranspose(Executor *executor, int n, const void *arguments)
 {
   const TransposeArgs *k = arguments;
   const int threads = ThreadsFor(executor, Chunks(n, 16 * CHUNK)), share = Chunks(k->t.rows, threads);
   int *next = k->t.rowptr + 1;
-  Stretch stretch[STRETCHES];
+  RowRange ranges[ROW_RANGES];
   memset(k->t.rowptr, 0, (k->t.rows + (size_t)1) * sizeof(int));
 #pragma omp parallel for num_threads(threads) schedule(static)
-  for (int s = 0; s < STRETCHES; s++) stretch[s] = FindStretch(&k->a, s);
+  for (int s = 0; s < ROW_RANGES; s++) ranges[s] = FindRowRange(&k->a, s);
 #pragma omp parallel for num_threads(threads) schedule(static)
-  for (int thread = 0; thread < threads; thread++) SortColumns(k, stretch, thread * share, share, false);
+  for (int thread = 0; thread < threads; thread++) SortColumns(k, ranges, thread * share, share, false);
   for (int j = 0, total = 0, rows = k->t.rows; j < rows; j++) {
     const int count = next[j];
     next[j] = total;
     total += count;
   }
 #pragma omp parallel for num_threads(threads) schedule(static)
-  for (int thread = 0; thread < threads; thread++) SortColumns(k, stretch, thread * share, share, true);
+  for (int thread = 0; thread < threads; thread++) SortColumns(k, ranges, thread * share, share, true);
 }

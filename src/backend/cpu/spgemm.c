@@ -1,15 +1,15 @@
-/* The CPU's products of sparse matrices, by Gustavson's method. Whether a column is new, and where a short row ends,
-   cannot be predicted, so the inner loops branch on neither. */
+/* The CPU's SpGEMM, by Gustavson's method with a dense accumulator. Whether a column is new, and where a short row
+   ends, cannot be predicted, so the inner loops branch on neither. */
 #include "cpu.h"
 #include <omp.h>
 #include <stdlib.h>
 
-typedef enum { COUNT, FILL, CHOOSE } Mode;
+typedef enum { COUNT, FILL, TRUNCATE } Mode;
 
 enum { SHORT_ROW = 4, PENDING = 256, AHEAD = 12, ROWS = 64, DRAFT_ENTRIES = 1 << 21 };
 
-/* A thread's row of the product. By column: 1 + the last row that had it, and its sum, which is 0 between rows. `list`
-   has the row's columns, of each run the first. */
+/* A thread's accumulator. mark[j] is 1 + the last row that had column j, and sum[j] is its value, which is 0 between
+   rows. `list` holds the first column of each run in the row. */
 typedef struct {
   int *mark, *list, length, stamp;
   double *sum;
@@ -32,13 +32,14 @@ INLINE void AddTerms(Row *row, const int *column, const double *value, int count
   row->length = length;
 }
 
-/* The rows of b that one row of a picks lie far apart. This asks for the head of the one that entry e will need. */
+/* The rows of b that one row of a selects lie far apart, so this prefetches the start of the one for entry e. */
 INLINE void FetchAhead(const Csr *a, const Csr *b, int64_t e)
 {
   if (e >= a->nnz || a->colidx[e] >= b->rows) return;
   const int first = b->rowptr[a->colidx[e]];
-  __builtin_prefetch(b->colidx + first), __builtin_prefetch(b->values + first),
-      __builtin_prefetch(b->values + first + 8);
+  __builtin_prefetch(b->colidx + first);
+  __builtin_prefetch(b->values + first);
+  __builtin_prefetch(b->values + first + 8);
 }
 
 /* Short rows of b are first laid end to end, by copies of a fixed size. */
@@ -47,7 +48,8 @@ INLINE void BuildRow(const SpGEMMRowsArgs *k, int i, Row *row, int run, Mode mod
   const Csr *a = &k->f.a;
   int column[PENDING + SHORT_ROW], pending = 0;
   double value[PENDING + SHORT_ROW];
-  row->length = 0, row->stamp = i + 1;
+  row->length = 0;
+  row->stamp = i + 1;
   if (a->rowptr[i + 1] - a->rowptr[i] > k->longest) return;
   for (int e = a->rowptr[i], end = a->rowptr[i + 1]; e < end; e++) {
     if (k->use && !(k->use[e] & 1)) continue;
@@ -62,7 +64,8 @@ INLINE void BuildRow(const SpGEMMRowsArgs *k, int i, Row *row, int run, Mode mod
       pending += count;
     } else {
       if (run == 1) FetchAhead(a, &k->f.b, (int64_t)e + AHEAD);
-      AddTerms(row, column, value, pending, 1, 1, mode), pending = 0;
+      AddTerms(row, column, value, pending, 1, 1, mode);
+      pending = 0;
       AddTerms(row, b->colidx + first, b->values + first, count, factor, run, mode);
     }
   }
@@ -72,44 +75,50 @@ INLINE void BuildRow(const SpGEMMRowsArgs *k, int i, Row *row, int run, Mode mod
 INLINE void WriteRow(const Csr *c, int at, const Row *row, int run)
 {
   for (int e = 0; e < row->length; e++)
-    for (int j = row->list[e], end = j + run; j < end; j++, at++)
-      c->colidx[at] = j, c->values[at] = row->sum[j], row->sum[j] = 0;
+    for (int j = row->list[e], end = j + run; j < end; j++, at++) {
+      c->colidx[at] = j;
+      c->values[at] = row->sum[j];
+      row->sum[j] = 0;
+    }
 }
 
 INLINE void WriteLargest(const Csr *c, int i, const Row *row)
 {
   double *value = c->values + (int64_t)(P_MAX + 1) * i, total = 0;
   Ranking ranking = {{0}};
-  for (int e = 0; e < row->length; e++)
-    RankingAdd(&ranking, e, row->sum[row->list[e]]), total += row->sum[row->list[e]];
+  for (int e = 0; e < row->length; e++) {
+    RankingAdd(&ranking, e, row->sum[row->list[e]]);
+    total += row->sum[row->list[e]];
+  }
   for (int s = 0; s < P_MAX; s++) {
     const int column = s < row->length ? row->list[RankingPlace(&ranking, s)] : -1;
-    c->colidx[(int64_t)P_MAX * i + s] = column, value[s] = column < 0 ? 0 : row->sum[column];
+    c->colidx[(int64_t)P_MAX * i + s] = column;
+    value[s] = column < 0 ? 0 : row->sum[column];
   }
   value[P_MAX] = total;
   for (int e = 0; e < row->length; e++) row->sum[row->list[e]] = 0;
   c->rowptr[i] = row->length < P_MAX ? row->length : P_MAX;
 }
 
-/* Given `at`, FILL writes the rows from that place on, and their lengths to c.start, for as long as one of any length
-   would still fit c.entries. Returns the row at which it stopped. */
+/* Given `at`, FILL writes the rows from that position on, and their lengths to c.rowptr, while a full row would still
+   fit in c.nnz. Returns the row at which it stopped. */
 INLINE int BuildRows(const SpGEMMRowsArgs *arguments, int i, int end, Row row, int run, Mode mode, int *at)
 {
   const SpGEMMRowsArgs k = *arguments;
   for (; i < end && !(at && k.c.nnz - *at < k.c.columns); i++) {
     BuildRow(&k, i, &row, run, mode);
     if (mode == FILL) WriteRow(&k.c, at ? *at : k.c.rowptr[i], &row, run);
-    if (mode == CHOOSE) WriteLargest(&k.c, i, &row);
+    if (mode == TRUNCATE) WriteLargest(&k.c, i, &row);
     if (mode == COUNT || at) k.c.rowptr[i] = row.length * run;
     if (at) *at += row.length * run;
   }
   return i;
 }
 
-/* Each call gets code of its own. Runs of 3 and 6 are the rigid-body modes of the plane and of space. */
+/* Each call is inlined with its own constants. Runs of 3 and 6 are the rigid-body modes in 2D and 3D. */
 VECTORIZED static int BuildRange(const SpGEMMRowsArgs *k, int first, int end, Row row, Mode mode, int *at)
 {
-  if (mode == CHOOSE) return BuildRows(k, first, end, row, 1, CHOOSE, NULL);
+  if (mode == TRUNCATE) return BuildRows(k, first, end, row, 1, TRUNCATE, NULL);
   if (mode == COUNT && k->run == 1) return BuildRows(k, first, end, row, 1, COUNT, NULL);
   if (mode == COUNT) return BuildRows(k, first, end, row, k->run, COUNT, NULL);
   if (k->run == 1) return BuildRows(k, first, end, row, 1, FILL, at);
@@ -121,7 +130,9 @@ VECTORIZED static int BuildRange(const SpGEMMRowsArgs *k, int first, int end, Ro
 void CpuDropDraft(Executor *executor)
 {
   Draft *draft = &((CpuExecutor *)executor)->draft;
-  free(draft->at), free(draft->column), free(draft->value);
+  free(draft->at);
+  free(draft->column);
+  free(draft->value);
   *draft = (Draft){.product = NULL};
 }
 
@@ -139,7 +150,9 @@ static bool OpenDraft(Executor *executor, const SpGEMMRowsArgs *k, int chunks, i
 static void CountChunk(const SpGEMMRowsArgs *k, const Draft *draft, int first, int end, Row row, int *at, int room_end)
 {
   SpGEMMRowsArgs drafting = *k;
-  drafting.c.colidx = draft->column, drafting.c.values = draft->value, drafting.c.nnz = room_end;
+  drafting.c.colidx = draft->column;
+  drafting.c.values = draft->value;
+  drafting.c.nnz = room_end;
   const int begin = *at, stop = BuildRange(&drafting, first, end, row, FILL, at);
   draft->at[first / ROWS] = stop == end ? begin : -1;
   (void)BuildRange(k, stop, end, row, COUNT, NULL);
@@ -152,7 +165,7 @@ static void CopyChunk(const Csr *c, const Draft *draft, int first, int end)
   memcpy(c->values + to, draft->value + from, count * sizeof *c->values);
 }
 
-static void SpGEMMPlan(Executor *executor, int n, const SpGEMMRowsArgs *k, Mode mode)
+static void Multiply(Executor *executor, int n, const SpGEMMRowsArgs *k, Mode mode)
 {
   const Draft *draft = &((CpuExecutor *)executor)->draft;
   const size_t columns = k->c.columns + (size_t)1;
@@ -177,17 +190,19 @@ static void SpGEMMPlan(Executor *executor, int n, const SpGEMMRowsArgs *k, Mode 
       else if (mode == FILL && draft->product == k->c.rowptr && draft->at[c] >= 0) CopyChunk(&k->c, draft, first, end);
       else (void)BuildRange(k, first, end, row, mode, NULL);
     }
-    free(row.mark), free(row.list), free(row.sum);
+    free(row.mark);
+    free(row.list);
+    free(row.sum);
   }
   if (mode != COUNT || failed) CpuDropDraft(executor);
   if (failed) ExecutorFail(executor, FAILURE_MEMORY, "the CPU", "out of memory");
 }
 
-void CpuSpGEMMLength(Executor *executor, int n, const void *arguments) { SpGEMMPlan(executor, n, arguments, COUNT); }
+void CpuSpGEMMLength(Executor *executor, int n, const void *arguments) { Multiply(executor, n, arguments, COUNT); }
 
-void CpuSpGEMMRows(Executor *executor, int n, const void *arguments) { SpGEMMPlan(executor, n, arguments, FILL); }
+void CpuSpGEMMRows(Executor *executor, int n, const void *arguments) { Multiply(executor, n, arguments, FILL); }
 
 void CpuSpGEMMTruncated(Executor *executor, int n, const void *arguments)
 {
-  SpGEMMPlan(executor, n, arguments, CHOOSE);
+  Multiply(executor, n, arguments, TRUNCATE);
 }

@@ -1,6 +1,6 @@
-/* The kernels of a solve can be computed twice and compared. Such a guarded kernel K is a function KItem() that stores
-   only through Put(). Its plain form, which kernels.h derives, stores at once. Under a Guard it holds its results, so
-   that a second copy can be compared before anything is overwritten. */
+/* Redundant execution: a solve's kernels can be computed twice and compared. Such a guarded kernel K is a function
+   KItem() that stores only through Put(). Its plain form, which kernels.h derives, stores at once. Under a Guard it
+   holds its results back, so that a second copy can be compared before anything is overwritten. */
 #pragma once
 #include "group.h"
 
@@ -45,7 +45,7 @@ typedef struct {
 
 typedef struct {
   RedundancyMode mode;
-  int zero;        /* is added to the second copy's item. No compiler can know it, so none can merge the copies */
+  int zero;        /* added to the second copy's item, so that the compiler cannot merge the copies */
   double *scratch; /* WRITES doubles for each item */
   int *fault_flag;
   Fault fault;
@@ -54,16 +54,22 @@ typedef struct {
 INLINE double Flipped(double value, Precision precision, int bit)
 {
   const int width = 8 * PrecisionBytes(precision), place = bit < 0 ? width - 2 : bit % width;
-  float narrow = (float)value;
-  uint64_t long_bits;
+  if (precision == FP64) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof value);
+    bits ^= (uint64_t)1 << place;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+  }
+  float single = (float)value;
   uint32_t bits;
-  memcpy(&long_bits, &value, sizeof value), memcpy(&bits, &narrow, sizeof narrow);
-  long_bits ^= (uint64_t)1 << place, bits ^= (uint32_t)1 << place % 32;
-  memcpy(&value, &long_bits, sizeof value), memcpy(&narrow, &bits, sizeof narrow);
-  return precision == FP64 ? value : (double)narrow;
+  memcpy(&bits, &single, sizeof single);
+  bits ^= (uint32_t)1 << place;
+  memcpy(&single, &bits, sizeof single);
+  return (double)single;
 }
 
-/* The fault strikes an entry that the item writes, or if there is none its first sum. */
+/* Flips a bit in a value that the item writes, or in its first sum if it writes none. */
 INLINE void InjectFault(const Fault *fault, int i, Work *work)
 {
   Write *first = &work->write[0], *second = &work->write[1];
@@ -76,7 +82,7 @@ INLINE void InjectFault(const Fault *fault, int i, Work *work)
 /* Which NaN an operation gives depends on the order of its operands, which a compiler may choose for each copy. */
 INLINE bool Differ(double a, double b) { return a != b && (a == a || b == b); }
 
-/* Stores what item i of n holds, and returns whether the other copy differs. */
+/* Stores the results that item i of n has held back, and returns whether the other copy differs. */
 INLINE bool Settle(const Guard *guard, RedundancyMode mode, int i, int n, const Work *work, const Work *copy)
 {
   bool differs = false;

@@ -42,7 +42,7 @@ static PetscErrorCode CountEntries(Arena *work, Import *im, int64_t total[])
   PetscFunctionReturn(0);
 }
 
-/* Row i's item is where it ends. */
+/* Packs the row pointers. Row i's item is rowptr[i + 1]. */
 static void PackEnds(const void *context, int piece, int64_t first, int64_t count, void *items)
 {
   const Import *im = context;
@@ -62,8 +62,8 @@ typedef struct {
   int *index;
 } Packing;
 
-/* For columns, `number` translates the block's, or with none they move by `shift`. For places, `before` counts the
- * entries of the blocks before it. */
+/* When columns are packed, `number` translates them, or they move by `shift` if it is NULL. When places are, `before`
+   counts the entries of the earlier blocks. */
 typedef struct {
   const AijBlock *block;
   const int *number;
@@ -81,11 +81,17 @@ INLINE void PackRun(Packing *to, const Source *from, PetscInt first, PetscInt en
   const AijBlock *block = from->block;
   const PetscInt skipped = (PetscInt)PetscMin(to->skip, end - first),
                  count = (PetscInt)PetscMin(to->count, end - first - skipped);
-  first += skipped, to->skip -= skipped, to->count -= count;
-  if (packed == VALUES && count)
-    to->value = (double *)memcpy(to->value, block->value + first, count * sizeof(double)) + count;
-  if (packed == COLUMNS && !from->number && count)
-    ShiftColumns(to->index, block->column + first, count, from->shift), to->index += count;
+  first += skipped;
+  to->skip -= skipped;
+  to->count -= count;
+  if (packed == VALUES && count) {
+    memcpy(to->value, block->value + first, count * sizeof(double));
+    to->value += count;
+  }
+  if (packed == COLUMNS && !from->number && count) {
+    ShiftColumns(to->index, block->column + first, count, from->shift);
+    to->index += count;
+  }
   for (PetscInt e = first; packed == COLUMNS && from->number && e < first + count; e++) {
     if (e % 16 == 0) Prefetch(block->column + e, 16 * sizeof(PetscInt));
     *to->index++ = from->number[block->column[e]];
@@ -104,7 +110,7 @@ static int EndOfPlainRows(const Import *im, int row, int64_t entries)
   return end;
 }
 
-/* A row's columns keep their rising order, which banded slices need. */
+/* A row's columns keep their rising order, which DIA slices need. */
 INLINE void PackEntries(const Import *im, int piece, int64_t first, Packing to, Packed packed)
 {
   const AijBlock *own = &im->aij->own, *other = &im->aij->other;
@@ -209,7 +215,7 @@ static PetscErrorCode MakeTables(Arena *work, const PetscInt number[], Import *i
     Segment *segment = &im->listed.segment[k];
     segment->count = 0;
     for (int64_t j = 0; im->entries.segment[k].count && j < columns; j++)
-      segment->count += number[j] < start[segment->part] || number[j] >= start[segment->part + 1];
+      if (number[j] < start[segment->part] || number[j] >= start[segment->part + 1]) segment->count++;
   }
   PetscCall(TransferPlanSetOffsets(work->team, &im->listed, listed));
   for (int k = 0; k < im->listed.count; k++) {
@@ -242,10 +248,15 @@ static PetscErrorCode StagePattern(Arena *arena, Arena *work, Import *im, CsrMat
   im->tabled = keeps ? 0 : im->columns->rows;
   PetscCall(MakeTables(work, keeps ? im->aij->foreign : number, im, count));
   FOR_PARTS (team, p) {
-    if (count[p] >= INT_MAX - m->part[p].owned) FailOnLimit(team, p), count[p] = 0;
+    if (count[p] >= INT_MAX - m->part[p].owned) {
+      FailOnLimit(team, p);
+      count[p] = 0;
+    }
     Zero(team, p, m->part[p].rowptr, sizeof(int));
-    ends.at[p] = m->part[p].rowptr + 1, columns.at[p] = m->part[p].colidx;
-    on_parts.at[p] = ArenaAllocate(work, p, listed.count[p] = (int)count[p], sizeof(int64_t));
+    ends.at[p] = m->part[p].rowptr + 1;
+    columns.at[p] = m->part[p].colidx;
+    listed.count[p] = (int)count[p];
+    on_parts.at[p] = ArenaAllocate(work, p, count[p], sizeof(int64_t));
   }
   PetscCall(StagedCopy(team, TO_PARTS, &im->distribution->pieces, sizeof(int), PackEnds, im, ends));
   PetscCall(StagedCopy(team, TO_PARTS, &im->entries, sizeof(int), PackColumns, im, columns));
@@ -256,7 +267,10 @@ static PetscErrorCode StagePattern(Arena *arena, Arena *work, Import *im, CsrMat
   }
   Numbering numbering = NumberingOf(m->columns, listed);
   FOR_PARTS (team, p)
-    if (keeps && team->ranks == 1 && m->part[p].nnz) numbering.first[p] = 0, numbering.count[p] = im->columns->rows;
+    if (keeps && team->ranks == 1 && m->part[p].nnz) {
+      numbering.first[p] = 0;
+      numbering.count[p] = im->columns->rows;
+    }
   PetscCall(CsrRelabel(arena, &numbering, m));
   PetscFunctionReturn(0);
 }
@@ -295,14 +309,11 @@ static void CreateParts(Arena *arena, const Layout *rows, const Layout *columns,
 {
   *m = (CsrMatrix){.rows = rows, .columns = columns};
   FOR_PARTS (arena->team, p) {
-    Csr *part = &m->part[p];
-    *part =
-        (Csr){.rows = rows->count[p], .owned = columns->count[p], .columns = columns->count[p], .nnz = (int)entries[p]};
-    if (entries[p] >= INT_MAX) FailOnLimit(arena->team, p), part->nnz = 0;
-    part->rowptr = ArenaAllocate(arena, p, part->rows, sizeof(int));
-    if (!part->rows) Zero(arena->team, p, part->rowptr, sizeof(int));
+    const bool fits = entries[p] < INT_MAX;
+    if (!fits) FailOnLimit(arena->team, p);
+    m->part[p] = CsrPartCreate(arena, p, rows->count[p], columns->count[p], fits ? (int)entries[p] : 0);
+    if (!rows->count[p]) Zero(arena->team, p, m->part[p].rowptr, sizeof(int));
   }
-  CsrCreateColumns(arena, m), CsrCreateValues(arena, m);
 }
 
 PetscErrorCode CsrImport(Arena *arena, const RowDistribution *rows, const RowDistribution *columns, const Aij *aij,

@@ -13,11 +13,11 @@ typedef struct {
   const RowDistribution *distribution;
   const double *from;
   double *to;
-} Host;
+} HostVector;
 
 static void Gather(const void *context, int piece, int64_t first, int64_t count, void *items)
 {
-  const Host *host = context;
+  const HostVector *host = context;
   const int *order = host->distribution->order;
   first += host->distribution->first[piece];
   if (!order) memcpy(items, host->from + first, count * sizeof(double));
@@ -27,7 +27,7 @@ static void Gather(const void *context, int piece, int64_t first, int64_t count,
 
 static void Scatter(const void *context, int piece, int64_t first, int64_t count, void *items)
 {
-  const Host *host = context;
+  const HostVector *host = context;
   const int *order = host->distribution->order;
   first += host->distribution->first[piece];
   if (!order) memcpy(host->to + first, items, count * sizeof(double));
@@ -42,23 +42,23 @@ static void Reorder(const RowDistribution *distribution, PartArrays from, PartAr
         .index = index.at[p], .bytes = sizeof(double));
 }
 
-/* The array is on a GPU only for a distribution on the rank's own. */
+/* The array may be on a GPU only if DistributionIsOnOwnGPUs(). */
 static PetscErrorCode ImportArray(const RowDistribution *distribution, const double from[], bool on_gpu,
-                                  PartArrays field)
+                                  PartArrays arrays)
 {
   Team *team = distribution->team;
   const Reordering *r = &distribution->reordering;
-  const PartArrays to = r->is_used ? r->buffer : field;
+  const PartArrays to = r->is_used ? r->buffer : arrays;
 
   PetscFunctionBegin;
   if (!DistributionIsDirect(distribution))
     PetscCall(StagedCopy(team, TO_PARTS, &distribution->pieces, sizeof(double), Gather,
-                         &(Host){.distribution = distribution, .from = from}, to));
+                         &(HostVector){.distribution = distribution, .from = from}, to));
   else
     FOR_PARTS (team, p)
       (on_gpu ? Copy : Upload)(team, p, to.at[p], from + distribution->first[p],
                                distribution->layout->count[p] * sizeof(double));
-  if (r->is_used) Reorder(distribution, to, r->source, field);
+  if (r->is_used) Reorder(distribution, to, r->source, arrays);
   if (on_gpu) TeamWait(team);
   PetscFunctionReturn(0);
 }
@@ -82,18 +82,18 @@ PetscErrorCode ImportVec(const RowDistribution *distribution, Vec from, PartArra
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode ExportArray(const RowDistribution *distribution, PartArrays field, bool on_gpu, double to[])
+PetscErrorCode ExportArray(const RowDistribution *distribution, PartArrays arrays, bool on_gpu, double to[])
 {
   Team *team = distribution->team;
   const Reordering *r = &distribution->reordering;
-  const PartArrays from = r->is_used ? r->buffer : field;
+  const PartArrays from = r->is_used ? r->buffer : arrays;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(events.download, 0, 0, 0, 0));
-  if (r->is_used) Reorder(distribution, field, r->target, from);
+  if (r->is_used) Reorder(distribution, arrays, r->target, from);
   if (!DistributionIsDirect(distribution))
     PetscCall(StagedCopy(team, FROM_PARTS, &distribution->pieces, sizeof(double), Scatter,
-                         &(Host){.distribution = distribution, .to = to}, from));
+                         &(HostVector){.distribution = distribution, .to = to}, from));
   else
     FOR_PARTS (team, p)
       (on_gpu ? Copy : Download)(team, p, to + distribution->first[p], from.at[p],

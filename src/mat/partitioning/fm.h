@@ -1,4 +1,4 @@
-/* Trades vertices between two pieces of a partition, after Fiduccia and Mattheyses. */
+/* Fiduccia-Mattheyses (FM) refinement between two pieces of a partition. */
 #pragma once
 #include "graph.h"
 #include "heap.h"
@@ -6,16 +6,16 @@
 typedef struct {
   const Graph *graph;
   int parts;
-  const double *target; /* each piece's weight; all are positive, and add up to the graph's */
-  double tolerance;     /* the fraction by which a piece may miss its target */
-  const int *home;      /* each vertex's earlier piece, or -1; may be NULL */
-  double inertia;       /* a unit of weight that is away from home counts as so much cut */
-  double scale;         /* an average edge's weight over an average vertex's */
-} Goal;
+  const double *target;  /* each piece's weight; all are positive, and add up to the graph's */
+  double tolerance;      /* the fraction by which a piece may miss its target */
+  const int *old_piece;  /* each vertex's earlier piece, or -1; may be NULL */
+  double migration_cost; /* moving a unit of weight from its old piece counts as so much cut */
+  double scale;          /* an average edge's weight over an average vertex's */
+} PartitionGoal;
 
 typedef struct {
-  Goal goal;
-  double urgency; /* a unit of weight out of a trade's range counts as so much cut */
+  PartitionGoal goal;
+  double urgency; /* a unit of weight outside the allowed range counts as so much cut */
   int *piece;
   double *load;
   int *head, *next, *previous; /* each piece's vertices, as a list that ends in -1 */
@@ -23,12 +23,12 @@ typedef struct {
   double *gain;
   int *place, *moved;
   Heap heap[2];
-} Trader;
+} FmState;
 
-/* The trader changes `piece` in place. Returns false if there is not enough memory; it must be closed either way. */
-bool TraderOpen(const Goal *goal, int piece[], Trader *trader);
-void TraderClose(Trader *trader);
+/* Refinement changes `piece` in place. Returns false if memory is short; the state must be closed either way. */
+bool FmOpen(const PartitionGoal *goal, int piece[], FmState *fm);
+void FmClose(FmState *fm);
 
-/* Lessens the cut, and how far the load of piece a is from the range. It empties neither piece. Returns whether
+/* Reduces the cut between a and b, and brings a's load towards [low, high]. It empties neither piece. Returns whether
    anything moved. */
-bool Trade(Trader *trader, int a, int b, double low, double high);
+bool FmRefine(FmState *fm, int a, int b, double low, double high);

@@ -1,6 +1,6 @@
-/* Brings a partition's pieces to their targets, and lessens its cut, by moving their off-diagonal blocks. */
+/* Brings a partition's pieces to their targets, and reduces its cut, by moving their boundaries. */
 #pragma once
 #include "fm.h"
 
 /* Returns false if there is not enough memory. */
-bool RefinePartition(const Goal *goal, int piece[]);
+bool RefinePartition(const PartitionGoal *goal, int piece[]);

@@ -1,6 +1,15 @@
 #include "csr.h"
 #include "vec/indices.h"
 
+Csr CsrPartCreate(Arena *arena, int p, int rows, int columns, int nnz)
+{
+  Csr a = {.rows = rows, .owned = columns, .columns = columns, .nnz = nnz};
+  a.rowptr = ArenaAllocate(arena, p, rows, sizeof(int));
+  a.colidx = ArenaAllocate(arena, p, nnz, sizeof(int));
+  a.values = ArenaAllocate(arena, p, nnz, sizeof(double));
+  return a;
+}
+
 void CsrBegin(const Layout *rows, const Layout *columns, Pattern *pattern, CsrMatrix *m)
 {
   *m = (CsrMatrix){.rows = rows, .columns = columns};
@@ -17,17 +26,19 @@ void CsrAllocate(Arena *arena, Pattern *pattern, CsrMatrix *m)
   if (!pattern->known) PartArraysScan(arena->team, pattern->start, m->rows->count, pattern->entries);
   pattern->known = true;
   FOR_PARTS (arena->team, p) m->part[p].nnz = pattern->entries[p];
-  CsrCreateColumns(arena, m), CsrCreateValues(arena, m);
+  CsrCreateColumns(arena, m);
+  CsrCreateValues(arena, m);
 }
 
 Numbering NumberingOf(const Layout *columns, Indices listed)
 {
   Numbering numbering = {.listed = listed};
-  FOR_PARTS (columns->team, p) numbering.first[p] = columns->first[p], numbering.count[p] = columns->count[p];
+  memcpy(numbering.first, columns->first, sizeof numbering.first);
+  memcpy(numbering.count, columns->count, sizeof numbering.count);
   return numbering;
 }
 
-/* Scans one part's marks, and brings the marked items' labels, or with none their numbers, to the host. */
+/* Scans one part's marks, and downloads the marked items' labels, or their numbers if there are no labels. */
 static PetscErrorCode ListMarks(Arena *arena, int p, int *mark, int n, const int64_t *label, int *count, int64_t **list)
 {
   Team *team = arena->team;
@@ -54,7 +65,10 @@ static PetscErrorCode NumberGhosts(Arena *arena, Arena *work, const int64_t used
   PetscCall(HOST_ARRAY(work, count, &node_of));
   for (int i = 0; i < count; i++) node_of[i] = used[i] / block;
   PetscCall(ListDistinct(work, count, node_of, column, &nodes, &node));
-  if ((int64_t)nodes * block >= INT_MAX - m->part[p].owned) FailOnLimit(arena->team, p), nodes = count = 0;
+  if ((int64_t)nodes * block >= INT_MAX - m->part[p].owned) {
+    FailOnLimit(arena->team, p);
+    nodes = count = 0;
+  }
   m->ghosts.count[p] = nodes * block;
   m->part[p].columns += nodes * block;
   PetscCall(HOST_ARRAY(arena, nodes * block, &m->ghosts.index[p]));
@@ -146,12 +160,18 @@ void CsrCreateValues(Arena *arena, CsrMatrix *m)
 
 void CsrReleaseColumns(Arena *arena, CsrMatrix *m)
 {
-  FOR_PARTS (arena->team, p) ArenaFree(arena, m->part[p].colidx), m->part[p].colidx = NULL;
+  FOR_PARTS (arena->team, p) {
+    ArenaFree(arena, m->part[p].colidx);
+    m->part[p].colidx = NULL;
+  }
 }
 
 void CsrReleaseValues(Arena *arena, CsrMatrix *m)
 {
-  FOR_PARTS (arena->team, p) ArenaFree(arena, m->part[p].values), m->part[p].values = NULL;
+  FOR_PARTS (arena->team, p) {
+    ArenaFree(arena, m->part[p].values);
+    m->part[p].values = NULL;
+  }
 }
 
 PetscErrorCode CsrCountNonzeros(const CsrMatrix *m, int64_t *entries)
@@ -165,7 +185,7 @@ PetscErrorCode CsrCountNonzeros(const CsrMatrix *m, int64_t *entries)
 
 PartArrays CsrEntryArrays(Arena *arena, const CsrMatrix *m, size_t size)
 {
-  PartArrays field = {{NULL}};
-  FOR_PARTS (arena->team, p) field.at[p] = ArenaAllocate(arena, p, m->part[p].nnz, size);
-  return field;
+  PartArrays arrays = {{NULL}};
+  FOR_PARTS (arena->team, p) arrays.at[p] = ArenaAllocate(arena, p, m->part[p].nnz, size);
+  return arrays;
 }

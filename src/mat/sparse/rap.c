@@ -1,6 +1,6 @@
 #include "rap.h"
 
-/* One of so many runs of each part's rows. The columns and values stay m's. */
+/* Gives a view of one batch of each part's rows, which shares m's columns and values. */
 static PetscErrorCode TakeBatch(Arena *arena, Arena *work, const CsrMatrix *m, int batch, int batches, CsrMatrix *taken)
 {
   Team *team = arena->team;
@@ -17,11 +17,13 @@ static PetscErrorCode TakeBatch(Arena *arena, Arena *work, const CsrMatrix *m, i
     int before = 0, through = 0;
     if (end > first) Download(team, p, &before, all->rowptr + first, sizeof before);
     if (end > first) Download(team, p, &through, all->rowptr + end, sizeof through);
-    count[p] = some->rows = end - first, some->nnz = PetscMax(through - before, 0);
+    count[p] = some->rows = end - first;
+    some->nnz = PetscMax(through - before, 0);
     some->rowptr = ArenaAllocate(work, p, some->rows, sizeof(int));
     if (team->executor[p]->failure) continue;
     RUN(team, p, ShiftIndices, some->rows + 1, .from = all->rowptr + first, .to = some->rowptr, .shift = -before);
-    some->colidx += before, some->values += before;
+    some->colidx += before;
+    some->values += before;
   }
   PetscCall(LayoutCreate(arena, count, 1, &rows));
   taken->rows = rows;
@@ -31,22 +33,22 @@ static PetscErrorCode TakeBatch(Arena *arena, Arena *work, const CsrMatrix *m, i
 static PetscErrorCode MultiplyBatch(Arena *arena, const CsrMatrix *r, const CsrMatrix *a, const CsrMatrix *p,
                                     TriplePatterns *patterns, int batch, CsrMatrix *c)
 {
-  CsrMatrix some, half, ragged = *a;
+  CsrMatrix some, ra, ragged = *a;
   Arena *work;
 
   PetscFunctionBegin;
   ragged.is_ragged = true;
-  patterns->half[batch].arena = patterns->whole[batch].arena = patterns->arena;
+  patterns->ra[batch].arena = patterns->rap[batch].arena = patterns->arena;
   PetscCall(ArenaOpen(arena, &work));
   PetscCall(TakeBatch(arena, work, r, batch, patterns->batches, &some));
-  PetscCall(SpGEMM(work, &some, INT_MAX, &ragged, &patterns->half[batch], &half));
-  half.halo = a->halo;
-  PetscCall(SpGEMM(arena, &half, INT_MAX, p, &patterns->whole[batch], c));
+  PetscCall(SpGEMM(work, &some, INT_MAX, &ragged, &patterns->ra[batch], &ra));
+  ra.halo = a->halo;
+  PetscCall(SpGEMM(arena, &ra, INT_MAX, p, &patterns->rap[batch], c));
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }
 
-/* Lays one part's batches end to end. Their columns are freed before its values are made. */
+/* Concatenates one part's batches. Their columns are freed before its values are allocated, to lower the peak. */
 static void Join(Arena *arena, Arena *work, const CsrMatrix batch[], int batches, int p, Csr *c)
 {
   Team *team = arena->team;

@@ -1,14 +1,17 @@
 #include "exchange.h"
 #include <string.h>
 
-PetscErrorCode CommPatternCreate(Arena *arena, CommPattern *routes)
+PetscErrorCode CommPatternCreate(Arena *arena, CommPattern *pattern)
 {
   PetscFunctionBegin;
-  FOR_PARTS (arena->team, p) PetscCall(HOST_ARRAY(arena, arena->team->total + 1, &routes->offset[p]));
+  FOR_PARTS (arena->team, p) PetscCall(HOST_ARRAY(arena, arena->team->total + 1, &pattern->offset[p]));
   PetscFunctionReturn(0);
 }
 
-static int Amount(const CommPattern *routes, int p, int q) { return routes->offset[p][q + 1] - routes->offset[p][q]; }
+static int Amount(const CommPattern *pattern, int p, int q)
+{
+  return pattern->offset[p][q + 1] - pattern->offset[p][q];
+}
 
 PetscErrorCode CommPatternInvert(Arena *arena, const CommPattern *out, CommPattern *in)
 {
@@ -20,8 +23,10 @@ PetscErrorCode CommPatternInvert(Arena *arena, const CommPattern *out, CommPatte
   PetscCall(PetscMalloc4((size_t)mine * team->total, &sent, (size_t)mine * team->total, &received, team->ranks, &count,
                          team->ranks, &first));
   /* Between two ranks, the amounts are listed by receiving part, then by sending part. */
-  for (int rank = 0; rank < team->ranks; rank++)
-    count[rank] = mine * team->count_of[rank], first[rank] = mine * team->first_of[rank];
+  for (int rank = 0; rank < team->ranks; rank++) {
+    count[rank] = mine * team->count_of[rank];
+    first[rank] = mine * team->first_of[rank];
+  }
   for (int q = 0; q < team->total; q++)
     FOR_PARTS (team, p) sent[q * mine + p] = Amount(out, p, q);
   COLLECT(MPI_Ialltoallv, sent, count, first, MPI_INT, received, count, first, MPI_INT, team->comm);
@@ -40,12 +45,12 @@ PetscErrorCode CommPatternInvert(Arena *arena, const CommPattern *out, CommPatte
   PetscFunctionReturn(0);
 }
 
-static char *Address(PartArrays boxes, const CommPattern *routes, int p, int q, int bytes)
+static char *Address(PartArrays buffers, const CommPattern *pattern, int p, int q, int bytes)
 {
-  return (char *)boxes.at[p] + (size_t)routes->offset[p][q] * bytes;
+  return (char *)buffers.at[p] + (size_t)pattern->offset[p][q] * bytes;
 }
 
-/* One core copies a halo no faster than a network would. */
+/* One core would copy a large halo no faster than a network does, so all threads share the work. */
 static void CopyMessage(const Team *team, char *to, const char *from, size_t bytes)
 {
   const int pieces = bytes < (size_t)128 << 10 ? 1 : team->settings.threads;
@@ -57,8 +62,8 @@ static void CopyMessage(const Team *team, char *to, const char *from, size_t byt
 }
 
 /* Messages between two ranks share a tag, so both post them in one order: by sending part, then by receiving part. */
-PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays outbox, const CommPattern *in,
-                             PartArrays inbox, int bytes)
+PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays send, const CommPattern *in,
+                             PartArrays recv, int bytes)
 {
   MPI_Datatype type = bytes == 8 ? MPI_UINT64_T : bytes == 4 ? MPI_UINT32_T : MPI_UINT8_T;
 
@@ -67,15 +72,15 @@ PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays outb
   for (int q = 0; q < team->total; q++)
     FOR_PARTS (team, p) {
       if (team->rank_of[q] == team->rank || !Amount(in, p, q)) continue;
-      PetscCallMPI(MPI_Irecv(Address(inbox, in, p, q, bytes), Amount(in, p, q), type, team->rank_of[q], team->tag,
+      PetscCallMPI(MPI_Irecv(Address(recv, in, p, q, bytes), Amount(in, p, q), type, team->rank_of[q], team->tag,
                              team->comm, &team->requests[team->posted++]));
     }
   FOR_PARTS (team, p)
     for (int q = 0; q < team->total; q++) {
       if (!Amount(out, p, q)) continue;
-      const char *message = Address(outbox, out, p, q, bytes);
+      const char *message = Address(send, out, p, q, bytes);
       if (team->rank_of[q] == team->rank)
-        CopyMessage(team, Address(inbox, in, q - team->first, team->first + p, bytes), message,
+        CopyMessage(team, Address(recv, in, q - team->first, team->first + p, bytes), message,
                     (size_t)Amount(out, p, q) * bytes);
       else
         PetscCallMPI(MPI_Isend(message, Amount(out, p, q), type, team->rank_of[q], team->tag, team->comm,
@@ -86,20 +91,15 @@ PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays outb
 
 PetscErrorCode ExchangeEnd(Team *team) { return Await(team->posted, team->requests); }
 
-PetscErrorCode Exchange(Team *team, const CommPattern *out, PartArrays outbox, const CommPattern *in, PartArrays inbox,
-                        int bytes)
+PetscErrorCode Exchange(Arena *arena, const CommPattern *out, PartArrays send, const CommPattern *in, int bytes,
+                        PartArrays *recv)
 {
-  PetscFunctionBegin;
-  PetscCall(ExchangeBegin(team, out, outbox, in, inbox, bytes));
-  PetscCall(ExchangeEnd(team));
-  PetscFunctionReturn(0);
-}
+  Team *team = arena->team;
 
-PetscErrorCode ExchangeBuffersCreate(Arena *arena, const CommPattern *routes, int bytes, PartArrays *boxes)
-{
   PetscFunctionBegin;
-  *boxes = (PartArrays){{NULL}};
-  FOR_PARTS (arena->team, p)
-    PetscCall(ArenaHostMemory(arena, (size_t)CommPatternTotal(arena->team, routes, p) * bytes, &boxes->at[p]));
+  *recv = (PartArrays){{NULL}};
+  FOR_PARTS (team, p) PetscCall(ArenaHostMemory(arena, (size_t)CommPatternTotal(team, in, p) * bytes, &recv->at[p]));
+  PetscCall(ExchangeBegin(team, out, send, in, *recv, bytes));
+  PetscCall(ExchangeEnd(team));
   PetscFunctionReturn(0);
 }

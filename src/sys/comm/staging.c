@@ -27,7 +27,7 @@ typedef struct {
   size_t item_bytes;
   Handler *handler;
   const void *context;
-  PartArrays field;
+  PartArrays arrays;
 } Transport;
 
 /* The head of a slot says what its items are. */
@@ -49,13 +49,16 @@ static void Handle(const Transport *t, const Chunk *chunk, char *items)
   }
 }
 
-/* The items after `chunk` that fit a slot; none when the accelerators' cargoes are done. */
+/* Returns as many of the items after `chunk` as fit a slot, or none once the accelerators' segments are done. */
 static Chunk NextChunk(const Transport *t, const TransferPlan *plan, Chunk chunk)
 {
   const int64_t room = (int64_t)((t->team->ring.slot_bytes - HEAD_BYTES) / t->item_bytes);
-  chunk.first += chunk.count, chunk.count = 0;
-  while (chunk.segment < plan->count - 1 && chunk.first == plan->segment[chunk.segment].count)
-    chunk.segment++, chunk.first = 0;
+  chunk.first += chunk.count;
+  chunk.count = 0;
+  while (chunk.segment < plan->count - 1 && chunk.first == plan->segment[chunk.segment].count) {
+    chunk.segment++;
+    chunk.first = 0;
+  }
   if (chunk.segment == plan->count - 1) return chunk;
   const Segment *segment = &plan->segment[chunk.segment];
   return (Chunk){chunk.segment, segment->part, chunk.first, PetscMin(room, segment->count - chunk.first),
@@ -74,7 +77,7 @@ static bool CopySlots(const Transport *t)
     any |= chunk.count > 0;
     if (!chunk.count || team->rank_of[chunk.part] != team->rank) continue;
     Executor *executor = team->executor[chunk.part - team->first];
-    char *on_part = (char *)t->field.at[chunk.part - team->first] + chunk.offset * t->item_bytes,
+    char *on_part = (char *)t->arrays.at[chunk.part - team->first] + chunk.offset * t->item_bytes,
          *items = slot + HEAD_BYTES;
     executor->memory->copy(executor, t->direction == TO_PARTS ? on_part : items,
                            t->direction == TO_PARTS ? items : on_part, chunk.count * t->item_bytes);
@@ -164,15 +167,15 @@ static PetscErrorCode PassThroughRing(const Transport *t, const TransferPlan *pl
 }
 
 PetscErrorCode StagedCopy(Team *team, Direction direction, const TransferPlan *plan, size_t item_bytes,
-                          Handler *handler, const void *context, PartArrays field)
+                          Handler *handler, const void *context, PartArrays arrays)
 {
-  const Transport t = {team, direction, item_bytes, handler, context, field};
+  const Transport t = {team, direction, item_bytes, handler, context, arrays};
   const int last = plan->count - 1, cpu = team->count - 1;
 
   PetscFunctionBegin;
   if (team->node_ranks > 1 || team->devices.accelerators) PetscCall(PassThroughRing(&t, plan));
   if (!team->executor[cpu]->failure)
     Handle(&t, &(Chunk){.segment = last, .count = plan->segment[last].count},
-           (char *)field.at[cpu] + plan->segment[last].offset * item_bytes);
+           (char *)arrays.at[cpu] + plan->segment[last].offset * item_bytes);
   PetscFunctionReturn(0);
 }

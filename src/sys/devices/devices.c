@@ -1,5 +1,6 @@
 #include "devices.h"
 #include "cards.h"
+#include "sys/faults/protection.h"
 #include "sys/log.h"
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,28 @@ int MPIX_Query_cuda_support(void) __attribute__((weak));
 
 bool MpiLacksCuda(void) { return MPIX_Query_cuda_support && !MPIX_Query_cuda_support(); }
 
-/* What a rank would use, and after the opening what came of it. */
+PetscErrorCode SettingsInitialize(void)
+{
+  MPI_Comm node;
+  Protection protection;
+  Cores cores;
+  Seat seat;
+  int threads;
+
+  PetscFunctionBegin;
+  ProtectionInitialize();
+  PetscCall(ProtectionGet(PETSC_COMM_WORLD, &protection)); /* for -help, and to refuse bad values early */
+  PetscCall(CoresOfRank(&cores));
+  PetscCallMPI(MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCall(SeatFind(node, &seat));
+  PetscCall(CardsInitialize(node, &seat, &cores));
+  PetscCall(CoresShare(node, &seat, &cores, SYSTEM_CGROUPS, &threads));
+  PetscCallMPI(MPI_Comm_free(&node));
+  SettingsSetDefaults(threads, seat.rank, seat.ranks);
+  PetscFunctionReturn(0);
+}
+
+/* The cards that a rank asks for, and whether they could be opened. */
 typedef struct {
   int count;
   Card card[MAX_PARTS];
@@ -28,7 +50,7 @@ typedef struct {
   char text[REASON_SIZE]; /* the first one's name, or why there is none */
 } Claim;
 
-/* What a rank keeps to itself while it looks for a card. */
+/* A rank's private state while it looks for a card. */
 typedef struct {
   Offer offer;
   bool has_failed[MAX_CARDS];
@@ -80,7 +102,7 @@ static void NoteFailure(Search *search, const Card *card, const char why[REASON_
   (void)snprintf(search->trouble, sizeof search->trouble, "GPU %d cannot be used: %s", card->device, why);
 }
 
-/* Keeps in the claim those that open, if any does. */
+/* Opens the claimed cards. If any opens, those that fail are dropped from the claim. */
 static void OpenAccelerators(const Settings *s, Search *search, Claim *claim, Devices *d)
 {
   for (int k = 0; k < claim->count; k++) {
@@ -256,19 +278,14 @@ PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
   PetscCall(ShareOut(settings, &search, &claim, d));
   PetscCall(TellOfTrouble(comm, settings, search.trouble, &claim));
   d->uses_gpu = claim.count && !settings->stand_ins;
-  if (!claim.count && settings->device == YOKE_DEVICE_GPU) {
-    Append(d, "-yoke_device gpu finds no usable GPU: ", claim.text, "");
-    PetscFunctionReturn(0);
-  }
-  if (d->uses_gpu && settings->gpu_aware_mpi && MpiLacksCuda()) {
-    CloseCpus(d);
-    Append(d, "-yoke_gpu_aware_mpi needs an MPI that supports CUDA, and this one says that it does not", "", "");
-    PetscFunctionReturn(0);
-  }
-  Executor *cpu = d->executor[d->accelerators] = CpuExecutorOpen(settings->threads);
+  const bool lacks_gpu = !claim.count && settings->device == YOKE_DEVICE_GPU;
+  const bool lacks_mpi = d->uses_gpu && settings->gpu_aware_mpi && MpiLacksCuda();
+  Executor *cpu = d->executor[d->accelerators] = lacks_gpu || lacks_mpi ? NULL : CpuExecutorOpen(settings->threads);
   if (!cpu) {
     CloseCpus(d);
-    Append(d, "the host is out of memory", "", "");
+    if (lacks_gpu) Append(d, "-yoke_device gpu finds no usable GPU: ", claim.text, "");
+    else if (!lacks_mpi) Append(d, "the host is out of memory", "", "");
+    else Append(d, "-yoke_gpu_aware_mpi needs an MPI that supports CUDA, and this one says that it does not", "", "");
     PetscFunctionReturn(0);
   }
   d->on_card[d->accelerators] = 1;

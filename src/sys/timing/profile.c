@@ -5,10 +5,10 @@
 enum { MIN_RUNS = 3, MAX_RUNS = 41, MAX_ACCELERATOR_RUNS = 5 };
 
 /* An accelerator is timed by waiting for each kernel. The CPU beside it is slowed by the accelerator's work and by the
-   calls that queue it, so it is timed in a pass of its own, in which all runs as in a solve. */
+   calls that queue it, so the CPU is timed in a pass of its own, in which everything runs as in a solve. */
 typedef enum { PASS_ALL, PASS_ACCELERATORS, PASS_CPU } Pass;
 
-/* Seconds on this rank. An exchange opens its phase, and a sum closes it. */
+/* One phase's times on this rank, in seconds. An exchange opens its phase, and a reduction closes it. */
 typedef struct {
   Label label;
   double work[MAX_PARTS], hidden[MAX_PARTS], latency[MAX_PARTS], exchange, sum;
@@ -47,7 +47,7 @@ PetscErrorCode ProfileBarrier(Team *team, Barrier barrier)
   Timed *before = &r->timed[r->at], *after = NextPhase(r);
   if (r->pass == PASS_CPU) PetscFunctionReturn(0);
   r->waiting = barrier == BARRIER_SUM ? &before->sum : &after->exchange;
-  before->sums += barrier == BARRIER_SUM;
+  if (barrier == BARRIER_SUM) before->sums++;
   double wait = 0;
   FOR_PARTS (team, p)
     if (before->work[p] > 0) wait = PetscMax(wait, team->rates[p].wait);
@@ -60,7 +60,10 @@ PetscErrorCode ProfileBarrier(Team *team, Barrier barrier)
 void ProfileArrival(Team *team)
 {
   Profiler *r = team->profiler;
-  if (r && r->waiting) *r->waiting += MPI_Wtime() - r->since, r->waiting = NULL;
+  if (r && r->waiting) {
+    *r->waiting += MPI_Wtime() - r->since;
+    r->waiting = NULL;
+  }
 }
 
 void ProfileKernel(Team *team, int p, KernelId kernel, int n, const void *arguments)
@@ -75,14 +78,17 @@ void ProfileKernel(Team *team, int p, KernelId kernel, int n, const void *argume
   executor->kernel[kernel](executor, n, arguments);
   if (r->pass == PASS_CPU && p != cpu) {
     const double queuing = MPI_Wtime() - begin;
-    if (executor->is_gpu) timed->work[cpu] += queuing, timed->latency[cpu] += queuing;
+    if (executor->is_gpu) {
+      timed->work[cpu] += queuing;
+      timed->latency[cpu] += queuing;
+    }
     return;
   }
   executor->memory->wait(executor);
   r->last[p] = PetscMax(MPI_Wtime() - begin - team->rates[p].wait, team->rates[p].launch) * team->devices.on_card[p];
   timed->work[p] += r->last[p];
   timed->latency[p] += team->rates[p].launch;
-  timed->products[p] += kernel == KERNEL_SellSpMV;
+  if (kernel == KERNEL_SellSpMV) timed->products[p]++;
 }
 
 void ProfileAsOverlapped(Team *team, int p)
@@ -100,7 +106,9 @@ static PetscErrorCode RunPass(Team *team, Profiler *r, Pass pass, int runs, Time
   for (int run = 0; run < runs; run++) {
     TeamWait(team);
     r->timed = timed + (size_t)run * r->room;
-    r->pass = pass, r->at = 0, r->timed[0].label = (Label){"", -1};
+    r->pass = pass;
+    r->at = 0;
+    r->timed[0].label = (Label){"", -1};
     team->profiler = r;
     const PetscErrorCode error = work(context);
     team->profiler = NULL;
@@ -109,7 +117,7 @@ static PetscErrorCode RunPass(Team *team, Profiler *r, Pass pass, int runs, Time
   PetscFunctionReturn(0);
 }
 
-/* What the ranks compare of a phase. */
+/* The times of a phase, of which the maximum over the ranks is taken. */
 typedef struct {
   double work[MAX_DEVICES], latency[MAX_DEVICES], length, sum, products, sums;
 } Slowest;
@@ -121,14 +129,15 @@ static Slowest SlowestHere(const Team *team, const Timed *t)
   Slowest s = {.sum = t->sum, .sums = t->sums};
   FOR_PARTS (team, p) {
     const int d = DeviceOfPart(team, team->first + p);
-    s.work[d] = t->work[p], s.latency[d] = t->latency[p];
+    s.work[d] = t->work[p];
+    s.latency[d] = t->latency[p];
     s.products = PetscMax(s.products, t->products[p]);
     s.length = PetscMax(s.length, t->work[p] + PetscMax(t->exchange - t->hidden[p], 0));
   }
   return s;
 }
 
-/* Of each time of one phase, whose runs lie `stride` apart. A mean would be at the mercy of one stalled thread. */
+/* Takes the median of each time over the runs, which lie `stride` apart. One stalled thread would spoil a mean. */
 static PetscErrorCode Median(const Slowest *first, int runs, int stride, Slowest *median)
 {
   double times[MAX_RUNS][TIMES], middle[TIMES], sorted[MAX_RUNS];
@@ -153,9 +162,11 @@ static Phase MakePhase(const Team *team, const Slowest *s, const double share[])
     if (share[d] <= 0) continue;
     phase.latency[d] = s->latency[d];
     phase.whole[d] = (s->work[d] - s->latency[d]) / share[d];
-    longest = PetscMax(longest, s->work[d]), used++;
+    longest = PetscMax(longest, s->work[d]);
+    used++;
   }
-  *(used > 1 ? &phase.link : &phase.barrier) += s->length - longest;
+  if (used > 1) phase.link += s->length - longest;
+  else phase.barrier += s->length - longest;
   return phase;
 }
 
@@ -189,7 +200,8 @@ PetscErrorCode ProfileDryRun(Arena *arena, PetscErrorCode (*work)(void *), void 
   int runs = (int)PetscMax(MIN_RUNS, PetscMin(MAX_RUNS, seconds / (MPI_Wtime() - begin)));
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &runs, 1, MPI_INT, MPI_MIN, team->comm);
 
-  const int count = r.room = r.at + 1;
+  r.room = r.at + 1;
+  const int count = r.room;
   PetscCall(HOST_ARRAY(temporary, runs * count, &timed));
   PetscCall(HOST_ARRAY(temporary, runs * count, &slowest));
   if (is_split) { /* an accelerator's times hardly vary, so those of a few runs stand for all */
@@ -207,7 +219,8 @@ PetscErrorCode ProfileDryRun(Arena *arena, PetscErrorCode (*work)(void *), void 
   for (int k = 0; k < count; k++) {
     Slowest usual = {.sum = 0};
     PetscCall(Median(&slowest[k], runs, count, &usual));
-    profile->phase[k] = MakePhase(team, &usual, share), profile->label[k] = timed[k].label;
+    profile->phase[k] = MakePhase(team, &usual, share);
+    profile->label[k] = timed[k].label;
     profile->steps[k] = (Steps){(int)usual.products, (int)usual.sums};
   }
   PetscCall(ArenaClose(&temporary));
