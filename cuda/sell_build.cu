@@ -83,7 +83,7 @@ constexpr int BATCH = 8;
 __device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int slice, double left)
 {
   const int first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step, length = c.end - c.next;
-  const bool banded = IsDia(&k.m, slice);
+  const bool is_dia = IsDia(&k.m, slice);
   const int base = BaseOf(&k.m, slice);
   int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
   for (int64_t done = int64_t(BATCH) * blockIdx.y; done < steps; done += int64_t(BATCH) * gridDim.y) {
@@ -97,7 +97,7 @@ __device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int 
     for (int b = 0; b < BATCH; b++) {
       const int64_t step = done + b;
       if (step >= steps) break;
-      if (!banded) PutColumn(index, SLICE * step + Lane(), base, column[b]);
+      if (!is_dia) PutColumn(index, SLICE * step + Lane(), base, column[b]);
       else if (Lane() == 0) index[step] = column[b] - c.block_row;
       PutValue(k, first_step + step, step < length, value[b]);
     }
@@ -110,20 +110,20 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
   if (slice >= k.m.slices) return;
   Cursor<GHOSTS> c(k.a, k.m, slice);
   const int64_t first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step;
-  const bool banded = IsDia(&k.m, slice);
+  const bool is_dia = IsDia(&k.m, slice);
   const double left = c.row < k.a.rows ? LeftScale(&k.scales, c.row) : 0;
   if constexpr (!GHOSTS)
-    if (!banded || __all_sync(ALL_LANES, c.end - c.next == steps)) return FillInOrder(k, c, slice, left);
+    if (!is_dia || __all_sync(ALL_LANES, c.end - c.next == steps)) return FillInOrder(k, c, slice, left);
   if (blockIdx.y) return;
   const int base = BaseOf(&k.m, slice);
   int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
   for (int64_t step = 0; step < steps; step++) {
-    const int mine = c.Distance(k.a), distance = banded ? WarpMin(mine) : mine;
+    const int mine = c.Distance(k.a), distance = is_dia ? WarpMin(mine) : mine;
     const bool present = mine == distance && mine != INT_MAX;
     const int column = present ? c.block_row + mine : -1;
     const double value = present && !k.present ? left * __ldg(k.a.values + c.next) * RightScale(&k.scales, column) : 0;
     c.next = c.Skip(k.a, c.next + present);
-    if (!banded) PutColumn(index, SLICE * step + Lane(), base, column);
+    if (!is_dia) PutColumn(index, SLICE * step + Lane(), base, column);
     else if (Lane() == 0) index[step] = distance;
     PutValue(k, first_step + step, present, value);
   }

@@ -155,7 +155,7 @@ template <int LANES, bool FILL, bool END_TO_END, bool SHARED>
 __device__ void BuildRow(const SpGEMMRowsArgs &k, int row, Table<LANES, SHARED> &table)
 {
   int e = row < 0 ? 0 : k.f.a.rowptr[row], end = row < 0 ? 0 : k.f.a.rowptr[row + 1];
-  if (end - e > k.longest) end = e;
+  if (end - e > k.dense_row_limit) end = e;
   table.Clear();
   for (; __any_sync(ALL_LANES, e < end && table.HasRoom()); e = EntryAfter(e, LANES)) {
     const Selection mine = Select<FILL>(k, e, end, Lane() % LANES);

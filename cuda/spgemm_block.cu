@@ -93,7 +93,7 @@ template <int ROWS, int INNER, bool FILL> struct Tile {
 
   __device__ bool Build()
   {
-    const int nodes = a_length > k.longest ? 0 : a_length / INNER;
+    const int nodes = a_length > k.dense_row_limit ? 0 : a_length / INNER;
     columns.Clear();
     for (int done = 0; done < nodes; done += WARP) {
       const Node mine = done + Lane() < nodes ? NodeAt((done + Lane()) * INNER) : Node{};

@@ -10,7 +10,7 @@ constexpr int BATCH = 8, BATCH_ENTRIES = SLICE * BATCH;
 // Where a slice, or a warp's share of its steps, lies.
 struct Header {
   int first_step, first_index, steps, base;
-  bool banded;
+  bool is_dia;
 };
 
 template <bool HAS_16BIT> __device__ Header ReadHeader(const Sell &m, int slice)
@@ -121,7 +121,7 @@ __device__ __forceinline__ void PrefetchForLaterWarps(const Sell &m, const Heade
 {
   constexpr int LINE = 16;
   const int64_t index = int64_t(SLICE) * h.first_index + int64_t(SLICE) * lead.indices + int64_t(LINE) * Lane();
-  if (h.banded && LINE * Lane() < h.steps && index < int64_t(SLICE) * m.indices) PrefetchLine(m.index + index);
+  if (h.is_dia && LINE * Lane() < h.steps && index < int64_t(SLICE) * m.indices) PrefetchLine(m.index + index);
   if (slice % LINE == 0 && Lane() < 2 + HAS_16BIT && slice + 2 * lead.slices < m.slices)
     PrefetchLine((HAS_16BIT && Lane() == 2 ? m.base
                   : Lane()                 ? m.step_start
@@ -159,7 +159,7 @@ __global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS<Real, SHORT>)
     const Value *value = static_cast<const Value *>(m.value) + int64_t(SLICE) * h.first_step + Lane();
     const int *index = m.index + int64_t(SLICE) * h.first_index;
     PrefetchForLaterWarps<HAS_16BIT>(m, h, slice, lead);
-    const Real sum = !h.banded ? SumGathered(value, index, h.base, 0, x, h.steps)
+    const Real sum = !h.is_dia ? SumGathered(value, index, h.base, 0, x, h.steps)
                      : SHORT   ? SumShortDia(value, index, x + BlockRow(&m, row), h.steps)
                                : SumDia(value, index, __ldg(index + Lane()), x + BlockRow(&m, row), h.steps);
     if (row < m.rows) dot += terms.template Store<DOT>(k, row, sum);
@@ -180,8 +180,8 @@ __global__ void __launch_bounds__(2 * BLOCK, 2) FewSlicesKernel(const SellSpMVAr
   const bool writes = warp == 0 && row < k.m.rows;
   const Terms<Real> terms(k, row, writes);
   const Value *value = static_cast<const Value *>(k.m.value) + int64_t(SLICE) * (h.first_step + skipped) + Lane();
-  const int *index = k.m.index + int64_t(SLICE) * h.first_index + (h.banded ? skipped : 0);
-  Real sum = h.banded ? SumDia(value, index, Lane() < steps ? __ldg(index + Lane()) : 0, x + BlockRow(&k.m, row), steps)
+  const int *index = k.m.index + int64_t(SLICE) * h.first_index + (h.is_dia ? skipped : 0);
+  Real sum = h.is_dia ? SumDia(value, index, Lane() < steps ? __ldg(index + Lane()) : 0, x + BlockRow(&k.m, row), steps)
                       : SumGathered(value, index, h.base, skipped, x, steps);
   of_warp[warp][Lane()] = sum;
   __syncthreads();

@@ -56,7 +56,8 @@ static PetscErrorCode CreateSolver(Mat A, PCType type, YokeHiding hiding, KSP *k
 /* The quickest of a few solves for each way of hiding. They take turns, since the host's speed drifts. */
 static PetscErrorCode PrintIterations(Mat A, PCType type)
 {
-  enum { HIDINGS = YOKE_HIDING_NEVER + 1 };
+  enum { HIDINGS = 2 };
+  static const YokeHiding hiding[HIDINGS] = {YOKE_HIDING_ALWAYS, YOKE_HIDING_NEVER};
   PetscLogDouble least[HIDINGS], measured;
   KSP ksp[HIDINGS];
   Vec b, x;
@@ -64,7 +65,7 @@ static PetscErrorCode PrintIterations(Mat A, PCType type)
   PetscFunctionBeginUser;
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(VecSet(b, 1));
-  for (int h = 0; h < HIDINGS; h++) PetscCall(CreateSolver(A, type, (YokeHiding)h, &ksp[h]));
+  for (int h = 0; h < HIDINGS; h++) PetscCall(CreateSolver(A, type, hiding[h], &ksp[h]));
   for (int try = 0; try < TRIES; try++)
     for (int h = 0; h < HIDINGS; h++) {
       PetscCall(KSPSolve(ksp[h], b, x));
@@ -145,10 +146,9 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-n", &n, NULL));
   PetscCheck(n >= 2 && n <= 600 && n % 2 == 0, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE,
              "-n must be even, from 2 to 600");
-  PetscCall(
-      PetscPrintf(PETSC_COMM_WORLD,
-                  "ms    fetching one halo, by           an iteration with jacobi      an iteration with yokemg\n"
-                  "cut    kernel      runs      span      auto    always     never      auto    always     never\n"));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD,
+                        "ms    fetching one halo, by           a jacobi iteration  a yokemg iteration\n"
+                        "cut    kernel      runs      span    always     never    always     never\n"));
   for (int axis = 0; axis < 3; axis += 2) {
     Mat A;
     PetscCall(CreateCube(n, axis, &A));

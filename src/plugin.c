@@ -88,7 +88,7 @@ PetscErrorCode YokeInitializePackage(void)
   initialized = true;
   PetscCall(PetscRegisterFinalize(Finalize));
   PetscCall(LogInitialize());
-  PetscCall(SettingsInitialize());
+  PetscCall(DevicesInitialize());
   PetscCall(TeamsInitialize());
   read_view_options = LiveViewSetFromOptions;
   PetscCall(KSPRegister(KSPYOKECG, KSPCreate_YokeCG));

@@ -43,7 +43,7 @@ typedef struct {
 
 static const SavedDevice *CpuOf(const SavedCalibration *s) { return &s->device[s->device_count - 1]; }
 
-Cluster ClusterOf(const SavedCalibration *s)
+Cluster ClusterFromCalibration(const SavedCalibration *s)
 {
   const SavedDevice *gpu = s->device_count > 1 && s->device[0].stream > 0 ? &s->device[0] : &default_gpu;
   double cards = 0;
@@ -147,7 +147,8 @@ static double CurveAt(const Curve *c, double entries)
 static void BaselineInit(const SavedCalibration *s, Baseline *b)
 {
   double whole[KINDS] = {0};
-  *b = (Baseline){s, {s->device_count > 1 ? &s->device[0] : &default_gpu, CpuOf(s)}, ClusterOf(s), .ratio = 0};
+  *b = (Baseline){
+      s, {s->device_count > 1 ? &s->device[0] : &default_gpu, CpuOf(s)}, ClusterFromCalibration(s), .ratio = 0};
   b->timed = (Sharing){&b->cluster, 1, {s->device_count > 1 ? 1 - CpuOf(s)->share : 0, CpuOf(s)->share}};
   for (int kind = 0; kind < KINDS; kind++) {
     const double fraction = SpreadOf(b, &b->timed, 0).fraction[kind];
@@ -315,7 +316,7 @@ static unsigned FindExtrapolations(const Baseline *b, const Sharing *sh)
   return extrapolated;
 }
 
-bool MakeForecast(const SavedCalibration *saved, const Cluster *c, Forecast *f)
+bool ForecastCompute(const SavedCalibration *saved, const Cluster *c, Forecast *f)
 {
   Phase *phase = malloc((saved->phase_count + (size_t)1) * sizeof *phase);
   Baseline b;

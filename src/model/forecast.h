@@ -33,7 +33,7 @@ typedef struct {
 } Forecast;
 
 /* Returns the calibration's own cluster, with defaults for what it does not show. */
-Cluster ClusterOf(const SavedCalibration *saved);
+Cluster ClusterFromCalibration(const SavedCalibration *saved);
 
 /* Returns false if there is no memory, or if the phases give no positive time. */
-bool MakeForecast(const SavedCalibration *saved, const Cluster *cluster, Forecast *forecast);
+bool ForecastCompute(const SavedCalibration *saved, const Cluster *cluster, Forecast *forecast);

@@ -109,7 +109,7 @@ static double GivenOr(double given, double otherwise) { return isnan(given) ? ot
 
 static void ApplyDefaults(const SavedCalibration *saved, const double given[NUMBERS], PlanOptions *o)
 {
-  const Cluster own = ClusterOf(saved);
+  const Cluster own = ClusterFromCalibration(saved);
   Cluster *c = &o->present;
   c->rows = GivenOr(given[ROWS], own.rows);
   c->dimensions = (int)GivenOr(given[DIMENSIONS], own.dimensions);

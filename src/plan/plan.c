@@ -12,7 +12,7 @@ static Cluster WithFreeShare(const PlanOptions *o)
 static bool Predict(const SavedCalibration *saved, const PlanOptions *o, double gpu_price, const Scenario *first,
                     Scenario *line)
 {
-  if (!MakeForecast(saved, &line->cluster, &line->forecast)) return false;
+  if (!ForecastCompute(saved, &line->cluster, &line->forecast)) return false;
   line->price = line->cluster.nodes * o->node_price + line->cluster.gpus * gpu_price;
   line->speedup = (line->cluster.rows / line->forecast.seconds) / (first->cluster.rows / first->forecast.seconds);
   line->cost = line->price / first->price / line->speedup;

@@ -4,7 +4,7 @@
 
 static void PrintAssumptions(const SavedCalibration *saved, const PlanOptions *o)
 {
-  const Cluster own = ClusterOf(saved), *c = &o->present;
+  const Cluster own = ClusterFromCalibration(saved), *c = &o->present;
   printf("Calibrated  %.0f rows with %s, on %d node(s) and %d rank(s)", own.rows, saved->preconditioner, saved->nodes,
          saved->ranks);
   if (saved->measured > 0) printf(": %.4g ms an iteration", 1e3 * saved->measured);

@@ -15,7 +15,7 @@ static PetscErrorCode SolverOf(KSP ksp, Solver **solver)
 /* A solve may place its rows anew as it goes. */
 static bool IsAimed(const LiveView *view, const System *s)
 {
-  return view->is_aimed && s->solve && view->camera.sampler->distribution == s->distribution;
+  return view->is_aimed && s->solve && view->snapshotter.sampler->distribution == s->distribution;
 }
 
 static PetscErrorCode Shoot(LiveView *view, const System *s)
@@ -26,8 +26,8 @@ static PetscErrorCode Shoot(LiveView *view, const System *s)
   PetscFunctionBegin;
   (void)snprintf(title, sizeof title, "%s at iteration %" PetscInt_FMT, residual ? "residual" : "solution",
                  s->ksp->its);
-  PetscCall(CameraShoot(&view->camera, residual ? s->r.data : s->x.data,
-                        (ColourScale){residual, view->settings.low, view->settings.high}, title));
+  PetscCall(SnapshotterTake(&view->snapshotter, residual ? s->r.data : s->x.data,
+                            (ColourScale){residual, view->settings.low, view->settings.high}, title));
   PetscFunctionReturn(0);
 }
 
@@ -42,7 +42,7 @@ static PetscErrorCode Aim(LiveView *view, const System *s)
              s->team->comm, PETSC_ERR_ARG_OUTOFRANGE,
              "The residual's scale is logarithmic, so its range must be above 0");
   PetscCall(RegionFind(&settings->region, s->ksp->dm, s->ksp->vec_sol, &region));
-  PetscCall(CameraAim(&view->camera, s->distribution, &region));
+  PetscCall(SnapshotterSetRegion(&view->snapshotter, s->distribution, &region));
   view->is_aimed = true;
   PetscFunctionReturn(0);
 }
@@ -59,7 +59,7 @@ static PetscErrorCode Look(LiveView *view, const Solver *solver)
   view->attempt = solver->attempts;
   view->iteration = s->ksp->its;
   view->is_current = view->iteration % view->settings.every == 0;
-  PetscCall(view->is_current ? Shoot(view, s) : CameraWind(&view->camera));
+  PetscCall(view->is_current ? Shoot(view, s) : SnapshotterProgress(&view->snapshotter));
   PetscFunctionReturn(0);
 }
 
@@ -86,7 +86,7 @@ PetscErrorCode LiveViewUnload(KSP ksp, LiveView *view)
   PetscFunctionBegin;
   PetscCall(SolverOf(ksp, &solver));
   if (solver && solver->solving && view->is_due) PetscCall(Look(view, solver));
-  PetscCall(CameraUnload(&view->camera));
+  PetscCall(SnapshotterFlush(&view->snapshotter));
   PetscFunctionReturn(0);
 }
 
@@ -105,7 +105,7 @@ static PetscErrorCode EndSolve(KSP ksp, void *unused)
   if (!view->is_aimed) PetscFunctionReturn(0);
   if (!view->is_current && IsAimed(view, &solver->system)) PetscCall(Shoot(view, &solver->system));
   view->is_aimed = false;
-  PetscCall(CameraUnload(&view->camera));
+  PetscCall(SnapshotterFlush(&view->snapshotter));
   PetscFunctionReturn(0);
 }
 
@@ -137,7 +137,7 @@ PetscErrorCode LiveViewStop(LiveView *view)
   PetscFunctionBegin;
   *view->path = 0;
   view->is_aimed = view->is_due = false;
-  PetscCall(CameraClose(&view->camera, failure, sizeof failure));
+  PetscCall(SnapshotterDestroy(&view->snapshotter, failure, sizeof failure));
   if (*failure) PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR, "Yoke: %s\n", failure));
   PetscFunctionReturn(0);
 }

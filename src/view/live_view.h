@@ -1,7 +1,7 @@
 /* -ksp_monitor_yoke_view: a monitor that takes pictures of x or r where they lie, on the parts. */
 #pragma once
 #include "ksp/solver.h"
-#include "camera.h"
+#include "snapshotter.h"
 #include <yoke.h>
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
   ViewSettings settings;
   char path[PETSC_MAX_PATH_LEN]; /* "" while it is off */
-  Camera camera;
+  Snapshotter snapshotter;
   int64_t attempt;           /* the solver's, when the view last looked, */
   PetscInt iteration;        /* and the KSP's */
   bool is_aimed, is_current; /* in this solve, and whether that iteration was shot */

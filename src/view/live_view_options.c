@@ -15,7 +15,7 @@ PetscErrorCode KSPMonitorYokeViewSetPath(KSP ksp, const char path[])
   if (!view || (path && *path && !strcmp(path, view->path))) PetscFunctionReturn(0);
   PetscCall(LiveViewStop(view));
   if (!path) PetscFunctionReturn(0);
-  PetscCall(FrameWriterCreate(PetscObjectComm((PetscObject)ksp), path, &view->camera.writer));
+  PetscCall(FrameWriterCreate(PetscObjectComm((PetscObject)ksp), path, &view->snapshotter.writer));
   PetscCall(PetscStrncpy(view->path, path, sizeof view->path));
   PetscFunctionReturn(0);
 }
@@ -29,7 +29,7 @@ PetscErrorCode KSPMonitorYokeViewFlush(KSP ksp)
   PetscCall(LiveViewOf(ksp, false, &view));
   if (!view) PetscFunctionReturn(0);
   PetscCall(LiveViewUnload(ksp, view));
-  FrameWriterFlush(view->camera.writer, failure, sizeof failure);
+  FrameWriterFlush(view->snapshotter.writer, failure, sizeof failure);
   PetscCall(ShareError(PetscObjectComm((PetscObject)ksp), *failure ? PETSC_ERR_FILE_WRITE : 0, failure));
   PetscFunctionReturn(0);
 }

@@ -260,11 +260,11 @@ static PetscErrorCode ForecastsOtherSharesAndSizes(void)
     PetscCall(TestSystemDestroy(&system));
     PetscCall(TestSystemOnGrid((TestGrid){.points = {others[k].width, others[k].width, 200}}, &system));
     for (int pc = 0; pc < 2; pc++) {
-      Cluster cluster = ClusterOf(&saved[pc]);
+      Cluster cluster = ClusterFromCalibration(&saved[pc]);
       Forecast forecast = {.seconds = 0};
       cluster.cpu_share = others[k].share, cluster.rows = 200.0 * (double)(others[k].width * others[k].width);
       PetscCall(TimeOnce(&system, pcs[pc], others[k].option, &timing));
-      EXPECT(MakeForecast(&saved[pc], &cluster, &forecast) && fabs(forecast.seconds / timing.measured - 1) < 0.1,
+      EXPECT(ForecastCompute(&saved[pc], &cluster, &forecast) && fabs(forecast.seconds / timing.measured - 1) < 0.1,
              "%s at %s on %g rows: forecast %g, measured %g", pcs[pc], others[k].option, cluster.rows, forecast.seconds,
              timing.measured);
     }

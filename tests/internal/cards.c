@@ -86,7 +86,7 @@ static PetscErrorCode Restart(Node next, MPI_Comm world)
   PetscCall(PetscOptionsClearValue(NULL, "-yoke_device"));
   PetscCall(PetscOptionsClearValue(NULL, "-yoke_gpus"));
   PETSC_COMM_WORLD = world;
-  const PetscErrorCode error = SettingsInitialize();
+  const PetscErrorCode error = DevicesInitialize();
   PETSC_COMM_WORLD = whole;
   PetscCall(error);
   PetscCall(TeamsInitialize());

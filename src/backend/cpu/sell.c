@@ -78,13 +78,13 @@ void CpuSliceShape(Executor *executor, int n, const void *arguments)
 }
 
 /* A row with an entry on every diagonal needs no search for its steps. */
-INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index, bool banded, Precision precision)
+INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index, bool is_dia, Precision precision)
 {
   const int base = BaseOf(&k->m, slice), steps = k->m.step_start[slice + 1] - k->m.step_start[slice];
   uint32_t *present = k->present ? k->present + k->m.step_start[slice] : NULL, full = 0;
   for (int i = slice * SLICE, end = EndOfSlice(&k->a, slice); i < end; i++) {
     const int block_row = BlockRow(&k->m, i);
-    if (present && banded && FillsDiagonals(&k->a, i, block_row, steps, index)) {
+    if (present && is_dia && FillsDiagonals(&k->a, i, block_row, steps, index)) {
       full |= 1U << i % SLICE;
       continue;
     }
@@ -93,11 +93,11 @@ INLINE void FillRows(const SliceFillArgs *k, int slice, void *values, int *index
     for (int e = k->a.rowptr[i], stop = k->a.rowptr[i + 1]; e < stop; e++) {
       const int column = k->a.colidx[e];
       if (column >= k->a.owned) continue;
-      while (banded && index[step] != column - block_row) step++;
+      while (is_dia && index[step] != column - block_row) step++;
       const int64_t at = SLICE * step++ + (unsigned)i % SLICE;
       if (present) present[step - 1] |= 1U << i % SLICE;
       else Store(values, at, precision, left * k->a.values[e] * RightScale(&k->scales, column));
-      if (!banded) PutColumn(index, at, base, column);
+      if (!is_dia) PutColumn(index, at, base, column);
     }
   }
   for (int step = 0; full && step < steps; step++) present[step] |= full;

@@ -50,7 +50,7 @@ INLINE void BuildRow(const SpGEMMRowsArgs *k, int i, Row *row, int run, Mode mod
   double value[PENDING + SHORT_ROW];
   row->length = 0;
   row->stamp = i + 1;
-  if (a->rowptr[i + 1] - a->rowptr[i] > k->longest) return;
+  if (a->rowptr[i + 1] - a->rowptr[i] > k->dense_row_limit) return;
   for (int e = a->rowptr[i], end = a->rowptr[i + 1]; e < end; e++) {
     if (k->use && !(k->use[e] & 1)) continue;
     int j = a->colidx[e];

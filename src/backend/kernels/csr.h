@@ -29,7 +29,7 @@ INLINE const Csr *RightRow(const Factors *f, int *j)
 /* Tuned. The SpGEMM c = a b. SpGEMMLength writes the rows' lengths to c.rowptr, and SpGEMMRows fills the rows once
    those are scanned. Columns come in order of first appearance, and terms are added in the order of a's row, so every
    executor gives the same pattern and bits. It skips the entries of a whose `use` has a clear lowest bit, and the rows
-   of a that are longer than `longest`. The rows of b consist of whole nodes, which are runs of `run` columns.
+   of a that are longer than `dense_row_limit`. The rows of b consist of whole nodes, which are runs of `run` columns.
 
    SpGEMMTruncated keeps each row's P_MAX largest entries, and writes their number to c.rowptr. A row has P_MAX places
    in c.colidx, padded with -1, and one more in c.values, for the sum of the whole row. */
@@ -37,7 +37,7 @@ typedef struct {
   Factors f;
   Csr c;
   const uint8_t *use;
-  int longest, run;
+  int dense_row_limit, run;
   int a_block, b_block; /* how many consecutive rows may share their pattern; 0 for no hint */
 } SpGEMMRowsArgs;
 typedef SpGEMMRowsArgs SpGEMMLengthArgs, SpGEMMTruncatedArgs;

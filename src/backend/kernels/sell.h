@@ -91,30 +91,30 @@ typedef struct {
 INLINE void SliceWidth(const SliceWidthArgs *k, int i)
 {
   const int max_length = k->m.index_start[i], diagonals = k->m.step_start[i];
-  const bool banded = diagonals != INT_MAX && diagonals > 1;
-  k->m.step_start[i] = banded ? diagonals : max_length;
-  if (banded && k->m.base) k->m.base[i] = -1;
-  k->m.index_start[i] = banded ? Slices(diagonals) : BaseOf(&k->m, i) < 0 ? max_length : max_length - max_length / 2;
+  const bool is_dia = diagonals != INT_MAX && diagonals > 1;
+  k->m.step_start[i] = is_dia ? diagonals : max_length;
+  if (is_dia && k->m.base) k->m.base[i] = -1;
+  k->m.index_start[i] = is_dia ? Slices(diagonals) : BaseOf(&k->m, i) < 0 ? max_length : max_length - max_length / 2;
 }
 
 /* Where a row's values and columns lie in its slice. */
 typedef struct {
   int lane, first_step, steps, origin;
-  bool banded, is_16bit;
+  bool is_dia, is_16bit;
   const int *index;
 } SellRow;
 
 INLINE SellRow SellRowAt(const Sell *m, int row)
 {
   const int slice = row / SLICE, base = BaseOf(m, slice);
-  const bool banded = IsDia(m, slice);
+  const bool is_dia = IsDia(m, slice);
   const SellRow r = {row % SLICE,
                      m->step_start[slice],
                      m->step_start[slice + 1] - m->step_start[slice],
-                     banded     ? BlockRow(m, row)
+                     is_dia     ? BlockRow(m, row)
                      : base < 0 ? 0
                                 : base,
-                     banded,
+                     is_dia,
                      base >= 0,
                      m->index + (int64_t)SLICE * m->index_start[slice]};
   return r;
@@ -124,7 +124,7 @@ INLINE int64_t PlaceOfStep(const SellRow *r, int64_t step) { return SLICE * (r->
 
 INLINE int ColumnOfStep(const SellRow *r, int64_t step)
 {
-  const int64_t at = r->banded ? step : SLICE * step + r->lane;
+  const int64_t at = r->is_dia ? step : SLICE * step + r->lane;
   return r->origin + (r->is_16bit ? ((const Offset *)r->index)[at] : r->index[at]);
 }
 
@@ -182,8 +182,8 @@ typedef struct {
 INLINE double AddSteps(const Sell *m, const SellRow *r, bool is_16bit, const void *x, Group g, Precision of_m,
                        Precision of_x)
 {
-  const int64_t first = PlaceOfStep(r, 0), stride = r->banded ? 1 : SLICE;
-  const int *index = r->index + (r->banded ? 0 : r->lane);
+  const int64_t first = PlaceOfStep(r, 0), stride = r->is_dia ? 1 : SLICE;
+  const int *index = r->index + (r->is_dia ? 0 : r->lane);
   const Offset *offset = (const Offset *)r->index + r->lane;
   float in_float = 0;
   double in_double = 0;

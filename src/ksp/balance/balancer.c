@@ -111,7 +111,7 @@ static PetscErrorCode Place(Balancer *b, System *s, Mat pmat, const SplitOptions
   b->has_read = false;
   b->level_log.count = 0;
   if (*b->files.load) PetscCall(BalancerLoad(b, s));
-  if (b->loaded) AdoptRates(s->team, b->loaded);
+  if (b->loaded) HardwareUseSavedRates(s->team, b->loaded);
   PetscCall(DistributionChoose(s->team, pmat, options, &s->distribution));
   b->placed = *options;
   b->has_read = true;

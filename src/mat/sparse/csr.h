@@ -70,9 +70,9 @@ typedef struct {
 /* Fetches the rows of b for the ghosts of a, which must have its halo. Collective. */
 PetscErrorCode SpGEMMBegin(Arena *arena, const CsrMatrix *a, const CsrMatrix *b, SpGEMMPlan *product);
 
-/* c = a b, without the rows of a that are longer than `longest`. Unless b is ragged, each of its rows must consist of
-   whole nodes, with each node's columns in order. c inherits that property. Collective. */
-PetscErrorCode SpGEMM(Arena *arena, const CsrMatrix *a, int longest, const CsrMatrix *b, Pattern *pattern,
+/* c = a b, without the rows of a that are longer than `dense_row_limit`. Unless b is ragged, each of its rows must
+   consist of whole nodes, with each node's columns in order. c inherits that property. Collective. */
+PetscErrorCode SpGEMM(Arena *arena, const CsrMatrix *a, int dense_row_limit, const CsrMatrix *b, Pattern *pattern,
                       CsrMatrix *c);
 
 /* Rows that share their pattern in a's transpose list their columns in the same order. Collective. */

@@ -77,7 +77,8 @@ PetscErrorCode SpGEMMBegin(Arena *arena, const CsrMatrix *a, const CsrMatrix *b,
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode SpGEMM(Arena *arena, const CsrMatrix *a, int longest, const CsrMatrix *b, Pattern *pattern, CsrMatrix *c)
+PetscErrorCode SpGEMM(Arena *arena, const CsrMatrix *a, int dense_row_limit, const CsrMatrix *b, Pattern *pattern,
+                      CsrMatrix *c)
 {
   Team *team = arena->team;
   SpGEMMRowsArgs k[MAX_PARTS];
@@ -93,7 +94,7 @@ PetscErrorCode SpGEMM(Arena *arena, const CsrMatrix *a, int longest, const CsrMa
     c->part[p].columns += product.numbering.listed.count[p];
     k[p] = (SpGEMMRowsArgs){.f = product.part[p],
                             .c = c->part[p],
-                            .longest = longest,
+                            .dense_row_limit = dense_row_limit,
                             .run = b->is_ragged ? 1 : b->columns->block,
                             .a_block = a->rows->block,
                             .b_block = b->rows->block};

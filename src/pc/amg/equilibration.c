@@ -21,7 +21,7 @@ static PetscErrorCode ReplaceValues(Equilibration *c, const DVec *left, const DV
 
   PetscFunctionBegin;
   VectorFree(setup->arena, &setup->diagonal);
-  VectorFree(setup->arena, &setup->root);
+  VectorFree(setup->arena, &setup->inv_sqrt_diag);
   VectorFree(c->h->scales, &setup->scale);
   FOR_PARTS (team, p) {
     double *values = c->is_copy ? a->part[p].values : ArenaAllocate(setup->arena, p, a->part[p].nnz, sizeof(double));
@@ -110,10 +110,10 @@ static PetscErrorCode ScaleColumns(Equilibration *c)
 /* For D A D. */
 static PetscErrorCode ScaleUnknowns(Equilibration *c)
 {
-  DVec factor = c->setup->root;
+  DVec factor = c->setup->inv_sqrt_diag;
 
   PetscFunctionBegin;
-  c->setup->root = (DVec){.layout = NULL};
+  c->setup->inv_sqrt_diag = (DVec){.layout = NULL};
   PetscCall(FindSmoothError(c->setup, &factor));
   PetscCall(Scale(c, SCALED_UNKNOWNS, factor));
   PetscFunctionReturn(0);

@@ -42,7 +42,7 @@ PetscErrorCode GalerkinProduct(Arena *kept, Galerkin *g, int batches, const CsrM
   if (batches > 1) {
     PetscCall(BatchedRAP(coarse->arena, r, &fine->a, p, &g->batched, &coarse->a));
   } else {
-    PetscCall(SpGEMM(work, &fine->a, fine->longest, p, &g->ap, &ap));
+    PetscCall(SpGEMM(work, &fine->a, fine->dense_row_limit, p, &g->ap, &ap));
     PetscCall(SpGEMM(coarse->arena, r, INT_MAX, &ap, &g->rap, &coarse->a));
   }
   PetscCall(ArenaClose(&work));

@@ -9,8 +9,8 @@ static void NoteVoidRows(Hierarchy *h, Level *level, const LevelSetup *setup, in
   if (!level->null_modes) return;
   level->is_null = VectorCreate(h->numbers, setup->a.rows, NULL, FP64);
   FOR_PARTS (team, p)
-    RUN(team, p, MarkNullRows, setup->a.part[p].rows, .root = setup->root.at[p], .scale = setup->scale.at[p],
-        .is_null = level->is_null.at[p]);
+    RUN(team, p, MarkNullRows, setup->a.part[p].rows, .inv_sqrt_diag = setup->inv_sqrt_diag.at[p],
+        .scale = setup->scale.at[p], .is_null = level->is_null.at[p]);
 }
 
 /* A share of the matrix's norm, well above the rounding of one that was assembled in float. */
@@ -30,7 +30,7 @@ static PetscErrorCode SurveySymmetry(const LevelSetup *setup, bool is_scalar, Su
   PetscCall(VectorRandomize(&u, 0, NULL));
   PetscCall(VectorExchange(a->halo, &u));
   FOR_PARTS (team, p)
-    RUN(team, p, MeasureSkew, a->part[p].rows, .a = a->part[p], .root = setup->root.at[p],
+    RUN(team, p, MeasureSkew, a->part[p].rows, .a = a->part[p], .inv_sqrt_diag = setup->inv_sqrt_diag.at[p],
         .diagonal = setup->diagonal.at[p], .u = u.at[p]);
   PetscCall(TeamSum(team, sum));
   VectorFree(setup->arena, &u);
@@ -53,15 +53,15 @@ PetscErrorCode InspectLevel(Hierarchy *h, Level *level, LevelSetup *setup, Surve
   PetscFunctionBegin;
   PetscCall(CsrUseHalo(level->arena, &level->halo[0], &setup->a));
   PetscCall(CsrCountNonzeros(a, &level->entries));
-  setup->longest = (int)PetscMin(INT_MAX, PetscMax(500, 30 * (level->entries / PetscMax(a->rows->size, 1))));
+  setup->dense_row_limit = (int)PetscMin(INT_MAX, PetscMax(500, 30 * (level->entries / PetscMax(a->rows->size, 1))));
   setup->entries = level->entries;
   setup->diagonal = LevelVector(setup, false);
-  setup->root = LevelVector(setup, true);
+  setup->inv_sqrt_diag = LevelVector(setup, true);
   setup->scale = VectorCreate(finest ? h->scales : setup->arena, a->rows, a->halo->width, FP64);
   FOR_PARTS (team, p)
     RUN(team, p, InspectRows, a->part[p].rows, .a = a->part[p], .diagonal = setup->diagonal.at[p],
-        .root = setup->root.at[p], .magnitude = setup->magnitude.at[p], .noise = h->options.rounding.noise,
-        .faint = h->options.rounding.faint, .finest = finest);
+        .inv_sqrt_diag = setup->inv_sqrt_diag.at[p], .magnitude = setup->magnitude.at[p],
+        .noise = h->options.rounding.noise, .faint = h->options.rounding.faint, .finest = finest);
   PetscCall(TeamSum(team, faults));
   if (faults[0] > 0) {
     h->failure = PC_SETUP_ERROR;
@@ -70,17 +70,17 @@ PetscErrorCode InspectLevel(Hierarchy *h, Level *level, LevelSetup *setup, Surve
   } else if (faults[1] > 0) {
     h->failure = PC_FACTOR_NUMERIC_ZEROPIVOT;
     h->failed_rows = VectorCreate(h->scales, a->rows, NULL, FP64);
-    PetscCall(VectorCopy(&h->failed_rows, &setup->root));
+    PetscCall(VectorCopy(&h->failed_rows, &setup->inv_sqrt_diag));
     PetscCall(PetscSNPrintf(h->message, sizeof h->message,
                             "has a zero on the diagonal (%.0f rows do). For a saddle point, use -pc_type "
                             "fieldsplit, with yokemg on the definite block",
                             faults[1]));
   }
   if (h->failure) PetscFunctionReturn(0);
-  PetscCall(VectorExchange(a->halo, &setup->root));
+  PetscCall(VectorExchange(a->halo, &setup->inv_sqrt_diag));
   FOR_PARTS (team, p)
     RUN(team, p, SmootherScale, a->part[p].rows, .a = a->part[p], .diagonal = setup->diagonal.at[p],
-        .root = setup->root.at[p], .magnitude = setup->magnitude.at[p], .scale = setup->scale.at[p],
+        .inv_sqrt_diag = setup->inv_sqrt_diag.at[p], .magnitude = setup->magnitude.at[p], .scale = setup->scale.at[p],
         .sign = h->is_negative ? -1 : 1);
   if (survey) {
     PetscCall(TeamSum(team, found));

@@ -35,7 +35,7 @@ PetscErrorCode SmoothingSuffices(const LevelSetup *setup, bool *suffices)
   double norm[ROUNDS + 1];
 
   PetscFunctionBegin;
-  PetscCall(VectorRandomize(&v, 0, &setup->root));
+  PetscCall(VectorRandomize(&v, 0, &setup->inv_sqrt_diag));
   PetscCall(VectorExchange(setup->a.halo, &v));
   *suffices = false;
   for (int round = 0; round <= ROUNDS && !*suffices; round++) {

@@ -9,13 +9,14 @@ typedef struct {
   int depth; /* 0 on the finest level */
   CsrMatrix a;
   int64_t entries;
-  DVec diagonal, root, magnitude, scale; /* see backend/kernels/amg/level.h; root and scale have their ghosts */
-  DVec modes;                            /* the near-null space, a vector to a column; it may have none */
-  bool has_given_modes;                  /* rather than a constant in each component */
-  bool is_last_resort;                   /* after a stall any coupling can be strong, of either sign */
-  int longest;                           /* longer rows are left to the smoother */
-  double threshold;                      /* for strength of connection */
-  double radius;                         /* bounds the spectrum of the scaled matrix */
+  DVec diagonal, inv_sqrt_diag, magnitude,
+      scale;            /* see backend/kernels/amg/level.h; inv_sqrt_diag and scale have their ghosts */
+  DVec modes;           /* the near-null space, a vector to a column; it may have none */
+  bool has_given_modes; /* rather than a constant in each component */
+  bool is_last_resort;  /* after a stall any coupling can be strong, of either sign */
+  int dense_row_limit;  /* longer rows are left to the smoother */
+  double threshold;     /* for strength of connection */
+  double radius;        /* bounds the spectrum of the scaled matrix */
   bool is_unsymmetric;
   int aggressive_levels;             /* negative for those where it pays */
   int64_t finer_rows, finer_entries; /* of the level above, if that was coarsened aggressively; otherwise 0 */

@@ -233,11 +233,11 @@ static PetscErrorCode Coarsen(const Builder *b, Level *level, LevelSetup *fine, 
   const bool may_batch = !fine->depth && coarsener->skips_long_rows && !coarsener->type->uses_modes;
   if (!fine->depth && CopiesInput(b)) PetscCall(ClearFinest(h));
   VectorFree(fine->arena, &fine->diagonal);
-  VectorFree(fine->arena, &fine->root);
+  VectorFree(fine->arena, &fine->inv_sqrt_diag);
   PetscCall(CsrUseHalo(t->arena, &t->interpolation_halo[0], &p));
   if (!has_own_restriction) PetscCall(CsrTranspose(fine->arena, &p, &r));
   PetscCall(CsrUseHalo(t->arena, &t->restriction_halo[0], &r));
-  if (!coarsener->skips_long_rows) fine->longest = INT_MAX;
+  if (!coarsener->skips_long_rows) fine->dense_row_limit = INT_MAX;
   const int batches = may_batch ? CountBatches(&r, &fine->a, &p, level->entries) : 1;
   PetscCall(GalerkinProduct(coarsener->keeps_patterns ? t->arena : NULL, &t->galerkin, batches, &r, &p, fine, coarse));
   PetscCall(InspectLevel(h, &t->coarse, coarse, NULL));

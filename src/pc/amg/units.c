@@ -5,7 +5,8 @@ DVec InvertLevelDiagonal(const LevelSetup *setup)
   Team *team = setup->arena->team;
   const int *width = setup->a.halo->width;
   const DVec inverse = LevelVector(setup, true);
-  FOR_PARTS (team, p) RUN(team, p, InverseDiagonal, width[p], .y = inverse.at[p], .root = setup->root.at[p]);
+  FOR_PARTS (team, p)
+    RUN(team, p, InverseDiagonal, width[p], .y = inverse.at[p], .inv_sqrt_diag = setup->inv_sqrt_diag.at[p]);
   return inverse;
 }
 

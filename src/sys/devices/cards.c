@@ -56,7 +56,7 @@ int CardOfProgram(const Settings *s)
 
 /* Ranks take cards near their sockets. If the node also has ranks that are not PETSc's, they take the cards in turn
    instead. That spreads them evenly whichever cards the others see, and however the job's ranks are divided. */
-static int DefaultCard(const Offer *offer)
+static int DefaultCard(const CardCandidates *offer)
 {
   int socket[MAX_CARDS], dealt[MAX_CARDS];
   if (own_seat.has_strangers) return own_seat.job_rank % offer->count;
@@ -65,7 +65,7 @@ static int DefaultCard(const Offer *offer)
   return dealt[RunOfRank(peers.rank, peers.ranks, offer->count)];
 }
 
-static void AddCard(const Settings *s, int device, Offer *offer)
+static void AddCard(const Settings *s, int device, CardCandidates *offer)
 {
   Card *card = &offer->card[offer->count++];
   *card = (Card){.device = device, .instances = 1};
@@ -79,7 +79,7 @@ static void AddCard(const Settings *s, int device, Offer *offer)
 }
 
 /* The listed GPUs go, in order, to runs of consecutive ranks. Only with a list may a rank take several. */
-static void OfferList(const Settings *s, int present, Offer *offer)
+static void OfferList(const Settings *s, int present, CardCandidates *offer)
 {
   const int count = s->stand_ins ? s->stand_ins : s->gpu_count;
   offer->first = RunOfRank(s->node_rank, s->node_ranks, count);
@@ -97,19 +97,19 @@ static void OfferList(const Settings *s, int present, Offer *offer)
   for (int g = 0; g < count; g++) AddCard(s, s->stand_ins ? g : s->gpus[g], offer);
 }
 
-static void OfferAll(const Settings *s, int present, int program_gpu, Offer *offer)
+static void OfferAll(const Settings *s, int present, int program_gpu, CardCandidates *offer)
 {
   for (int g = 0; g < PetscMin(present, MAX_CARDS); g++) AddCard(s, g, offer);
   offer->first = program_gpu != NO_GPU && program_gpu < offer->count ? program_gpu : DefaultCard(offer);
   offer->end = offer->first + 1;
 }
 
-void CardsOffer(const Settings *s, int program_gpu, Offer *offer)
+void CardsFindCandidates(const Settings *s, int program_gpu, CardCandidates *offer)
 {
   int present = s->stand_ins;
   memset(offer, 0, sizeof *offer);
   if (!s->stand_ins && s->device != YOKE_DEVICE_CPU) present = GpuCount(offer->why, sizeof offer->why);
   if (present > 0 && (s->gpu_count || s->stand_ins)) OfferList(s, present, offer);
   else if (present > 0) OfferAll(s, present, program_gpu, offer);
-  offer->is_amiss = present != 0 && !offer->count;
+  offer->has_unusable_gpus = present != 0 && !offer->count;
 }

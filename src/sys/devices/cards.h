@@ -21,13 +21,13 @@ enum { REASON_SIZE = 256 };
 typedef struct {
   int count;
   Card card[MAX_CARDS];
-  int first, end;        /* the rank's own; the others are there in case those fail */
-  char why[REASON_SIZE]; /* why there are none */
-  bool is_amiss;         /* whether there are none though the machine has some */
-} Offer;
+  int first, end;         /* the rank's own; the others are there in case those fail */
+  char why[REASON_SIZE];  /* why there are none */
+  bool has_unusable_gpus; /* whether there are none though the machine has some */
+} CardCandidates;
 
 /* Returns the GPU that the program works on. It is NO_GPU if there is none, or if the settings choose the devices. */
 int CardOfProgram(const Settings *settings);
 
 /* Offers the listed GPUs, or else all that the rank sees. `program_gpu` is from CardOfProgram(). */
-void CardsOffer(const Settings *settings, int program_gpu, Offer *offer);
+void CardsFindCandidates(const Settings *settings, int program_gpu, CardCandidates *offer);

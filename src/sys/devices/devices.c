@@ -21,7 +21,7 @@ int MPIX_Query_cuda_support(void) __attribute__((weak));
 
 bool MpiLacksCuda(void) { return MPIX_Query_cuda_support && !MPIX_Query_cuda_support(); }
 
-PetscErrorCode SettingsInitialize(void)
+PetscErrorCode DevicesInitialize(void)
 {
   MPI_Comm node;
   Protection protection;
@@ -52,7 +52,7 @@ typedef struct {
 
 /* A rank's private state while it looks for a card. */
 typedef struct {
-  Offer offer;
+  CardCandidates offer;
   bool has_failed[MAX_CARDS];
   char trouble[2 * REASON_SIZE]; /* the first reason that it does not have what it should, or "" */
 } Search;
@@ -163,7 +163,7 @@ static void MarkFailures(int ranks, const Claim all[], Search *search)
    Returns NULL if all have failed. */
 static const Card *NextCard(int rank, int ranks, const Claim all[], const Search *search)
 {
-  const Offer *offer = &search->offer;
+  const CardCandidates *offer = &search->offer;
   int load[MAX_CARDS] = {0}, best = -1;
   for (int g = 0; g < offer->count; g++)
     for (int r = 0; r < ranks; r++)
@@ -216,14 +216,15 @@ static PetscErrorCode OpenClaims(const Settings *s, Search *search, Claim *claim
 
 static PetscErrorCode ShareOut(const Settings *s, Search *search, Claim *claim, Devices *d)
 {
-  const Offer *offer = &search->offer;
+  const CardCandidates *offer = &search->offer;
   PetscMPIInt rank;
 
   PetscFunctionBegin;
   *claim = (Claim){.count = offer->count ? offer->end - offer->first : 0};
   memcpy(claim->card, offer->card + offer->first, claim->count * sizeof *claim->card);
   memcpy(claim->text, offer->why, sizeof claim->text);
-  if (offer->is_amiss) (void)snprintf(search->trouble, sizeof search->trouble, "no GPU can be used: %s", offer->why);
+  if (offer->has_unusable_gpus)
+    (void)snprintf(search->trouble, sizeof search->trouble, "no GPU can be used: %s", offer->why);
   PetscCall(OpenClaims(s, search, claim, d));
   d->card = claim->count ? claim->card[0].device : NO_GPU;
 
@@ -272,8 +273,8 @@ PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
   Claim claim;
 
   PetscFunctionBegin;
-  *d = (Devices){.options = CardOfProgram(settings)};
-  CardsOffer(settings, d->options, &search.offer);
+  *d = (Devices){.program_card = CardOfProgram(settings)};
+  CardsFindCandidates(settings, d->program_card, &search.offer);
   PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &d->node));
   PetscCall(ShareOut(settings, &search, &claim, d));
   PetscCall(TellOfTrouble(comm, settings, search.trouble, &claim));
@@ -300,8 +301,8 @@ PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
 
 bool DevicesSuitProgram(const Devices *d, const Settings *settings)
 {
-  const int options = CardOfProgram(settings);
-  return options == NO_GPU || options == d->options || options == d->card;
+  const int card = CardOfProgram(settings);
+  return card == NO_GPU || card == d->program_card || card == d->card;
 }
 
 PetscErrorCode DevicesClose(Devices *d)

@@ -13,7 +13,7 @@ typedef struct {
   int on_card[MAX_PARTS];        /* how many parts divide each one's card between them */
   MPI_Comm node;                 /* this node's ranks if any of them share a card, or else this rank alone */
   int leader;                    /* the rank in `node` whose accelerators this one uses, or -1 */
-  int card, options;             /* the number of its first GPU, and of the program's at the time; or NO_GPU */
+  int card, program_card;        /* the number of its first GPU, and of the program's at the time; or NO_GPU */
   bool uses_gpu;
   char description[DESCRIPTION_SIZE]; /* or the reason for the failure */
 } Devices;
@@ -21,7 +21,7 @@ typedef struct {
 bool MpiLacksCuda(void);
 
 /* Examines the node's cores and cards, and derives the default settings from them. Collective on PETSC_COMM_WORLD. */
-PetscErrorCode SettingsInitialize(void);
+PetscErrorCode DevicesInitialize(void);
 
 /* Collective. */
 PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *devices);

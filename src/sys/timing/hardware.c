@@ -129,7 +129,7 @@ PetscErrorCode HardwareCheck(const Team *team, const SavedCalibration *saved, co
   PetscFunctionReturn(0);
 }
 
-void AdoptRates(Team *team, const SavedCalibration *saved)
+void HardwareUseSavedRates(Team *team, const SavedCalibration *saved)
 {
   FOR_PARTS (team, p) {
     const SavedDevice *device = &saved->device[DeviceOfPart(team, team->first + p)];

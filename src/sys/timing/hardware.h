@@ -10,4 +10,4 @@ PetscErrorCode HardwareDescribe(const Team *team, SavedCalibration *saved);
 PetscErrorCode HardwareCheck(const Team *team, const SavedCalibration *saved, const char path[]);
 
 /* Gives the team the saved rates, so that it does not measure its own. */
-void AdoptRates(Team *team, const SavedCalibration *saved);
+void HardwareUseSavedRates(Team *team, const SavedCalibration *saved);

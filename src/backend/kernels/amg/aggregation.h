@@ -11,11 +11,11 @@ enum { MAX_BLOCK = 12 };
    for every row that finds it strong. */
 typedef struct {
   Csr a;
-  const double *root;
+  const double *inv_sqrt_diag;
   uint8_t *strong;
   int *count, *neighbour;
   double fraction, negligible;
-  int block, longest;
+  int block, dense_row_limit;
 } MarkStrongNodesArgs;
 typedef MarkStrongNodesArgs ListStrongNodesArgs;
 
@@ -27,7 +27,7 @@ INLINE double Coupling(const MarkStrongNodesArgs *k, int row, int start, int e, 
   double sum = 0;
   if ((unsigned)(row - first) < block || (e > start && (unsigned)(k->a.colidx[e - 1] - first) < block)) return 0;
   for (; e < end && (unsigned)(k->a.colidx[e] - first) < block; e++) {
-    const double value = k->root[row] * k->a.values[e] * k->root[k->a.colidx[e]];
+    const double value = k->inv_sqrt_diag[row] * k->a.values[e] * k->inv_sqrt_diag[k->a.colidx[e]];
     sum += value * value;
   }
   return sum;
@@ -42,8 +42,9 @@ INLINE void MarkStrongNodes(const MarkStrongNodesArgs *k, int i, Group g)
     const double coupling = Coupling(k, i, start, e, end);
     most = coupling > most ? coupling : most;
   }
-  const double threshold =
-      end - start > k->longest ? (double)INFINITY : fmax(k->negligible, k->fraction * k->fraction * GroupMax(g, most));
+  const double threshold = end - start > k->dense_row_limit
+                               ? (double)INFINITY
+                               : fmax(k->negligible, k->fraction * k->fraction * GroupMax(g, most));
   FOR_ENTRIES (e, k->a, i, g) {
     const bool strong = Coupling(k, i, start, e, end) >= threshold;
     k->strong[e] = strong;
@@ -194,7 +195,7 @@ typedef struct {
   const double *scale;
   double damping;
   bool is_unsymmetric;
-  int block, longest;
+  int block, dense_row_limit;
 } SmoothTentativeArgs;
 
 /* skew_i = sum_j |scale_j| |a_ij - a_ji| / sum_j |scale_j| (|a_ij| + |a_ji|), over the owned columns in other nodes. */
@@ -204,7 +205,7 @@ INLINE double SkewOfRow(const SmoothTentativeArgs *k, int i, Group g)
   double difference = 0, total = 0;
   FOR_ENTRIES (e, *a, i, g) {
     const int j = a->colidx[e];
-    if (j >= a->owned || j / k->block == i / k->block || a->rowptr[j + 1] - a->rowptr[j] > k->longest) continue;
+    if (j >= a->owned || j / k->block == i / k->block || a->rowptr[j + 1] - a->rowptr[j] > k->dense_row_limit) continue;
     const int ji = FindEntry(a, j, i);
     const double mirrored = ji < 0 ? 0 : a->values[ji], scale = fabs(k->scale[j]);
     difference += scale * fabs(a->values[e] - mirrored);

@@ -21,7 +21,7 @@ typedef struct {
   Csr a;
   const double *diagonal;
   double *threshold, fraction;
-  int longest;
+  int dense_row_limit;
 } RowThresholdArgs;
 
 INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
@@ -36,7 +36,7 @@ INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
   most = GroupMax(g, most);
   total = GroupSum(g, total);
   const bool isolated =
-      diagonal == 0 || total <= dominance * fabs(diagonal) || k->a.rowptr[i + 1] - k->a.rowptr[i] > k->longest;
+      diagonal == 0 || total <= dominance * fabs(diagonal) || k->a.rowptr[i + 1] - k->a.rowptr[i] > k->dense_row_limit;
   if (!g.lane) k->threshold[i] = isolated ? (double)INFINITY : k->fraction * most;
 }
 

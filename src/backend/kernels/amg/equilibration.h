@@ -76,21 +76,22 @@ INLINE void SmoothGuess(const SmoothGuessArgs *k, int i, Group g)
    and those with an |a_ij| > 2 |a_jj|. */
 typedef struct {
   Csr a;
-  const double *root, *diagonal, *u;
+  const double *inv_sqrt_diag, *diagonal, *u;
 } MeasureSkewArgs;
 
 INLINE void MeasureSkew(const MeasureSkewArgs *k, int i, Group g, double sum[SUMS])
 {
-  const double root = k->root[i], u = k->u[i];
+  const double inv_sqrt_diag = k->inv_sqrt_diag[i], u = k->u[i];
   double skew = 0, total = 0;
   int outweighs_row = 0, outweighs_column = 0;
   FOR_ENTRIES (e, k->a, i, g) {
-    const double value = k->a.values[e], other_root = k->root[k->a.colidx[e]], other_u = k->u[k->a.colidx[e]];
-    const double scaled = root * value * other_root;
+    const double value = k->a.values[e], other_factor = k->inv_sqrt_diag[k->a.colidx[e]],
+                 other_u = k->u[k->a.colidx[e]];
+    const double scaled = inv_sqrt_diag * value * other_factor;
     skew += scaled * u * other_u * (other_u - u);
-    total += value * other_root * other_root;
-    outweighs_row |= fabs(value) * root * root > 2;
-    outweighs_column |= fabs(value) * other_root * other_root > 2;
+    total += value * other_factor * other_factor;
+    outweighs_row |= fabs(value) * inv_sqrt_diag * inv_sqrt_diag > 2;
+    outweighs_column |= fabs(value) * other_factor * other_factor > 2;
   }
   skew = GroupSum(g, skew);
   total = GroupSum(g, total);
@@ -128,15 +129,15 @@ typedef struct {
 
 INLINE void ComponentFactors(const ComponentFactorsArgs *k, int i) { k->y[i] = k->factor[i % k->block]; }
 
-/* Item: a row or a ghost. y = root^2, or 1 in a void row. */
+/* Item: a row or a ghost. y = inv_sqrt_diag^2, or 1 in a void row. */
 typedef struct {
   double *y;
-  const double *root;
+  const double *inv_sqrt_diag;
 } InverseDiagonalArgs;
 
 INLINE void InverseDiagonal(const InverseDiagonalArgs *k, int i)
 {
-  k->y[i] = k->root[i] > 0 ? k->root[i] * k->root[i] : 1;
+  k->y[i] = k->inv_sqrt_diag[i] > 0 ? k->inv_sqrt_diag[i] * k->inv_sqrt_diag[i] : 1;
 }
 
 /* The near-null vectors of a right, given those of a. */

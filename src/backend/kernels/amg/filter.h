@@ -36,13 +36,13 @@ INLINE void InvertGramMatrix(const InvertGramMatrixArgs *k, int i)
 typedef struct {
   Csr a, graph, filtered;
   const double *modes, *inverse_gram;
-  int block, count, width, longest;
+  int block, count, width, dense_row_limit;
 } FilterRowsArgs;
 typedef FilterRowsArgs FilteredLengthArgs;
 
 INLINE void FilteredLength(const FilteredLengthArgs *k, int i, Group g)
 {
-  const bool is_overlong = k->a.rowptr[i + 1] - k->a.rowptr[i] > k->longest;
+  const bool is_overlong = k->a.rowptr[i + 1] - k->a.rowptr[i] > k->dense_row_limit;
   int kept = 0;
   FOR_ENTRIES (e, k->a, i, g)
     if (!is_overlong && FindEntry(&k->graph, i / k->block, k->a.colidx[e] / k->block) >= 0) kept++;

@@ -2,15 +2,15 @@
 #pragma once
 #include "backend/kernels/redundant.h"
 
-/* Finds the diagonal, and root = 1 / sqrt |diagonal|, or 0 for a void row: one whose diagonal is at most `noise` times
-   its magnitude. On the finest level it sets `magnitude`; on the others it reads it.
+/* Finds the diagonal, and inv_sqrt_diag = 1 / sqrt |diagonal|, or 0 for a void row: one whose diagonal is at most
+   `noise` times its magnitude. On the finest level it sets `magnitude`; on the others it reads it.
 
-   Sums: the rows with a NaN or an infinity; those with a zero diagonal but other entries, which it marks by a root of
-   -1; on the finest level those with nothing but a diagonal, and on the others those below `faint` times it; and the
-   void rows. Those do not count a coarse row with no magnitude, to which nothing restricts. */
+   Sums: the rows with a NaN or an infinity; those with a zero diagonal but other entries, which get an inv_sqrt_diag
+   of -1; on the finest level those with nothing but a diagonal, and on the others those below `faint` times it; and
+   the void rows. Those do not count a coarse row with no magnitude, to which nothing restricts. */
 typedef struct {
   Csr a;
-  double *diagonal, *root, *magnitude;
+  double *diagonal, *inv_sqrt_diag, *magnitude;
   double noise, faint;
   bool finest;
 } InspectRowsArgs;
@@ -30,7 +30,7 @@ INLINE void InspectRows(const InspectRowsArgs *k, int i, Group g, double sum[SUM
   if (k->finest) k->magnitude[i] = fabs(diagonal);
   const bool is_void = !(fabs(diagonal) > k->noise * k->magnitude[i]), broken = k->finest && is_void && nonzero;
   k->diagonal[i] = is_void ? 0 : diagonal;
-  k->root[i] = broken ? -1 : is_void ? 0 : 1 / sqrt(fabs(diagonal));
+  k->inv_sqrt_diag[i] = broken ? -1 : is_void ? 0 : 1 / sqrt(fabs(diagonal));
   sum[0] += infinite > 0;
   sum[1] += broken;
   sum[2] += !is_void && (k->finest ? nonzero == 1 : fabs(diagonal) < k->faint * k->magnitude[i]);
@@ -62,25 +62,25 @@ INLINE void CoarseMagnitude(const CoarseMagnitudeArgs *k, int i, Group g)
    its row, but that no definite matrix could have; and the positive and the negative diagonals. */
 typedef struct {
   Csr a;
-  const double *diagonal, *root, *magnitude;
+  const double *diagonal, *inv_sqrt_diag, *magnitude;
   double *scale;
   double sign; /* of the finest level's diagonal */
 } SmootherScaleArgs;
 
 INLINE void SmootherScale(const SmootherScaleArgs *k, int i, Group g, double sum[SUMS])
 {
-  const double root = k->root[i], diagonal = k->diagonal[i];
+  const double inv_sqrt_diag = k->inv_sqrt_diag[i], diagonal = k->diagonal[i];
   double l1 = 0, total = 0;
   int lopsided = 0;
   FOR_ENTRIES (e, k->a, i, g) {
-    const double value = k->a.values[e], scaled = fabs(value) * k->root[k->a.colidx[e]];
+    const double value = k->a.values[e], scaled = fabs(value) * k->inv_sqrt_diag[k->a.colidx[e]];
     l1 += scaled, total += value;
-    lopsided |= (scaled * root > 2) & (fabs(value) <= 2 * fabs(diagonal));
+    lopsided |= (scaled * inv_sqrt_diag > 2) & (fabs(value) <= 2 * fabs(diagonal));
   }
   l1 = GroupSum(g, l1), total = GroupSum(g, total), lopsided = GroupCount(g, lopsided);
   if (g.lane) return;
-  const double deficit = (diagonal > 0 ? -total : total) * root * root;
-  if (root > 0) k->scale[i] = copysign(root / sqrt(l1 * root), diagonal);
+  const double deficit = (diagonal > 0 ? -total : total) * inv_sqrt_diag * inv_sqrt_diag;
+  if (inv_sqrt_diag > 0) k->scale[i] = copysign(inv_sqrt_diag / sqrt(l1 * inv_sqrt_diag), diagonal);
   else k->scale[i] = k->magnitude[i] > 0 ? k->sign / sqrt(k->magnitude[i]) : 0;
   sum[0] += deficit > 0.25 ? deficit : 0;
   sum[1] += lopsided > 0;

@@ -4,11 +4,14 @@
 
 /* Writes 1 for a coarse row that has cancelled to zero though its terms had a magnitude, and 0 for the others. */
 typedef struct {
-  const double *root, *scale;
+  const double *inv_sqrt_diag, *scale;
   double *is_null;
 } MarkNullRowsArgs;
 
-INLINE void MarkNullRows(const MarkNullRowsArgs *k, int i) { k->is_null[i] = k->root[i] == 0 && k->scale[i] != 0; }
+INLINE void MarkNullRows(const MarkNullRowsArgs *k, int i)
+{
+  k->is_null[i] = k->inv_sqrt_diag[i] == 0 && k->scale[i] != 0;
+}
 
 /* For a null vector v, A v cancels in every row. `shuffled` holds two products of A with v times noise, which show how
    large a row's terms are. Sums v^2, and (A v)^2 over the rows where it does not cancel. */

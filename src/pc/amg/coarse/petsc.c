@@ -32,7 +32,7 @@ static PetscErrorCode AppendPart(Arena *work, const LevelSetup *setup, int p, co
   PetscCall(HOST_ARRAY(work, part->rows + 1, &start));
   PetscCall(HOST_ARRAY(work, part->nnz, &column));
   PetscCall(HOST_ARRAY(work, part->nnz, &value));
-  Download(work->team, p, root, setup->root.at[p], part->rows * sizeof *root);
+  Download(work->team, p, root, setup->inv_sqrt_diag.at[p], part->rows * sizeof *root);
   Download(work->team, p, column, part->colidx, part->nnz * sizeof *column);
   Download(work->team, p, value, part->values, part->nnz * sizeof *value);
   Download(work->team, p, start, part->rowptr, (part->rows + (size_t)1) * sizeof *start);

@@ -38,13 +38,13 @@ static PetscErrorCode FindNeighbours(Arena *arena, Arena *work, const LevelSetup
   *start = PartArraysCreate(arena, graph->nodes->count, sizeof(int));
   FOR_PARTS (team, p) {
     k[p] = (MarkStrongNodesArgs){.a = a->part[p],
-                                 .root = fine->root.at[p],
+                                 .inv_sqrt_diag = fine->inv_sqrt_diag.at[p],
                                  .strong = strong.at[p],
                                  .count = count.at[p],
                                  .fraction = fine->threshold,
                                  .negligible = negligible,
                                  .block = a->rows->block,
-                                 .longest = fine->longest};
+                                 .dense_row_limit = fine->dense_row_limit};
     TeamRun(team, p, KERNEL_MarkStrongNodes, a->part[p].rows, &k[p]);
   }
   PartArraysScan(team, count, a->rows->count, entries);
@@ -242,7 +242,7 @@ static PetscErrorCode Filter(Arena *arena, const LevelSetup *fine, Aggregates *g
                             .block = a->rows->block,
                             .count = fine->modes.columns,
                             .width = a->halo->width[p],
-                            .longest = fine->longest};
+                            .dense_row_limit = fine->dense_row_limit};
     if (!g->filtered.known) TeamRun(team, p, KERNEL_FilteredLength, a->part[p].rows, &k[p]);
   }
   CsrAllocate(arena, &g->filtered, filtered);
@@ -298,7 +298,8 @@ static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatri
   if (FindsSigns(fine)) PetscCall(VectorScaleIn(&fine->modes, &g->sign, (Term){&fine->modes, 1}));
   PetscCall(InterpolateTentatively(work, fine, g, &tentative, coarse));
   if (g->filters) PetscCall(Filter(work, fine, g, &smoother));
-  PetscCall(SpGEMM(fine->arena, &smoother, g->filters ? INT_MAX : fine->longest, &tentative, &g->smoothed, smoothed));
+  PetscCall(
+      SpGEMM(fine->arena, &smoother, g->filters ? INT_MAX : fine->dense_row_limit, &tentative, &g->smoothed, smoothed));
   FOR_PARTS (team, p) {
     const int64_t *tentative_ghost =
         ArenaUpload(work, p, tentative.ghosts.index[p], tentative.ghosts.count[p], sizeof(int64_t));
@@ -307,7 +308,7 @@ static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatri
     RUN(team, p, SmoothTentative, smoothed->part[p].rows, .tentative = tentative.part[p], .smoothed = smoothed->part[p],
         .tentative_ghost = tentative_ghost, .smoothed_ghost = smoothed_ghost, .scale = fine->scale.at[p],
         .damping = 4 / (3 * fine->radius), .a = fine->a.part[p], .is_unsymmetric = fine->is_unsymmetric,
-        .block = fine->a.rows->block, .longest = fine->longest);
+        .block = fine->a.rows->block, .dense_row_limit = fine->dense_row_limit);
   }
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);

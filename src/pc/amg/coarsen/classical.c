@@ -29,7 +29,7 @@ static PetscErrorCode FindThresholds(Arena *work, const LevelSetup *fine, PartAr
   *threshold = PartArraysCreate(work, a->halo->width, sizeof(double));
   FOR_PARTS (work->team, p)
     RUN(work->team, p, RowThreshold, a->part[p].rows, .a = a->part[p], .diagonal = fine->diagonal.at[p],
-        .threshold = threshold->at[p], .fraction = fine->threshold, .longest = fine->longest);
+        .threshold = threshold->at[p], .fraction = fine->threshold, .dense_row_limit = fine->dense_row_limit);
   PetscCall(HaloExchange(a->halo, *threshold, sizeof(double)));
   PetscFunctionReturn(0);
 }
@@ -188,7 +188,7 @@ static PetscErrorCode Extend(Arena *arena, const LevelSetup *fine, const Splitti
                           .colidx = extension->chosen.at[p],
                           .values = largest.at[p]};
       RUN(team, p, SpGEMMTruncated, a->part[p].rows, .f = product.part[p], .c = chosen, .use = s->strong.at[p],
-          .longest = fine->longest, .run = 1);
+          .dense_row_limit = fine->dense_row_limit, .run = 1);
       RUN(team, p, CountCoarse, a->part[p].rows, .state = s->state.at[p], .length = chosen.rowptr);
     }
   }

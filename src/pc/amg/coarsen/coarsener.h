@@ -32,7 +32,7 @@ struct Coarsener {
   const Layout *coarse;
   int degree;           /* of the smoother; it starts as the type's */
   bool keeps_patterns;  /* whether P has the same pattern next time */
-  bool skips_long_rows; /* whether P is empty in the rows that are longer than the level's `longest` */
+  bool skips_long_rows; /* whether P is empty in the rows that are longer than the level's `dense_row_limit` */
   const char *remark;   /* -ksp_view counts the levels that have it; may be NULL */
 };
 

@@ -1,4 +1,4 @@
-#include "camera.h"
+#include "snapshotter.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -29,7 +29,7 @@ static bool PaintSnapshot(Frame *frame)
   return Paint(snapshot->canvas, snapshot->value, snapshot->scale, snapshot->title, frame->picture);
 }
 
-static PetscErrorCode PoolCreate(Camera *c)
+static PetscErrorCode PoolCreate(Snapshotter *c)
 {
   const size_t page = (size_t)sysconf(_SC_PAGESIZE), capacity = c->sampler->capacity;
   const int count = c->sampler->team->rank ? 0 : c->sampler->capacity;
@@ -55,7 +55,7 @@ static PetscErrorCode PoolCreate(Camera *c)
 }
 
 /* Frees the pools of which the writer holds no snapshot. The sampler, which pins one, must be gone. */
-static PetscErrorCode FreeUnusedPools(Camera *c)
+static PetscErrorCode FreeUnusedPools(Snapshotter *c)
 {
   PetscFunctionBegin;
   for (SnapshotPool **link = &c->pools; *link;) {
@@ -75,7 +75,7 @@ static PetscErrorCode FreeUnusedPools(Camera *c)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode CameraAim(Camera *c, RowDistribution *distribution, const Region *region)
+PetscErrorCode SnapshotterSetRegion(Snapshotter *c, RowDistribution *distribution, const Region *region)
 {
   bool same = c->sampler && c->sampler->distribution == distribution && !memcmp(&c->region, region, sizeof *region) &&
               c->sampler->is_renumbered == distribution->reordering.is_used;
@@ -83,7 +83,7 @@ PetscErrorCode CameraAim(Camera *c, RowDistribution *distribution, const Region 
   PetscFunctionBegin;
   PetscCall(AllTrue(distribution->team->comm, same, &same));
   if (same) PetscFunctionReturn(0);
-  PetscCall(CameraUnload(c));
+  PetscCall(SnapshotterFlush(c));
   PetscCall(SamplerDestroy(&c->sampler));
   PetscCall(FreeUnusedPools(c));
   c->region = *region;
@@ -95,7 +95,7 @@ PetscErrorCode CameraAim(Camera *c, RowDistribution *distribution, const Region 
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode SubmitIfArrived(Camera *c, bool wait)
+static PetscErrorCode SubmitIfArrived(Snapshotter *c, bool wait)
 {
   bool arrived = false;
 
@@ -108,7 +108,7 @@ static PetscErrorCode SubmitIfArrived(Camera *c, bool wait)
 }
 
 /* The transfers that this waits for have had a whole iteration to finish. */
-PetscErrorCode CameraWind(Camera *c)
+PetscErrorCode SnapshotterProgress(Snapshotter *c)
 {
   PetscFunctionBegin;
   PetscCall(SubmitIfArrived(c, true));
@@ -119,20 +119,20 @@ PetscErrorCode CameraWind(Camera *c)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode CameraUnload(Camera *c)
+PetscErrorCode SnapshotterFlush(Snapshotter *c)
 {
   PetscFunctionBegin;
-  PetscCall(CameraWind(c));
+  PetscCall(SnapshotterProgress(c));
   PetscCall(SubmitIfArrived(c, true));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode CameraShoot(Camera *c, PartArrays vector, ColourScale scale, const char title[])
+PetscErrorCode SnapshotterTake(Snapshotter *c, PartArrays vector, ColourScale scale, const char title[])
 {
   Snapshot *snapshot = c->pools->snapshot;
 
   PetscFunctionBegin;
-  PetscCall(CameraWind(c));
+  PetscCall(SnapshotterProgress(c));
   while (snapshot == c->forwarded || FrameWriterHolds(c->writer, &snapshot->frame)) snapshot++;
   snapshot->frame = (Frame){c->taken++, &c->pools->picture, PaintSnapshot};
   snapshot->scale = scale;
@@ -142,10 +142,10 @@ PetscErrorCode CameraShoot(Camera *c, PartArrays vector, ColourScale scale, cons
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode CameraClose(Camera *c, char failure[], size_t size)
+PetscErrorCode SnapshotterDestroy(Snapshotter *c, char failure[], size_t size)
 {
   PetscFunctionBegin;
-  PetscCall(CameraUnload(c));
+  PetscCall(SnapshotterFlush(c));
   FrameWriterDestroy(&c->writer, failure, size);
   PetscCall(SamplerDestroy(&c->sampler));
   PetscCall(FreeUnusedPools(c));

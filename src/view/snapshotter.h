@@ -13,16 +13,16 @@ typedef struct {
   struct SnapshotPool *pools; /* the sampler's first, then older ones that the writer may still use */
   struct Snapshot *sent, *forwarded;
   int64_t taken;
-} Camera;
+} Snapshotter;
 
 /* Prepares to sample this region, unless it is prepared already. */
-PetscErrorCode CameraAim(Camera *camera, RowDistribution *distribution, const Region *region);
+PetscErrorCode SnapshotterSetRegion(Snapshotter *snapshotter, RowDistribution *distribution, const Region *region);
 
-PetscErrorCode CameraShoot(Camera *camera, PartArrays vector, ColourScale scale, const char title[]);
+PetscErrorCode SnapshotterTake(Snapshotter *snapshotter, PartArrays vector, ColourScale scale, const char title[]);
 
 /* The first moves the snapshots in flight one step on. The second moves them all the way to the writer. */
-PetscErrorCode CameraWind(Camera *camera);
-PetscErrorCode CameraUnload(Camera *camera);
+PetscErrorCode SnapshotterProgress(Snapshotter *snapshotter);
+PetscErrorCode SnapshotterFlush(Snapshotter *snapshotter);
 
 /* Closes the writer too, with `failure` as for FrameWriterFlush(). */
-PetscErrorCode CameraClose(Camera *camera, char failure[], size_t size);
+PetscErrorCode SnapshotterDestroy(Snapshotter *snapshotter, char failure[], size_t size);
