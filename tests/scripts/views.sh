@@ -55,7 +55,7 @@ logs_events() {
   succeeds "${poisson[@]}" -log_view -yoke_log_kernels
   at_most "the number of events without -yoke_log_kernels" "$events" "$(count_events) - 10"
   succeeds "${poisson[@]}" -log_view -yoke_log_kernels -yoke_redundancy twice
-  at_most "the iteration count, against the calls of a guarded kernel," "$iterations" "$(event yAdvance 2)+0"
+  at_most "the iteration count, against the calls of a guarded kernel," "$iterations" "$(event yCGUpdate 2)+0"
 }
 
 says_why_it_runs_on_the_cpu() {
