@@ -20,7 +20,7 @@ PetscErrorCode PCReportSetUp(PC pc, PCFailedReason failure, const char message[]
 
   PetscFunctionBegin;
   /* PETSc's conversion of some formats raises the state, which would call for another set-up. */
-  PetscCall(PetscObjectStateGet((PetscObject)pc->pmat, &pc->matstate));
+  PetscCall(PCNotePmatState(pc));
   PetscCall(PCSetFailedReason(pc, failure));
   if (!failure) PetscFunctionReturn(0);
   PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, "%s failed: %s", type, message);

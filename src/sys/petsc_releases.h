@@ -48,6 +48,16 @@ static inline PetscErrorCode PCHasScaling(PC pc, PetscBool *has)
 }
 #endif
 
+/* Tells PETSc that the PC is set up for Pmat as that is now. */
+static inline PetscErrorCode PCNotePmatState(PC pc)
+{
+#if PETSC_VERSION_LT(3, 26, 0)
+  return PetscObjectStateGet((PetscObject)pc->pmat, &pc->matstate);
+#else
+  return MatGetState(pc->pmat, &pc->matstate);
+#endif
+}
+
 /* Up to 3.23, PCPreSolve() skips the function of PCSetPreSolve() if the type has one of its own. */
 static inline PetscErrorCode PCCallProgramsPreSolve(PC pc, KSP ksp)
 {
