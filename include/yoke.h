@@ -130,6 +130,12 @@ typedef enum {
 
 typedef enum { PC_YOKEMG_CYCLE_V, PC_YOKEMG_CYCLE_W, PC_YOKEMG_CYCLE_F } PCYokeMGCycle;
 
+typedef enum { PC_YOKEMG_EFFORT_AUTO, PC_YOKEMG_EFFORT_LOW, PC_YOKEMG_EFFORT_MEDIUM, PC_YOKEMG_EFFORT_HIGH } PCYokeMGEffort;
+
+PETSC_EXTERN PetscErrorCode PCYokeMGSetEffort(PC pc, PCYokeMGEffort effort);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetEnergySteps(PC pc, PetscInt steps);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetDenseRows(PC pc, PetscInt rows);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetFindModes(PC pc, PetscInt modes);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetHierarchy(PC pc, PCYokeMGHierarchy hierarchy);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetCycle(PC pc, PCYokeMGCycle cycle);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetCoarsening(PC pc, PCYokeMGCoarsening coarsening);

@@ -12,7 +12,9 @@
 #include "backend/kernels/amg/classical.h"
 #include "backend/kernels/amg/equilibration.h"
 #include "backend/kernels/csr.h"
-#include "backend/kernels/amg/filter.h"
+#include "backend/kernels/amg/dense.h"
+#include "backend/kernels/amg/fsai.h"
+#include "backend/kernels/amg/interpolation.h"
 #include "backend/kernels/amg/level.h"
 #include "backend/kernels/amg/null_modes.h"
 #include "backend/kernels/reorder.h"
@@ -36,8 +38,9 @@
   X(SliceWidth) X(OffDiagLength) X(OffDiagRows) X(OffDiagFill) \
   X(MoveOffDiagEntries) X(ScaleOffDiag) X(InvertDiagonal) X(MarkNullRows) X(CompensatedResidual) \
   X(CoarseNumber) X(RootsToCoarse) X(CountCoarse) \
-  X(NodeStarts) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes) \
-  X(ComponentFactors) X(InverseDiagonal) X(DivideModes) X(InvertGramMatrix) X(SpreadSign)
+  X(FactorNodes) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes) \
+  X(ComponentFactors) X(InverseDiagonal) X(DivideModes) X(SpreadSign) X(ExpandedLength) X(ConstrainRows) \
+  X(ScalePanel) X(EliminatePanel)
 
 /* Row kernels whose item is a lane of a slice. The CPU's loops around them have short cuts. */
 #define LANE_KERNELS(X) X(MoveEntries) X(ScaleSlices)
@@ -45,18 +48,20 @@
 #define SUMMING_KERNELS(X) \
   GUARDED_SUMMING_KERNELS(X) X(AbftSums) X(StreamRead) X(CountScattered) X(SettleRoots) \
   X(CountStaleNodes) X(CountBeyond) X(InvertNodeBlocks) X(ColourNodes) \
-  X(UncancelledRows) X(EmptyRowLoad) X(NullSpaceLoad)
+  X(UncancelledRows) X(EmptyRowLoad) X(NullSpaceLoad) X(DenseResult)
 
 #define GROUP_KERNELS(X) \
   GUARDED_GROUP_KERNELS(X) X(PickRows) X(ScaledDifference) X(CoarseMagnitude) \
   X(InvertLoneRows) X(ScaleEntries) X(SmoothGuess) \
-  X(RowThreshold) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
-  X(MarkStrongNodes) X(ListStrongNodes) X(Orthonormalize) X(SmoothTentative) X(FilteredLength) X(FilterRows)
+  X(RowThreshold) X(DropLongEdges) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
+  X(NodeDegree) X(NodeEdges) X(NodeThreshold) X(Orthonormalize) \
+  X(ExpandNodes) X(MaskedProduct) X(ModeProducts) X(LowerEnergy) \
+  X(FsaiLength) X(FsaiColumns) X(FsaiRows) X(DenseFill) X(InvertPivot)
 
 #define SUMMING_GROUP_KERNELS(X) \
   GUARDED_SUMMING_GROUP_KERNELS(X) X(InspectRows) X(SmootherScale) X(CountLoneColumns) \
   X(MeasureSkew) X(CoupleComponents) \
-  X(MarkStrong) X(SettleFine) X(CountStaleRows)
+  X(MarkStrong) X(SettleFine) X(CountStaleRows) X(MarkStrongNodes)
 
 #define TUNED_KERNELS(X) \
   X(Scan) X(Transpose) X(SpGEMMLength) X(SpGEMMRows) X(SpGEMMTruncated) X(SliceShape) X(SliceFill) X(SellSpMV) \

@@ -300,6 +300,28 @@ PetscErrorCode SolverPromote(Solver *solver, bool *promoted)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode SolverReviewRate(Solver *solver, double condition, bool *has_changed)
+{
+  System *s = &solver->system;
+  KSP ksp = s->ksp;
+  double before = 0, after = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGReviewRate(ksp->pc, condition, PetscClipInterval(ksp->ttol / ksp->rnorm, PETSC_MACHINE_EPSILON, 1), has_changed));
+  if (!*has_changed) PetscFunctionReturn(0);
+  PetscCall(SystemNorm(s, &s->b, &before));
+  PetscCall(RecoveryAudit(&solver->recovery, s));
+  if (solver->recovery.detector.has_fault) PetscFunctionReturn(0);
+  WITHOUT_FAULT_CHECKS(s->team, ksp->pc->ops->setup(ksp->pc));
+  WITHOUT_FAULT_CHECKS(s->team, SystemBeginSolve(s));
+  PetscCall(RecoveryProtect(&solver->recovery, s));
+  PetscCall(SystemNorm(s, &s->b, &after));
+  if (!(before > 0 && after > 0) || before == after) PetscFunctionReturn(0);
+  ksp->rnorm0 *= after / before;
+  ksp->ttol = PetscMax(ksp->rtol * ksp->rnorm0, ksp->abstol);
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode KSPYokeGetFaults(KSP ksp, PetscInt *injected, PetscInt *detected, PetscInt *recovered)
 {
   PetscFunctionBegin;

@@ -35,6 +35,10 @@ PetscErrorCode SolverReport(Solver *solver, double norm);
 /* Sets the system's hierarchy up again in double, unless a fault may be to blame for the trouble. */
 PetscErrorCode SolverPromote(Solver *solver, bool *promoted);
 
+/* Takes an estimate of the condition number with the system's cycle. If a stronger one would finish sooner it sets that
+   up, and gives the KSP the tolerance that it would have had with it from the start. */
+PetscErrorCode SolverReviewRate(Solver *solver, double condition, bool *has_changed);
+
 /* The text must last. */
 static inline void SolverDiverge(Solver *solver, KSPConvergedReason reason, const char why[])
 {

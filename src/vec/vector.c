@@ -176,3 +176,15 @@ PetscErrorCode VectorExchange(const Halo *halo, const DVec *v)
   for (int c = 0; c < v->columns; c++) PetscCall(HaloExchange(halo, VectorColumn(v, c).data, Bytes(v)));
   PetscFunctionReturn(0);
 }
+
+PetscErrorCode VectorWithGhosts(Arena *arena, const Halo *halo, const DVec *own, DVec *wide)
+{
+  PetscFunctionBegin;
+  *wide = VectorCreateColumns(arena, own->layout, halo->width, FP64, own->columns);
+  for (int m = 0; m < own->columns; m++) {
+    const DVec from = VectorColumn(own, m), to = VectorColumn(wide, m);
+    PetscCall(VectorCopy(&to, &from));
+  }
+  PetscCall(VectorExchange(halo, wide));
+  PetscFunctionReturn(0);
+}

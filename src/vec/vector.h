@@ -72,3 +72,6 @@ PetscErrorCode VectorScaleOut(const DVec *y, const DVec *weight, bool is_unsigne
 
 /* Brings the ghosts of all columns up to date. Collective. */
 PetscErrorCode VectorExchange(const Halo *halo, const DVec *v);
+
+/* Copies doubles to a new vector that has the halo's ghosts. Collective. */
+PetscErrorCode VectorWithGhosts(Arena *arena, const Halo *halo, const DVec *own, DVec *wide);

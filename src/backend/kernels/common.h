@@ -9,8 +9,10 @@
 
 #ifdef __CUDACC__
 #define INLINE static __host__ __device__ __forceinline__
+#define SIMD
 #else
 #define INLINE static inline __attribute__((always_inline, unused))
+#define SIMD _Pragma("omp simd")
 #endif
 
 enum { SUMS = 4 };

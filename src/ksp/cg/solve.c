@@ -72,6 +72,29 @@ static PetscErrorCode Report(State *state)
   PetscFunctionReturn(0);
 }
 
+/* Lanczos's estimate of the condition number only grows, so it is looked at again and again, at longer intervals. The
+   eigenvalues that a program has asked for must be those of one preconditioner. */
+static PetscErrorCode ReviewRate(State *state)
+{
+  enum { INTERVAL = 8, LAST = 256 };
+  Lanczos *lanczos = &state->data->lanczos;
+  KSP ksp = state->ksp;
+  double eigenvalue[LAST];
+  bool has_changed = false;
+
+  PetscFunctionBegin;
+  if (ksp->calc_sings || KSPTestsNothing(ksp) || !SystemHasCycle(state->s) || !PCYokeMGMayRaiseEffort(ksp->pc))
+    PetscFunctionReturn(0);
+  PetscCall(LanczosAdd(lanczos, state->cg.alpha, state->cg.rho_ratio));
+  if (lanczos->size > LAST || lanczos->size % (lanczos->size > 64 ? 4 * INTERVAL : INTERVAL)) PetscFunctionReturn(0);
+  const double begin = MPI_Wtime();
+  PetscCall(LanczosEigenvalues(lanczos, eigenvalue));
+  PetscCall(SolverReviewRate(state->solver, eigenvalue[lanczos->size - 1] / eigenvalue[0], &has_changed));
+  state->aside += MPI_Wtime() - begin;
+  if (has_changed) state->cg.has_direction = state->cg.has_z = false;
+  PetscFunctionReturn(0);
+}
+
 /* With no convergence test the recurrence would go on falling until its products underflow. */
 static PetscErrorCode Test(Krylov *k)
 {
@@ -85,6 +108,7 @@ static PetscErrorCode Test(Krylov *k)
   if (KSPTestsNothing(ksp)) state->cg.least_rho = nearly_underflows;
   PetscCall(Report(state));
   if (ksp->reason || ksp->its >= ksp->max_it) k->status = KRYLOV_STOPPED;
+  else PetscCall(ReviewRate(state));
   PetscFunctionReturn(0);
 }
 

@@ -159,7 +159,7 @@ PetscErrorCode DistributionCreate(Team *team, PetscInt rows, int block, const Ai
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&distribution));
-  *distribution = (RowDistribution){.team = team, .split = *split, .pieces = PiecesOf(team), .references = 1};
+  *distribution = (RowDistribution){.team = team, .split = *split, .declared_block = block, .pieces = PiecesOf(team), .references = 1};
   PetscCall(ArenaCreate(team, &distribution->arena));
   const PetscErrorCode error = Cut(distribution, rows, block, pattern);
   if (!error) PetscCall(DistributionHold(distribution, created));
@@ -191,14 +191,14 @@ PetscErrorCode DistributionFits(const RowDistribution *distribution, const Team 
   PetscCall(MatNodeSize(mat, &block));
   PetscCall(AllTrue(team->comm,
                     distribution && distribution->team == team && distribution->rows == rows &&
-                        distribution->layout->block == block,
+                        distribution->declared_block == block,
                     fits));
   PetscFunctionReturn(0);
 }
 
 PetscErrorCode DistributionsEqual(const RowDistribution *a, const RowDistribution *b, bool *equal)
 {
-  bool same = !a->order && !b->order && a->layout->block == b->layout->block && LayoutsEqual(a->layout, b->layout);
+  bool same = !a->order && !b->order && a->declared_block == b->declared_block && a->layout->block == b->layout->block && LayoutsEqual(a->layout, b->layout);
   for (int k = 0; same && k < a->pieces.count; k++)
     same = a->pieces.segment[k].part == b->pieces.segment[k].part &&
            a->pieces.segment[k].count == b->pieces.segment[k].count;

@@ -1,4 +1,5 @@
 #include "split.h"
+#include "functions.h"
 #include "in_place.h"
 #include "device_mat.h"
 #include "sys/timing/rates.h"
@@ -156,6 +157,22 @@ static PetscErrorCode ChooseShares(Team *team, PetscInt rows, Aij *aij, Split *s
   PetscFunctionReturn(0);
 }
 
+/* Interlaced functions make nodes, unless a rank's rows end within one. */
+static PetscErrorCode FindNodeSize(const Team *team, Mat mat, PetscInt rows, int *block)
+{
+  Functions functions;
+  bool are_whole;
+
+  PetscFunctionBegin;
+  PetscCall(MatNodeSize(mat, block));
+  if (*block > 1) PetscFunctionReturn(0);
+  PetscCall(MatFindFunctions(mat, &functions));
+  if (functions.count < 2 || functions.order != INTERLACED) PetscFunctionReturn(0);
+  PetscCall(AllTrue(team->comm, rows % functions.count == 0, &are_whole));
+  if (are_whole) *block = functions.count;
+  PetscFunctionReturn(0);
+}
+
 /* A matrix that would have to be converted is read only where there is a choice to make. */
 static PetscErrorCode Place(Team *team, Mat mat, Split split, bool choose, RowDistribution **distribution)
 {
@@ -166,7 +183,7 @@ static PetscErrorCode Place(Team *team, Mat mat, Split split, bool choose, RowDi
 
   PetscFunctionBegin;
   PetscCall(MatGetLocalSize(mat, &rows, NULL));
-  PetscCall(MatNodeSize(mat, &block));
+  PetscCall(FindNodeSize(team, mat, rows, &block));
   PetscCall(MatEntries(mat, &entries));
   Aij *pattern = entries == ENTRIES_STORED && team->device_count > 1 ? &aij : NULL;
   if (pattern) PetscCall(AijOpen(mat, &aij));
@@ -174,6 +191,7 @@ static PetscErrorCode Place(Team *team, Mat mat, Split split, bool choose, RowDi
   if (!error) error = DistributionCreate(team, rows, block, pattern, &split, distribution);
   if (pattern) PetscCall(AijClose(&aij));
   PetscCall(error);
+  PetscCall(MatNodeSize(mat, &(*distribution)->declared_block));
   PetscFunctionReturn(0);
 }
 

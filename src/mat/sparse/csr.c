@@ -140,6 +140,19 @@ PetscErrorCode LocalizeIndices(Arena *arena, const Layout *columns, const int n[
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode ExpandIndices(Arena *arena, int p, const Indices *nodes, const Layout *layout, Indices *rows)
+{
+  const int block = layout->block;
+  const bool fits = (int64_t)nodes->count[p] * block < INT_MAX - layout->count[p];
+
+  PetscFunctionBegin;
+  if (!fits) FailOnLimit(arena->team, p);
+  rows->count[p] = fits ? nodes->count[p] * block : 0;
+  PetscCall(HOST_ARRAY(arena, rows->count[p], &rows->index[p]));
+  for (int i = 0; i < rows->count[p]; i++) rows->index[p][i] = nodes->index[p][i / block] * block + i % block;
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode CsrUseHalo(Arena *arena, Halo **kept, CsrMatrix *m)
 {
   PetscFunctionBegin;

@@ -8,6 +8,7 @@ typedef struct {
   Indices ghosts;   /* the ghost columns, sorted and in whole nodes */
   const Halo *halo; /* for those; NULL until CsrUseHalo() */
   bool is_ragged;   /* see SpGEMM() */
+  PartArrays use;   /* if set, a product with it on the left skips the entries that have 0 here */
 } CsrMatrix;
 
 /* A matrix's row pointers. If they are kept from one set-up to the next, the entries need not be counted again. */
@@ -43,6 +44,9 @@ PetscErrorCode CsrRelabel(Arena *arena, const Numbering *old, CsrMatrix *m);
 /* Numbers n global indices on each part as columns of a layout; -1 stays -1. Lists those that the part does not own. */
 PetscErrorCode LocalizeIndices(Arena *arena, const Layout *columns, const int n[], PartArrays index, PartArrays *column,
                                Indices *listed);
+
+/* Lists the rows of the nodes that part p lists, for a layout in which it also has rows of its own. */
+PetscErrorCode ExpandIndices(Arena *arena, int p, const Indices *nodes, const Layout *layout, Indices *rows);
 
 /* Gives m a halo. It is made in `arena` unless *kept is one from a matrix of the same pattern. Collective. */
 PetscErrorCode CsrUseHalo(Arena *arena, Halo **kept, CsrMatrix *m);

@@ -94,6 +94,7 @@ PetscErrorCode SpGEMM(Arena *arena, const CsrMatrix *a, int dense_row_limit, con
     c->part[p].columns += product.numbering.listed.count[p];
     k[p] = (SpGEMMRowsArgs){.f = product.part[p],
                             .c = c->part[p],
+                            .use = a->use.at[p],
                             .dense_row_limit = dense_row_limit,
                             .run = b->is_ragged ? 1 : b->columns->block,
                             .a_block = a->rows->block,

@@ -24,15 +24,23 @@ static void FindWidths(Hierarchy *h)
     }
 }
 
+/* Those that the level's smoothers need, and that it lacks. */
+static void CreateWorkVectors(const Hierarchy *h, Level *level, Precision precision)
+{
+  const bool relaxes = level->smoother[PRE].type->relax || level->smoother[POST].type->relax;
+  DVec *work = level->vectors[precision].work;
+  for (int k = 0; k < (relaxes ? SWEEP_VECTORS : 2); k++)
+    if (!work[k].layout) work[k] = VectorCreate(h->numbers, level->layout, level->width, precision);
+}
+
 static void CreateVectors(Hierarchy *h, Precision precision)
 {
   h->out[precision] = VectorCreate(h->numbers, h->finest.layout, NULL, precision);
   for (Level *level = &h->finest; level; level = Coarser(level)) {
-    const bool relaxes = level->smoother[PRE].type->relax || level->smoother[POST].type->relax;
     LevelVectors *v = &level->vectors[precision];
+    *v = (LevelVectors){.b.layout = NULL};
     v->b = VectorCreate(h->numbers, level->layout, level->width, precision);
-    for (int k = 0; k < (relaxes ? SWEEP_VECTORS : 2); k++)
-      v->work[k] = VectorCreate(h->numbers, level->layout, level->width, precision);
+    CreateWorkVectors(h, level, precision);
   }
 }
 
@@ -81,7 +89,7 @@ static PetscErrorCode HashModes(const LevelSetup *fine, double *hash)
 static PetscErrorCode OpenFinest(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fine)
 {
   PetscFunctionBegin;
-  *fine = (LevelSetup){.a = inputs->a};
+  *fine = (LevelSetup){.a = inputs->a, .positions = inputs->positions};
   fine->a.rows = fine->a.columns = h->finest.layout;
   PetscCall(ArenaOpen(h->finest.arena, &h->scales));
   PetscCall(ArenaOpen(h->scales, &fine->arena));
@@ -110,6 +118,8 @@ static PetscErrorCode Build(Hierarchy *h, const AmgInputs *inputs, bool may_lag)
   if (lags) {
     h->kept = KEPT_COARSE_LEVELS;
     PetscCall(RenewFinest(h, inputs, &fine));
+    for (Precision precision = FP32; precision <= FP64; precision++)
+      if (h->out[precision].layout) CreateWorkVectors(h, &h->finest, precision);
   } else {
     if (may_lag) PetscCall(ClearLevels(h));
     PetscCall(BuildLevels(h, inputs, &fine));
@@ -147,7 +157,7 @@ static bool CoarsensAlike(const AmgOptions *a, const AmgOptions *b)
 {
   return a->coarsener == b->coarsener && a->precision == b->precision && a->threshold == b->threshold &&
          a->rounding.noise == b->rounding.noise && a->max_levels == b->max_levels &&
-         a->aggressive_levels == b->aggressive_levels && a->coarse_rows == b->coarse_rows;
+         a->aggressive_levels == b->aggressive_levels && a->coarse_rows == b->coarse_rows && a->may_raise_threshold == b->may_raise_threshold && a->dense_rows == b->dense_rows && a->dense_work == b->dense_work;
 }
 
 /* The splittings take up to four fifths of the matrix's memory. So they are kept only with memory to spare and,
@@ -169,7 +179,7 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, const AmgInputs *inputs, const AmgOp
     h->finest.layout = layout;
   }
   const bool may_lag =
-      can_lag && h->probed && h->options.degree == options->degree && h->options.smoother == options->smoother;
+      can_lag && h->probed && h->options.degree == options->degree && h->options.coarse_smoother == options->coarse_smoother && h->options.energy_steps == options->energy_steps;
   if (!h->keeps_splittings && (reuses || (can_reuse && !can_lag)))
     PetscCall(HasMemoryToSpare(&inputs->a, &h->keeps_splittings));
   h->ready = h->is_reusable = h->checksum.is_taken = false;

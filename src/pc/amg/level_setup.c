@@ -47,10 +47,16 @@ PetscErrorCode SmoothingSuffices(const LevelSetup *setup, bool *suffices)
   PetscFunctionReturn(0);
 }
 
+void SetComponentModes(const DVec *modes)
+{
+  const Layout *layout = modes->layout;
+  FOR_PARTS (layout->team, p)
+    RUN(layout->team, p, ComponentModes, layout->count[p], .modes = modes->at[p], .rows = layout->count[p],
+        .block = layout->block);
+}
+
 void UseComponentModes(const Layout *layout, LevelSetup *setup)
 {
   setup->modes = VectorCreateColumns(setup->arena, layout, NULL, FP64, layout->block);
-  FOR_PARTS (layout->team, p)
-    RUN(layout->team, p, ComponentModes, layout->count[p], .modes = setup->modes.at[p], .rows = layout->count[p],
-        .block = layout->block);
+  SetComponentModes(&setup->modes);
 }

@@ -12,12 +12,16 @@ typedef struct {
   DVec diagonal, inv_sqrt_diag, magnitude,
       scale;            /* see backend/kernels/amg/level.h; inv_sqrt_diag and scale have their ghosts */
   DVec modes;           /* the near-null space, a vector to a column; it may have none */
+  DVec positions; /* of the rows, a coordinate to a column; it may have none */
   bool has_given_modes; /* rather than a constant in each component */
   bool is_last_resort;  /* after a stall any coupling can be strong, of either sign */
   int dense_row_limit;  /* longer rows are left to the smoother */
   double threshold;     /* for strength of connection */
-  double radius;        /* bounds the spectrum of the scaled matrix */
+  bool may_raise_threshold;              /* in rows with couplings of the wrong sign */
+  const SellMatrix *stored;              /* the scaled matrix, or NULL if that is not stored yet */
+  int energy_steps;                      /* see coarsen/energy.h */
   bool is_unsymmetric;
+  double wrong_sign; /* of the finest level, once classical coarsening has seen that */
   int aggressive_levels;             /* negative for those where it pays */
   int64_t finer_rows, finer_entries; /* of the level above, if that was coarsened aggressively; otherwise 0 */
   bool keeps_splitting;              /* for the next set-up */
@@ -30,7 +34,10 @@ PetscErrorCode RelaxOnZero(const LevelSetup *setup, int sweeps, bool stays_posit
 /* Whether l1-Jacobi alone solves the level quickly, as it does a mass matrix or a dominant diagonal. Collective. */
 PetscErrorCode SmoothingSuffices(const LevelSetup *setup, bool *suffices);
 
-/* Makes the modes of a level with these rows a constant in each component. */
+/* Sets the first columns to a constant in each component. */
+void SetComponentModes(const DVec *modes);
+
+/* Makes those the modes of a level with these rows. */
 void UseComponentModes(const Layout *layout, LevelSetup *setup);
 
 /* A vector of doubles in the level's arena. */

@@ -16,15 +16,19 @@ typedef enum { V_CYCLE, W_CYCLE, F_CYCLE } CycleShape;
 
 typedef struct {
   const CoarsenerType *coarsener;
-  const SmootherType *smoother;
+  const SmootherType *smoother, *coarse_smoother; /* of the finest level, and of the others */
   Precision precision;
   double threshold;
+  bool may_raise_threshold;
+  int energy_steps;
   Rounding rounding;
   double lag; /* how far the matrix may move from the coarse levels; see lag.h */
   int degree; /* 0 for what suits each level */
   int max_levels;
   int aggressive_levels; /* negative for those where it pays */
   int64_t coarse_rows;   /* so few are left to a coarse solver of PETSc's, if there is one */
+  int64_t dense_rows;    /* so few are inverted densely, if they are definite; negative for a choice by cost */
+  double dense_work;     /* for that choice: what rows^3 may be, for each entry of the finest level */
   CycleShape shape;
 } AmgOptions;
 
@@ -33,6 +37,7 @@ typedef struct {
   CsrMatrix a;     /* with its halo */
   int64_t pattern; /* a number that changes when a's pattern does */
   DVec modes;      /* the near-null space; the set-up overwrites it */
+  DVec positions;  /* of the rows, a coordinate to a column */
   /* Called once the set-up has finished with a. It may free a's entries, and gives them as a SellMatrix in double. */
   PetscErrorCode (*drop_csr)(void *context, const SellMatrix **exact);
   /* Called once a is known to be sound. Sets the type and the data of the coarsener that is used until it stalls. */

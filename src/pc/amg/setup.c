@@ -8,6 +8,7 @@ typedef struct {
   Hierarchy *h;
   const AmgInputs *inputs;
   Coarsener prescribed; /* it has no type once it has stalled */
+  bool is_not_definite; /* as a dense inverse has shown */
 } Builder;
 
 /* Whether the finest level's matrix is the input's, so that it can be stored last, when the CSR form is gone. */
@@ -46,7 +47,8 @@ static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const LevelS
   if (t) PetscCall(HaloExtend(setup->arena, m->halo, setup->scale.data, &scaling.right));
   if (finest) level->a[t].halo = NULL;
   if (level->direct == SOLVED_DENSELY) {
-    PetscCall(InvertDensely(contents, m, setup, h->options.rounding, &level->dense[t]));
+    if (level->layout->size <= MAX_DENSE_ROWS) PetscCall(InvertDensely(contents, m, setup, h->options.rounding, &level->dense[t]));
+    else level->dense[t] = level->dense[0]; /* see TryToInvert() */
     level->solver[t] = LinOpFromDense(&level->dense[t].inverse);
     level->null_modes = level->dense[0].null_modes;
     level->has_faint_modes = level->dense[0].has_faint_modes;
@@ -62,9 +64,10 @@ static void ChooseSteps(const Hierarchy *h, Level *level)
 {
   Smoother *s = &level->smoother[PRE];
   s->degree = level->transfer ? level->transfer->coarsener.degree : h->options.coarsener->degree;
+  if (s->type->is_approximate_inverse) s->degree = 1;
   if (h->options.degree) s->degree = h->options.degree;
   s->uses_chebyshev = s->degree > 1 && !h->is_unsymmetric;
-  s->damping = s->degree == 1 ? 1.75 : 1.6;
+  s->damping = s->degree == 1 && !s->type->is_approximate_inverse ? 1.75 : 1.6;
   level->smoother[POST] = *s;
 }
 
@@ -73,8 +76,14 @@ static void ChooseSteps(const Hierarchy *h, Level *level)
 static PetscErrorCode BoundSpectrum(const Hierarchy *h, Level *level, Arena *work)
 {
   Smoother *s = &level->smoother[PRE];
-  if (!(h->options.coarsener->uses_radius || s->type->relax) || level->direct || h->is_unsymmetric) return 0;
-  return EstimateRadius(work, level->layout, &level->a[0], s, &s->radius);
+  Spectrum spectrum;
+
+  PetscFunctionBegin;
+  if (!(h->options.coarsener->uses_radius || s->type->relax) || level->direct || h->is_unsymmetric) PetscFunctionReturn(0);
+  const LinOp w = LinOpFromRelaxation(s);
+  PetscCall(EstimateSpectrum(work, level->layout, &level->a[0], s->type->relax ? &w : NULL, &spectrum));
+  s->radius = s->type->is_approximate_inverse ? RadiusOf(spectrum) : PetscMin(1, RadiusOf(spectrum));
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode SetUpSmoother(const Hierarchy *h, Level *level, const LevelSetup *setup,
@@ -82,13 +91,12 @@ static PetscErrorCode SetUpSmoother(const Hierarchy *h, Level *level, const Leve
 {
   Smoother *s = &level->smoother[PRE];
   const SmootherSetup seen = {level == &h->finest ? h->scales : h->numbers, &setup->a, transposed, &setup->scale,
-                              level->layout->block};
+                              level->layout->block, h->options.precision, setup->dense_row_limit};
   return s->type->setup && !level->direct ? s->type->setup(s, &seen) : 0;
 }
 
 static PetscErrorCode StoreLevel(Hierarchy *h, Level *level, LevelSetup *setup)
 {
-  const Smoother *s = &level->smoother[PRE];
   CsrMatrix transposed;
   Arena *work;
 
@@ -107,10 +115,15 @@ static PetscErrorCode StoreLevel(Hierarchy *h, Level *level, LevelSetup *setup)
   PetscCall(SetUpSmoother(h, level, setup, h->has_transpose ? &transposed : NULL));
   PetscCall(ArenaClose(&work));
   PetscCall(BoundSpectrum(h, level, setup->arena));
-  setup->radius = s->radius;
-  if (s->type->relax && h->options.coarsener->uses_radius && !level->direct && !h->is_unsymmetric)
-    PetscCall(EstimateRadius(setup->arena, level->layout, &level->a[0], NULL, &setup->radius));
+  setup->stored = level->a;
   PetscFunctionReturn(0);
+}
+
+static Smoother ChooseSmoother(const Hierarchy *h, const Level *level)
+{
+  const SmootherType *type = level == &h->finest ? h->options.smoother : h->options.coarse_smoother;
+  if (type->is_approximate_inverse && (h->is_unsymmetric || h->has_both_signs)) type = SmootherTypeNamed("jacobi");
+  return (Smoother){.type = type, .a = level->a, .serves_cycle = true, .radius = 1};
 }
 
 PetscErrorCode RenewFinest(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fine)
@@ -119,6 +132,7 @@ PetscErrorCode RenewFinest(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fi
   const SellMatrix *exact = NULL;
 
   PetscFunctionBegin;
+  h->finest.smoother[PRE] = ChooseSmoother(h, &h->finest);
   if (!copies_input) PetscCall(StoreMatrix(h, &h->finest, fine, &fine->a, false));
   PetscCall(SetUpSmoother(h, &h->finest, fine, NULL));
   PetscCall(ArenaClose(&fine->arena));
@@ -261,17 +275,40 @@ static DirectSolve ChooseDirectSolve(const Hierarchy *h, int64_t rows, bool is_l
   return rows <= MAX_DENSE_ROWS ? SOLVED_DENSELY : NOT_SOLVED;
 }
 
+/* A solid's last levels lose much of its bending. So a system stops at the first level whose inverse costs little
+   beside the rest of the set-up. */
+static PetscErrorCode TryToInvert(Builder *b, Level *level, const LevelSetup *setup)
+{
+  const Hierarchy *h = b->h;
+  const AmgOptions *o = &h->options;
+  const double affordable = o->dense_rows >= 0 ? (double)o->dense_rows : cbrt(o->dense_work * (double)h->finest.entries);
+  const bool may_be_definite = !h->is_unsymmetric && !h->has_both_signs && !b->inputs->is_singular && !b->is_not_definite && !level->null_modes;
+  bool is_inverted = false;
+
+  PetscFunctionBegin;
+  if (level->direct || h->coarse_solver.ksp || !setup->depth || !may_be_definite || level->layout->holders > 1 ||
+      (double)level->layout->size > fmin(affordable, MAX_DEFINITE_ROWS))
+    PetscFunctionReturn(0);
+  PetscCall(InvertIfDefinite(h->numbers, setup, o->rounding, &level->dense[0], &is_inverted));
+  b->is_not_definite = !is_inverted;
+  if (is_inverted) level->direct = SOLVED_DENSELY;
+  if (is_inverted) PetscCall(DropTransfer(level));
+  PetscFunctionReturn(0);
+}
+
 /* To save memory a level is stored after its coarsening, unless it is needed before: for the spectrum, or to be timed.
  */
 static PetscErrorCode BuildLevel(Builder *b, Level *level, LevelSetup *fine, LevelSetup *coarse)
 {
   Hierarchy *h = b->h;
   const bool is_last = coarse->depth == h->options.max_levels;
-  const bool stores_first = h->options.coarsener->uses_radius || h->options.smoother->setup || b->inputs->is_timed;
+  const Smoother smoother = ChooseSmoother(h, level);
+  const bool stores_first = h->options.coarsener->uses_radius || smoother.type->setup || b->inputs->is_timed;
 
   PetscFunctionBegin;
   level->direct = ChooseDirectSolve(h, level->layout->size, is_last);
-  level->smoother[PRE] = (Smoother){.type = h->options.smoother, .a = level->a, .radius = 1};
+  PetscCall(TryToInvert(b, level, fine));
+  level->smoother[PRE] = smoother;
   ChooseSteps(h, level);
   if (stores_first) PetscCall(StoreLevel(h, level, fine));
   if (!level->direct && !is_last) {
@@ -298,7 +335,8 @@ PetscErrorCode BuildLevels(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fi
   if (inputs->prescribe && !h->failure) PetscCall(inputs->prescribe(inputs->context, &b.prescribed));
   for (Level *level = &h->finest; level && !h->failure; level = Coarser(level)) {
     LevelSetup coarse = {.depth = fine->depth + 1};
-    fine->radius = 1;
+    fine->may_raise_threshold = h->options.may_raise_threshold;
+    fine->energy_steps = h->options.energy_steps;
     fine->threshold = h->options.threshold;
     fine->aggressive_levels = h->options.aggressive_levels;
     fine->is_unsymmetric = h->is_unsymmetric;

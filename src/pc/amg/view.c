@@ -53,6 +53,8 @@ static PetscErrorCode ViewCoarsening(const Hierarchy *h, PetscViewer viewer)
         PetscSNPrintf(modes, sizeof modes, " with %d modes", h->mode_count ? h->mode_count : h->finest.layout->block));
   PetscCall(
       PetscViewerASCIIPrintf(viewer, "  coarsening: %s%s, threshold %g\n", type->name, modes, h->options.threshold));
+  if (type->uses_modes && h->options.energy_steps > 1 && !h->is_unsymmetric)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  interpolation: %d steps of energy minimisation\n", h->options.energy_steps));
   for (const Level *level = &h->finest; level->transfer; level = Coarser(level), depth++) {
     const char *remark = RemarkOn(level);
     if (level->transfer->is_last_resort && !has_stalled)

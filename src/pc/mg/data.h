@@ -2,6 +2,7 @@
 #pragma once
 #include "pc/contract.h"
 #include "near_null_space.h"
+#include "effort.h"
 #include "mat/abft.h"
 #include "mat/import/device_mat.h"
 #include "pc/amg/coarsen/given.h"
@@ -9,15 +10,16 @@
 
 enum { USUAL_COARSE_ROWS = 1000 };
 
-/* PETSC_DECIDE for the threshold, the lag, the degree or the aggressive levels leaves the choice to Yoke. */
+/* PETSC_DECIDE for a number leaves the choice to Yoke. */
 typedef struct {
   PCYokeMGHierarchy hierarchy;
   PCYokeMGCycle cycle;
   PCYokeMGCoarsening coarsening;
   PCYokeMGPrecision precision;
+  PCYokeMGEffort effort;
   const SmootherType *smoother;
   PetscReal threshold, lag;
-  PetscInt degree, aggressive_levels, max_levels, coarse_rows;
+  PetscInt degree, aggressive_levels, max_levels, coarse_rows, energy_steps, dense_rows, found_modes;
   PetscBool reuse;
 } MultigridOptions;
 
@@ -41,6 +43,8 @@ typedef struct {
 typedef struct {
   MultigridOptions options;
   Coordinates coordinates;
+  Functions functions; /* as the last set-up found them */
+  Effort effort;
   KSP coarse_solver; /* NULL unless the program has asked for one */
   Team *team;
   RowDistribution *distribution;

@@ -157,6 +157,41 @@ PetscErrorCode PCYokeMGSetAggressiveLevels(PC pc, PetscInt levels)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode PCYokeMGSetEffort(PC pc, PCYokeMGEffort effort)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, (unsigned)effort <= PC_YOKEMG_EFFORT_HIGH, "The effort must be auto, low, medium or high");
+  SET_OPTION(pc, effort, effort);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetEnergySteps(PC pc, PetscInt steps)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice(steps) || (steps >= 1 && steps <= MAX_DEGREE),
+              "The number of energy steps must be 1 to %d, not %" PetscInt_FMT, MAX_DEGREE, steps);
+  SET_OPTION(pc, energy_steps, LeavesChoice(steps) ? PETSC_DECIDE : steps);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetDenseRows(PC pc, PetscInt rows)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice(rows) || (rows >= 0 && rows <= MAX_DEFINITE_ROWS),
+              "The rows of a dense last level must be 0 to %d, not %" PetscInt_FMT, MAX_DEFINITE_ROWS, rows);
+  SET_OPTION(pc, dense_rows, LeavesChoice(rows) ? PETSC_DECIDE : rows);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode PCYokeMGSetFindModes(PC pc, PetscInt modes)
+{
+  PetscFunctionBegin;
+  CHECK_RANGE(pc, LeavesChoice(modes) || (modes >= 0 && modes <= MAX_BLOCK - 1),
+              "The number of modes to find must be 0 to %d, not %" PetscInt_FMT, MAX_BLOCK - 1, modes);
+  SET_OPTION(pc, found_modes, LeavesChoice(modes) ? PETSC_DECIDE : modes);
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode PCYokeMGSetMaxLevels(PC pc, PetscInt levels)
 {
   PetscFunctionBegin;
@@ -188,6 +223,23 @@ PetscErrorCode PCYokeMGSetLagTolerance(PC pc, PetscReal tolerance)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode ReadEffort(PC pc, OptionItems PetscOptionsObject, MultigridOptions o)
+{
+  static const char *const efforts[] = {"auto", "low", "medium", "high"};
+  PetscInt effort = o.effort;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsEList("-pc_yokemg_effort", "The work put into the set-up; auto raises it when that pays", "PCYokeMGSetEffort", efforts, 4, efforts[effort], &effort, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_energy_steps", "Steps that lower the energy of aggregation's interpolation; -1 lets Yoke choose", "PCYokeMGSetEnergySteps", o.energy_steps, &o.energy_steps, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_dense_rows", "The most rows of a last level that is inverted on the device; -1 lets Yoke choose", "PCYokeMGSetDenseRows", o.dense_rows, &o.dense_rows, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_find_modes", "Near-null vectors to find from the matrix; -1 lets Yoke choose", "PCYokeMGSetFindModes", o.found_modes, &o.found_modes, NULL));
+  PetscCall(PCYokeMGSetEffort(pc, (PCYokeMGEffort)effort));
+  PetscCall(PCYokeMGSetEnergySteps(pc, o.energy_steps));
+  PetscCall(PCYokeMGSetDenseRows(pc, o.dense_rows));
+  PetscCall(PCYokeMGSetFindModes(pc, o.found_modes));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
 {
   static const char *const coarsenings[] = {"auto", "classical", "aggregation"}, *const precisions[] = {"single",
@@ -216,7 +268,7 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
                             "Steps before and after the coarse correction; -1 lets Yoke choose",
                             "PCYokeMGSetSmootherDegree", o.degree, &o.degree, NULL));
   PetscCall(PetscOptionsInt("-pc_yokemg_aggressive_levels",
-                            "Levels on which classical coarsening takes far fewer points; -1 lets Yoke choose",
+                            "Levels that are coarsened at distance 2; -1 lets Yoke choose",
                             "PCYokeMGSetAggressiveLevels", o.aggressive_levels, &o.aggressive_levels, NULL));
   PetscCall(PetscOptionsInt("-pc_yokemg_max_levels", "The most levels to build", "PCYokeMGSetMaxLevels", o.max_levels,
                             &o.max_levels, NULL));
@@ -227,6 +279,7 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
                              "PCYokeMGSetLagTolerance", o.lag, &o.lag, NULL));
   PetscCall(PetscOptionsInt("-pc_yokemg_coarse_eq_limit", "The most rows to leave to a solver of PETSc's",
                             "PCYokeMGSetCoarseEqLimit", o.coarse_rows, &o.coarse_rows, NULL));
+  PetscCall(ReadEffort(pc, PetscOptionsObject, o));
   PetscCall(ReadCoarseSolver(pc, PetscOptionsObject));
   PetscOptionsHeadEnd();
   if (mg->coarse_solver) PetscCall(KSPSetFromOptions(mg->coarse_solver));

@@ -22,43 +22,76 @@
 typedef struct {
   PC pc;
   AmgOptions options;
-  MatNullSpace modes; /* may be NULL */
+  MatNullSpace modes; /* the program's, or the constants in functions that are not in nodes; may be NULL */
+  bool is_system;
 } Job;
 
-static AmgOptions ChooseOptions(const PC_YokeMG *mg, bool is_system)
+static const SmootherType *ChooseSmoother(const MultigridOptions *o, bool is_strong)
+{
+  return o->smoother ? o->smoother : SmootherTypeNamed(is_strong ? "fsai" : "jacobi");
+}
+
+static AmgOptions ChooseOptions(const Job *job)
 {
   static const CycleShape shapes[] = {
       [PC_YOKEMG_CYCLE_V] = V_CYCLE, [PC_YOKEMG_CYCLE_W] = W_CYCLE, [PC_YOKEMG_CYCLE_F] = F_CYCLE};
+  const PC_YokeMG *mg = job->pc->data;
   const MultigridOptions *o = &mg->options;
-  const bool aggregates =
-      o->coarsening == PC_YOKEMG_COARSENING_AUTO ? is_system : o->coarsening == PC_YOKEMG_COARSENING_AGGREGATION;
+  const PCYokeMGEffort effort = PCYokeMGPresentEffort(job->pc);
+  const bool is_high = effort == PC_YOKEMG_EFFORT_HIGH, is_low = effort == PC_YOKEMG_EFFORT_LOW;
+  const bool aggregates = o->coarsening == PC_YOKEMG_COARSENING_AUTO ? job->is_system || mg->effort.found_count
+                                                                     : o->coarsening == PC_YOKEMG_COARSENING_AGGREGATION;
+  const bool is_own = o->hierarchy == PC_YOKEMG_HIERARCHY_ALGEBRAIC;
   const CoarsenerType *coarsener = aggregates ? &aggregation_coarsener : &classical_coarsener;
+  const int aggressive_levels = aggregates ? (is_high ? 1 : -1) : (is_low ? -1 : 0);
   return (AmgOptions){.coarsener = coarsener,
-                      .smoother = o->smoother ? o->smoother : SmootherTypeNamed("jacobi"),
+                      .smoother = ChooseSmoother(o, !is_low),
+                      .coarse_smoother = ChooseSmoother(o, !is_low || (aggregates && is_own)),
                       .precision = mg->needs_double || o->precision == PC_YOKEMG_PRECISION_DOUBLE ? FP64 : FP32,
                       .threshold = o->threshold >= 0 ? o->threshold : coarsener->threshold,
+                      .may_raise_threshold = o->threshold < 0,
+                      .energy_steps = o->energy_steps > 0 ? (int)o->energy_steps : is_high ? 4 : 1,
                       .rounding = {SAFE_NOISE, mg->serves_yokes_ksp ? FAINT_IN_ENERGY : FAINT_IN_RESIDUAL},
                       .lag = o->lag >= 0 ? o->lag : 0.08,
                       .degree = (int)PetscMax(o->degree, 0),
                       .max_levels = (int)o->max_levels,
-                      .aggressive_levels = (int)o->aggressive_levels,
+                      .aggressive_levels = o->aggressive_levels >= 0 ? (int)o->aggressive_levels : aggressive_levels,
                       .coarse_rows = o->coarse_rows,
+                      .dense_rows = o->dense_rows,
+                      .dense_work = !aggregates || !is_own ? 0 : is_high ? 400 : 40,
                       .shape = shapes[o->cycle]};
 }
 
-static PetscErrorCode UploadModes(Arena *arena, const RowDistribution *distribution, MatNullSpace space, DVec *modes)
+/* The known modes, or with none a constant in each component; and then those that were found. */
+static PetscErrorCode UploadModes(PC_YokeMG *mg, MatNullSpace space, DVec *modes)
 {
-  PetscBool has_constant;
-  const Vec *vectors;
-  PetscInt count;
+  const Layout *layout = mg->distribution->layout;
+  const int known = mg->effort.known_count, found = PetscMin(mg->effort.found_count, MAX_BLOCK - known);
+  const Vec *vectors = NULL;
+  PetscInt count = 0;
 
   PetscFunctionBegin;
-  PetscCall(MatNullSpaceGetVecs(space, &has_constant, &count, &vectors));
-  *modes = VectorCreateColumns(arena, distribution->layout, NULL, FP64, has_constant ? (int)count + 1 : (int)count);
-  for (int m = 0; m < modes->columns; m++) {
+  if (!space && !found) PetscFunctionReturn(0);
+  if (space) PetscCall(MatNullSpaceGetVecs(space, NULL, &count, &vectors));
+  *modes = VectorCreateColumns(mg->arena, layout, NULL, FP64, known + found);
+  if (!space) SetComponentModes(modes);
+  for (int m = space ? 0 : known; m < modes->columns; m++) {
     const DVec mode = VectorColumn(modes, m);
-    PetscCall(m < count ? ImportVec(distribution, vectors[m], mode.data) : VectorSet(&mode, 1));
+    if (m >= count && m < known) PetscCall(VectorSet(&mode, 1));
+    else PetscCall(ImportVec(mg->distribution, m < count ? vectors[m] : mg->effort.found[m - known], mode.data));
   }
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode CountKnownModes(const Job *job)
+{
+  PC_YokeMG *mg = job->pc->data;
+  PetscBool has_constant = PETSC_FALSE;
+  PetscInt count = job->is_system || mg->effort.found_count ? mg->distribution->layout->block : 1;
+
+  PetscFunctionBegin;
+  if (job->modes) PetscCall(MatNullSpaceGetVecs(job->modes, &has_constant, &count, NULL));
+  mg->effort.known_count = has_constant ? (int)count + 1 : (int)count;
   PetscFunctionReturn(0);
 }
 
@@ -144,8 +177,8 @@ static PetscErrorCode BuildHierarchy(const Job *job)
                       .model = split->options.model,
                       .log = mg->level_log};
   PetscCall(ArenaCreate(mg->team, &mg->arena));
-  if (job->modes && job->options.coarsener->uses_modes)
-    PetscCall(UploadModes(mg->arena, mg->distribution, job->modes, &inputs.modes));
+  if (job->options.coarsener->uses_modes) PetscCall(UploadModes(mg, job->modes, &inputs.modes));
+  PetscCall(UploadPositions(mg->arena, pc->pmat, &mg->coordinates, mg->distribution, &inputs.positions));
   mg->version = mg->device_mat->version;
   mg->checked_cycle.is_usable = mg->checked_product.is_usable = false;
   PetscCall(HierarchySetUp(h, &inputs, &job->options, mg->options.reuse));
@@ -228,22 +261,30 @@ static PetscErrorCode Build(Job *job)
   const SplitOptions alone = {.cpu_share = -1, .multigrid = true, .cpu_may_help = false};
   PC pc = job->pc;
   PC_YokeMG *mg = pc->data;
-  bool fits = false;
+  bool fits = false, has_found = false;
   int block;
 
   PetscFunctionBegin;
   PetscCall(PCCheckEntries(pc));
   PetscCall(MatNodeSize(pc->pmat, &block));
-  PetscCall(FindModes(pc->pmat, &mg->coordinates, &job->modes));
-  job->options = ChooseOptions(mg, block > 1 || job->modes);
   PetscCall(TeamJoin(PetscObjectComm((PetscObject)pc), &mg->team));
   PetscCall(DistributionFits(mg->distribution, mg->team, pc->pmat, &fits));
   if (!fits) PetscCall(PCYokeMGDropLevels(mg));
   if (!fits) PetscCall(DistributionChoose(mg->team, pc->pmat, &alone, &mg->distribution));
-  for (bool must_build = true; must_build;) {
-    PetscCall(DistributionTry(pc->pmat, &mg->distribution, Attempt, Undo, job));
-    PetscCall(Sharpen(mg, &job->options, &must_build));
-  }
+  PetscCall(MatFindFunctions(pc->pmat, &mg->functions));
+  PetscCall(FindModes(pc->pmat, &mg->coordinates, mg->functions, mg->distribution->layout->block, &job->modes));
+  job->is_system = job->modes || mg->functions.count > 1 || (block > 1 && mg->functions.count != 1);
+  /* An effort that a solve has raised finds its modes with the last hierarchy, and a forced one with the first. */
+  if (mg->effort.raised_to == PC_YOKEMG_EFFORT_HIGH) PetscCall(PCYokeMGFindModes(pc, &has_found));
+  do {
+    PetscCall(CountKnownModes(job));
+    job->options = ChooseOptions(job);
+    for (bool must_build = true; must_build;) {
+      PetscCall(DistributionTry(pc->pmat, &mg->distribution, Attempt, Undo, job));
+      PetscCall(Sharpen(mg, &job->options, &must_build));
+    }
+    PetscCall(PCYokeMGFindModes(pc, &has_found));
+  } while (has_found);
   PetscFunctionReturn(0);
 }
 

@@ -42,6 +42,26 @@ static PetscErrorCode ViewWarnings(const PC_YokeMG *mg, PetscViewer viewer)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode ViewChoices(PC pc, PetscViewer viewer)
+{
+  static const char *const efforts[] = {"auto", "low", "medium", "high"};
+  static const char *const orders[] = {"interlaced", "one after another", "one after another on each rank"};
+  const PC_YokeMG *mg = pc->data;
+  const Effort *effort = &mg->effort;
+  char why[160] = "";
+
+  PetscFunctionBegin;
+  if (mg->options.effort != PC_YOKEMG_EFFORT_AUTO) PetscCall(PetscStrncpy(why, ", as asked", sizeof why));
+  else if (effort->raised_to != PC_YOKEMG_EFFORT_AUTO)
+    PetscCall(PetscSNPrintf(why, sizeof why, ", since a condition number of %.0f left about %.0f iterations to do", effort->condition, effort->iterations_left));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  effort: %s%s\n", efforts[PCYokeMGPresentEffort(pc)], why));
+  if (mg->functions.count == 1) PetscCall(PetscViewerASCIIPrintf(viewer, "  found in the matrix: one function, though it has blocks\n"));
+  if (mg->functions.count > 1)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  found in the matrix: %d functions, %s\n", mg->functions.count, orders[mg->functions.order]));
+  if (effort->found_count) PetscCall(PetscViewerASCIIPrintf(viewer, "  modes found by cycling: %d\n", effort->found_count));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode PCView_YokeMG(PC pc, PetscViewer viewer)
 {
   const PC_YokeMG *mg = pc->data;
@@ -51,6 +71,7 @@ PetscErrorCode PCView_YokeMG(PC pc, PetscViewer viewer)
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   if (!ascii || !mg->team) PetscFunctionReturn(0);
   PetscCall(TeamView(mg->team, viewer));
+  if (mg->hierarchy.ready) PetscCall(ViewChoices(pc, viewer));
   if (mg->hierarchy.ready) PetscCall(HierarchyView(&mg->hierarchy, viewer));
   if (mg->hierarchy.ready) PetscCall(ViewWarnings(mg, viewer));
   if (mg->hierarchy.failure) PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: %s\n", mg->hierarchy.message));

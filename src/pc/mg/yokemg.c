@@ -90,6 +90,7 @@ static PetscErrorCode PCReset_YokeMG(PC pc)
   PetscCall(DistributionHold(NULL, &mg->distribution));
   PetscCall(TeamRelease(&mg->team));
   PetscCall(PetscFree(mg->coordinates.position));
+  PetscCall(EffortReset(&mg->effort));
   if (mg->coarse_solver) PetscCall(KSPReset(mg->coarse_solver));
   *mg = (PC_YokeMG){.options = mg->options, .coarse_solver = mg->coarse_solver};
   PetscFunctionReturn(0);
@@ -115,7 +116,7 @@ PetscErrorCode PCCreate_YokeMG(PC pc)
                                    .lag = PETSC_DECIDE,
                                    .degree = PETSC_DECIDE,
                                    .aggressive_levels = PETSC_DECIDE,
-                                   .max_levels = MAX_LEVELS,
+                                   .energy_steps = PETSC_DECIDE, .dense_rows = PETSC_DECIDE, .found_modes = PETSC_DECIDE, .max_levels = MAX_LEVELS,
                                    .coarse_rows = USUAL_COARSE_ROWS,
                                    .reuse = PETSC_TRUE};
   pc->data = mg;

@@ -28,6 +28,13 @@ bool PCYokeMGStagnates(PC pc, double r_dot_z);
 /* Sets it up again in double, unless it is already or the residual is past help. That may move its rows. Collective. */
 PetscErrorCode PCYokeMGPromote(PC pc, const DVec *r, bool *promoted);
 
+/* For a yokemg with a hierarchy: whether a stronger set-up could be had. */
+bool PCYokeMGMayRaiseEffort(PC pc);
+
+/* If so, takes an estimate of the preconditioned matrix's condition number, and the factor by which the residual must
+   still fall. If a stronger set-up would finish sooner it chooses that, and the caller must run it. Collective. */
+PetscErrorCode PCYokeMGReviewRate(PC pc, double condition, double reduction, bool *should_raise);
+
 /* For a zero guess PETSc clears x on one core, which can take a fifth of a solve. Yoke's methods never read that x, so
    a yokemg tells PETSc before their solve that there is a guess. They must call this first, which takes it back. */
 PetscErrorCode PCYokeMGRevealZeroGuess(PC pc, KSP ksp);

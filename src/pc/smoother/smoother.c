@@ -2,7 +2,7 @@
 #include <strings.h>
 
 /* Type NAME is the SmootherType NAME_smoother. */
-#define SMOOTHER_TYPES(X) X(jacobi) X(block_jacobi) X(gauss_seidel)
+#define SMOOTHER_TYPES(X) X(jacobi) X(block_jacobi) X(gauss_seidel) X(fsai)
 
 #define DECLARE(name) extern const SmootherType name##_smoother;
 #define ADDRESS(name) &name##_smoother,
@@ -16,10 +16,12 @@ const SmootherType *SmootherTypeNamed(const char name[])
   return *type;
 }
 
-/* Chebyshev's polynomials of the fourth kind need no lower bound on the spectrum (Lottes, 2023). */
+/* Chebyshev's polynomials of the fourth kind need no lower bound on the spectrum. They come near those that minimise
+   the bound on a V-cycle's rate, of which the second has the roots 2 / sqrt 5 and (5 - sqrt 5) / 10 (Lottes, 2023). */
 SmootherStep SmootherStepAt(const Smoother *s, int k)
 {
   if (!s->uses_chebyshev) return (SmootherStep){0, s->damping / s->radius};
+  if (s->serves_cycle && s->degree == 2) return (SmootherStep){0, (k ? 5 + sqrt(5) : sqrt(5)) / 2 / s->radius};
   return (SmootherStep){k ? (2.0 * k - 1) / (2 * k + 3) : 0, (8.0 * k + 4) / (2 * k + 3) / s->radius};
 }
 
@@ -46,3 +48,15 @@ PetscErrorCode SmoothByPolynomial(const Smoother *s, const Sweep *sweep, Term *x
   }
   PetscFunctionReturn(0);
 }
+
+static PetscErrorCode ApplyRelaxation(void *smoother, const DVec *x, const DVec *y, DotProducts *dots)
+{
+  const Smoother *s = smoother;
+
+  PetscFunctionBegin;
+  PetscCall(s->type->relax(s, false, y, (Term){x, 1}, NO_TERM, NO_TERM));
+  if (dots) PetscCall(VectorDots(y, dots));
+  PetscFunctionReturn(0);
+}
+
+LinOp LinOpFromRelaxation(Smoother *smoother) { return (LinOp){ApplyRelaxation, smoother, smoother->a->halo->width}; }

@@ -1,6 +1,7 @@
 /* A smoother brings x nearer to the solution of A x = b by local work. Each method is a SmootherType in a file of its
    own, and has a line in smoother.c. Multigrid's levels and PCYOKESMOOTHER use the same ones. */
 #pragma once
+#include "mat/linop.h"
 #include "mat/sparse/arrays.h"
 
 typedef struct Smoother Smoother;
@@ -11,6 +12,8 @@ typedef struct {
   const CsrMatrix *a, *transposed; /* the transpose is NULL unless it will be applied */
   const DVec *scale;               /* with its ghosts, or NULL */
   int block;                       /* the rows that may be relaxed together */
+  Precision precision;             /* in which the matrix is stored */
+  int dense_row_limit;             /* longer rows may be relaxed by themselves */
 } SmootherSetup;
 
 enum { SWEEP_VECTORS = 3 };
@@ -31,6 +34,8 @@ typedef struct {
   /* For SmoothByPolynomial(): y = W r + u + v, or the same with W', for an approximate inverse W. */
   PetscErrorCode (*relax)(const Smoother *smoother, bool transpose, const DVec *y, Term r, Term u, Term v);
   ArrayLister *arrays; /* of the Smoother; may be NULL */
+  /* Such a W needs a symmetric matrix and only one step, and W A can have eigenvalues above 1. */
+  bool is_approximate_inverse;
 } SmootherType;
 
 struct Smoother {
@@ -38,6 +43,7 @@ struct Smoother {
   const SellMatrix *a; /* the matrix and its transpose, as two items */
   int degree;          /* steps in one application */
   bool uses_chebyshev; /* or else every step has the weight damping / radius */
+  bool serves_cycle;
   double damping;
   double radius; /* bounds the spectrum of W A */
   void *data;
@@ -61,3 +67,6 @@ const DVec *SweepTarget(const Sweep *sweep, Term x, bool is_last);
 
 /* The `smooth` of a type that has `relax`. */
 PetscErrorCode SmoothByPolynomial(const Smoother *smoother, const Sweep *sweep, Term *x);
+
+/* Its W. */
+LinOp LinOpFromRelaxation(Smoother *smoother);

@@ -16,37 +16,34 @@ PetscErrorCode TridiagonalEigenvalues(PetscInt n, double diagonal[], double besi
 }
 
 /* The vectors v are orthonormal in the inner product of W, and z = W v. */
-PetscErrorCode EstimateRadius(Arena *arena, const Layout *layout, const SellMatrix *a, const Smoother *smoother,
-                              double *radius)
+PetscErrorCode EstimateSpectrum(Arena *arena, const Layout *layout, const SellMatrix *a, const LinOp *w, Spectrum *found)
 {
-  enum { STEPS = 10 };
-  const double margin = 1.1; /* Lanczos comes from below */
-  const bool has_weights = smoother && smoother->type->relax;
-  double diagonal[STEPS], beside[STEPS];
-  int steps = 0;
+  double diagonal[LANCZOS_STEPS], beside[LANCZOS_STEPS];
+  int steps = 0, width[MAX_PARTS];
   DVec vector[3];
   Arena *work;
 
   PetscFunctionBegin;
   PetscCall(ArenaOpen(arena, &work));
-  for (int k = 0; k < (has_weights ? 3 : 2); k++)
-    vector[k] = VectorCreate(work, layout, a->halo->width, a->part[0].precision);
+  FOR_PARTS (work->team, p) width[p] = PetscMax(a->halo->width[p], w && w->width ? w->width[p] : 0);
+  for (int k = 0; k < (w ? 3 : 2); k++)
+    vector[k] = VectorCreate(work, layout, width, a->part[0].precision);
   PetscCall(VectorRandomize(&vector[0], 0, NULL));
-  for (; steps < STEPS; steps++) {
-    const DVec *v = &vector[steps % 2], *next = &vector[1 - steps % 2], *z = has_weights ? &vector[2] : v;
+  for (; steps < LANCZOS_STEPS; steps++) {
+    const DVec *v = &vector[steps % 2], *next = &vector[1 - steps % 2], *z = w ? &vector[2] : v;
     DotProducts dots = {.u = z};
-    if (has_weights) PetscCall(smoother->type->relax(smoother, false, z, (Term){v, 1}, NO_TERM, NO_TERM));
+    if (w) PetscCall(LinOpApply(w, v, z, NULL));
     PetscCall(VectorDots(v, &dots));
     const double norm = sqrt(dots.y_dot_u);
     if (!(norm > 1e-5)) break; /* an invariant subspace, to rounding */
     if (steps) beside[steps - 1] = norm;
     PetscCall(VectorAXPBY(v, (Term){v, 1 / norm}, NO_TERM));
-    if (has_weights) PetscCall(VectorAXPBY(z, (Term){z, 1 / norm}, NO_TERM));
+    if (w) PetscCall(VectorAXPBY(z, (Term){z, 1 / norm}, NO_TERM));
     PetscCall(SpMVDot(next, a, z, steps ? (Term){next, -norm} : NO_TERM, &diagonal[steps]));
     PetscCall(VectorAXPBY(next, (Term){next, 1}, (Term){v, -diagonal[steps]}));
   }
   PetscCall(ArenaClose(&work));
   PetscCall(TridiagonalEigenvalues(steps, diagonal, beside));
-  *radius = steps && diagonal[steps - 1] > 0 ? PetscMin(1, margin * diagonal[steps - 1]) : 1;
+  *found = steps ? (Spectrum){diagonal[0], diagonal[steps - 1]} : (Spectrum){0, 0};
   PetscFunctionReturn(0);
 }

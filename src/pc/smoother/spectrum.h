@@ -1,11 +1,19 @@
 /* Eigenvalue estimates by Lanczos's method. */
 #pragma once
-#include "smoother.h"
+#include "mat/linop.h"
 
 /* Replaces the diagonal of a symmetric tridiagonal matrix by its eigenvalues, in rising order. Destroys `beside`. */
 PetscErrorCode TridiagonalEigenvalues(PetscInt n, double diagonal[], double beside[]);
 
-/* A bound on the eigenvalues of W A, for a symmetric A. They are known to be at most 1. With no smoother, or one that
-   has no `relax`, W is the identity. Collective. */
-PetscErrorCode EstimateRadius(Arena *arena, const Layout *layout, const SellMatrix *a, const Smoother *smoother,
-                              double *radius);
+typedef struct {
+  double least, most;
+} Spectrum;
+
+enum { LANCZOS_STEPS = 10 };
+
+/* The extreme eigenvalues of W A, from inside, for symmetric A and W. With NULL, W is the identity. Both are 0 if
+   nothing is found. Collective. */
+PetscErrorCode EstimateSpectrum(Arena *arena, const Layout *layout, const SellMatrix *a, const LinOp *w, Spectrum *found);
+
+/* The largest of them, with a margin. */
+static inline double RadiusOf(Spectrum found) { return found.most > 0 ? 1.1 * found.most : 1; }

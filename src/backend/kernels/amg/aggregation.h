@@ -1,101 +1,96 @@
-/* Smoothed aggregation (Vaněk, Mandel and Brezina, 1996). A node is `block` consecutive rows. The roots are an MIS-2 of
-   the strength graph, and the other nodes join their aggregates. Item i is a node unless a kernel says otherwise. */
+/* Aggregation (Vaněk, Mandel and Brezina, 1996). The roots are an independent set of the strong edges in the graph of
+   nodes, and the other nodes join their aggregates. Item i is a node unless a kernel says otherwise. */
 #pragma once
-#include "backend/kernels/group.h"
+#include "classical.h"
+#include "backend/kernels/nodes.h"
 
-enum { MAX_BLOCK = 12 };
-
-/* Item: a row. With D = |diag(A)|, its coupling to node J is c_iJ = sum_{j in J} (D^-1/2 A D^-1/2)_ij^2, and is strong
-   if c_iJ >= max(negligible, fraction^2 max_K c_iK). MarkStrongNodes marks and counts the first entry of each strong
-   coupling, and ListStrongNodes lists their nodes, given the scanned counts. So a node's list names a neighbour once
-   for every row that finds it strong. */
+/* threshold_I = fraction max_J w_IJ, which RaisedThreshold() may raise. Unless `is_signed`, all weights count by their
+   size. A node with no edge to speak of gets infinity. */
 typedef struct {
-  Csr a;
-  const double *inv_sqrt_diag;
-  uint8_t *strong;
-  int *count, *neighbour;
-  double fraction, negligible;
-  int block, dense_row_limit;
-} MarkStrongNodesArgs;
-typedef MarkStrongNodesArgs ListStrongNodesArgs;
+  Csr graph;
+  double *threshold, fraction, negligible;
+  bool is_signed;
+} NodeThresholdArgs;
 
-/* Returns c_iJ for the entries that start at e, or 0 if e is not the first in its node or J is the row's own. */
-INLINE double Coupling(const MarkStrongNodesArgs *k, int row, int start, int e, int end)
+INLINE void NodeThreshold(const NodeThresholdArgs *k, int i, Group g)
 {
-  const unsigned block = k->block;
-  const int first = k->a.colidx[e] - (int)(k->a.colidx[e] % block);
-  double sum = 0;
-  if ((unsigned)(row - first) < block || (e > start && (unsigned)(k->a.colidx[e - 1] - first) < block)) return 0;
-  for (; e < end && (unsigned)(k->a.colidx[e] - first) < block; e++) {
-    const double value = k->inv_sqrt_diag[row] * k->a.values[e] * k->inv_sqrt_diag[k->a.colidx[e]];
-    sum += value * value;
+  double most = 0, opposed = 0;
+  FOR_ENTRIES (e, k->graph, i, g) {
+    const double weight = k->graph.values[e];
+    if (weight > 0 || !k->is_signed) most = fmax(most, fabs(weight));
+    else opposed = fmax(opposed, -weight);
   }
-  return sum;
+  most = GroupMax(g, most);
+  opposed = GroupMax(g, opposed);
+  if (!g.lane) k->threshold[i] = most > k->negligible ? RaisedThreshold(k->fraction, most, opposed) : (double)INFINITY;
 }
 
-INLINE void MarkStrongNodes(const MarkStrongNodesArgs *k, int i, Group g)
+/* An edge is strong if its weight reaches the geometric mean of its ends' thresholds. A node with none takes its
+   heaviest. Strong edges tie aggregates together. A filtered interpolation follows the `followed` ones: those that
+   reach either threshold, with more weight for a neighbour that is stiffer. `count` gets the strong edges, and their
+   sum is taken. */
+typedef struct {
+  Csr graph;
+  const double *threshold, *scale;
+  uint8_t *strong, *followed;
+  int *count;
+  double negligible;
+  int block;
+  bool is_signed;
+} MarkStrongNodesArgs;
+
+INLINE double WeightOfEdge(const MarkStrongNodesArgs *k, int e)
 {
-  const int start = k->a.rowptr[i], end = k->a.rowptr[i + 1];
-  double most = 0;
+  const double weight = k->is_signed ? k->graph.values[e] : fabs(k->graph.values[e]);
+  return weight > k->negligible && k->threshold[k->graph.colidx[e]] < (double)INFINITY ? weight : 0;
+}
+
+INLINE void MarkStrongNodes(const MarkStrongNodesArgs *k, int i, Group g, double sum[SUMS])
+{
+  const double own = k->threshold[i], scale = fabs(k->scale[(int64_t)i * k->block]);
+  double heaviest = 0;
   int count = 0;
-  FOR_ENTRIES (e, k->a, i, g) {
-    const double coupling = Coupling(k, i, start, e, end);
-    most = coupling > most ? coupling : most;
-  }
-  const double threshold = end - start > k->dense_row_limit
-                               ? (double)INFINITY
-                               : fmax(k->negligible, k->fraction * k->fraction * GroupMax(g, most));
-  FOR_ENTRIES (e, k->a, i, g) {
-    const bool strong = Coupling(k, i, start, e, end) >= threshold;
+  FOR_ENTRIES (e, k->graph, i, g) heaviest = fmax(heaviest, WeightOfEdge(k, e));
+  heaviest = GroupMax(g, heaviest);
+  FOR_ENTRIES (e, k->graph, i, g) {
+    const int j = k->graph.colidx[e];
+    const double weight = WeightOfEdge(k, e), theirs = k->threshold[j];
+    const bool strong = weight > 0 && (weight * weight >= own * theirs || (weight == heaviest && weight >= own));
+    const bool leans = k->graph.values[e] * scale > own * fabs(k->scale[(int64_t)j * k->block]);
     k->strong[e] = strong;
+    k->followed[e] = j == i || strong || leans || weight >= fmin(own, theirs);
     count += strong;
   }
+  sum[0] += count;
   count = GroupCount(g, count);
   if (!g.lane) k->count[i] = count;
 }
 
-INLINE void ListStrongNodes(const ListStrongNodesArgs *k, int i, Group g)
-{
-  const int start = k->a.rowptr[i], end = k->a.rowptr[i + 1];
-  int next = k->count[i];
-  FOR_STEPS (e, start, end, g) {
-    const bool strong = e < end && k->strong[e];
-    const int at = GroupPlace(g, strong, &next);
-    if (strong) k->neighbour[at] = k->a.colidx[e] / k->block;
-  }
-}
-
-/* Item: a node, and one past the last. Turns the rows' lists into the nodes'. */
-typedef struct {
-  const int *row_start;
-  int *start, block;
-} NodeStartsArgs;
-
-INLINE void NodeStarts(const NodeStartsArgs *k, int i) { k->start[i] = k->row_start[(int64_t)i * k->block]; }
-
-/* A node with no aggregate joins the one that most of its neighbours are in. */
+/* A node with no aggregate joins the one to which its strong edges weigh most. */
 typedef struct {
   Csr graph;
+  const uint8_t *strong;
   const int64_t *before;
   int64_t *after;
 } JoinAggregateArgs;
 
 INLINE void JoinAggregate(const JoinAggregateArgs *k, int i)
 {
-  enum { CANDIDATES = 6 };
+  enum { CANDIDATES = 8 };
   int64_t candidate[CANDIDATES], best = k->before[i];
-  int votes[CANDIDATES], most = 0;
+  double pull[CANDIDATES], most = 0;
   for (int c = 0; c < CANDIDATES; c++) {
     candidate[c] = -1;
-    votes[c] = 0;
+    pull[c] = 0;
   }
   for (int e = k->graph.rowptr[i], end = best < 0 ? k->graph.rowptr[i + 1] : 0; e < end; e++) {
-    int64_t theirs = k->before[k->graph.colidx[e]];
+    int64_t theirs = k->strong[e] ? k->before[k->graph.colidx[e]] : -1;
     for (int c = 0; c < CANDIDATES; c++) {
       if (theirs < 0 || (candidate[c] >= 0 && candidate[c] != theirs)) continue;
       candidate[c] = theirs;
-      if (++votes[c] > most) {
-        most = votes[c];
+      pull[c] += fabs(k->graph.values[e]);
+      if (pull[c] > most) {
+        most = pull[c];
         best = theirs;
       }
       theirs = -1;
@@ -126,11 +121,13 @@ INLINE void SpreadSign(const SpreadSignArgs *k, int i)
 }
 
 /* Item: a row. The tentative interpolation is the near-null space B, cut into aggregates: T(i, count g + m) = B(i, m)
-   for row i in aggregate g. B(i, m) is modes[m * rows + i]. */
+   for row i in aggregate g. B(i, m) is modes[m * rows + i], and is cleared where T has no entry. With no modes, T is
+   all ones. */
 typedef struct {
   Csr tentative;
   const int *aggregate;
-  const double *modes, *diagonal;
+  double *modes;
+  const double *diagonal;
   int block, count;
 } TentativeRowsArgs;
 typedef TentativeRowsArgs TentativeLengthArgs;
@@ -143,9 +140,12 @@ INLINE void TentativeLength(const TentativeLengthArgs *k, int i)
 INLINE void TentativeRows(const TentativeRowsArgs *k, int i)
 {
   const int aggregate = k->aggregate[i / k->block], at = k->tentative.rowptr[i];
-  for (int m = 0; m < k->count && aggregate >= 0; m++) {
+  for (int m = 0; m < k->count; m++) {
+    const int64_t entry = (int64_t)m * k->tentative.rows + i;
+    if (k->modes && (aggregate < 0 || k->diagonal[i] == 0)) k->modes[entry] = 0;
+    if (aggregate < 0) continue;
     k->tentative.colidx[at + m] = aggregate * k->count + m;
-    k->tentative.values[at + m] = k->diagonal[i] == 0 ? 0 : k->modes[(int64_t)m * k->tentative.rows + i];
+    k->tentative.values[at + m] = k->modes ? k->modes[entry] : 1;
   }
 }
 
@@ -184,55 +184,6 @@ INLINE void Orthonormalize(const OrthonormalizeArgs *k, int i, Group g)
   }
 }
 
-/* Item: a row. Given A T in `smoothed`, computes P = T - damping W A T, with the smoother's weights W = scale |scale|.
-   T and A T number their ghosts differently, so columns are matched by global index.
-
-   Galerkin products with a smoothed P turn upwind differences into central ones, which no smoother can damp. So for an
-   unsymmetric A the damping of row i is multiplied by 1 - skew_i. */
-typedef struct {
-  Csr smoothed, tentative, a;
-  const int64_t *tentative_ghost, *smoothed_ghost;
-  const double *scale;
-  double damping;
-  bool is_unsymmetric;
-  int block, dense_row_limit;
-} SmoothTentativeArgs;
-
-/* skew_i = sum_j |scale_j| |a_ij - a_ji| / sum_j |scale_j| (|a_ij| + |a_ji|), over the owned columns in other nodes. */
-INLINE double SkewOfRow(const SmoothTentativeArgs *k, int i, Group g)
-{
-  const Csr *a = &k->a;
-  double difference = 0, total = 0;
-  FOR_ENTRIES (e, *a, i, g) {
-    const int j = a->colidx[e];
-    if (j >= a->owned || j / k->block == i / k->block || a->rowptr[j + 1] - a->rowptr[j] > k->dense_row_limit) continue;
-    const int ji = FindEntry(a, j, i);
-    const double mirrored = ji < 0 ? 0 : a->values[ji], scale = fabs(k->scale[j]);
-    difference += scale * fabs(a->values[e] - mirrored);
-    total += scale * (fabs(a->values[e]) + fabs(mirrored));
-  }
-  difference = GroupSum(g, difference);
-  total = GroupSum(g, total);
-  return total > 0 ? difference / total : 0;
-}
-
-INLINE void SmoothTentative(const SmoothTentativeArgs *k, int i, Group g)
-{
-  const Csr *t = &k->tentative, *p = &k->smoothed;
-  const int first = t->rowptr[i], count = t->rowptr[i + 1] - first, column = count ? t->colidx[first] : 0;
-  const double scale = k->scale[i];
-  const double damping = k->is_unsymmetric ? k->damping * (1 - SkewOfRow(k, i, g)) : k->damping;
-  FOR_ENTRIES (e, *p, i, g) {
-    const int j = p->colidx[e];
-    int64_t mode = -1;
-    if (j < p->owned && column < t->owned) mode = j - column;
-    if (j >= p->owned && column >= t->owned)
-      mode = k->smoothed_ghost[j - p->owned] - k->tentative_ghost[column - t->owned];
-    const double own = mode >= 0 && mode < count ? t->values[first + mode] : 0;
-    p->values[e] = own - damping * scale * (fabs(scale) * p->values[e]);
-  }
-}
-
 /* Item: a row. The default near-null space is a constant in each component. */
 typedef struct {
   double *modes;
@@ -246,11 +197,11 @@ INLINE void ComponentModes(const ComponentModesArgs *k, int i)
 
 /* Sums the nodes whose number of strong neighbours new values have halved or doubled. */
 typedef struct {
-  const int *before, *now; /* where their lists start */
+  const int *before, *now;
 } CountStaleNodesArgs;
 
 INLINE void CountStaleNodes(const CountStaleNodesArgs *k, int i, double sum[SUMS])
 {
-  const int before = k->before[i + 1] - k->before[i], now = k->now[i + 1] - k->now[i];
+  const int before = k->before[i], now = k->now[i];
   sum[0] += now / 2 > before || before / 2 > now || (now > 0) != (before > 0);
 }

@@ -15,29 +15,40 @@ INLINE double NegativeCoupling(double value, double diagonal) { return diagonal 
 
 INLINE double Positive(double x) { return OnlyIf(x > 0, x); }
 
-/* a_ij is strong if s_ij >= threshold_i = fraction max_k s_ik. The threshold is infinite for an isolated row, which has
-   a_ii = 0, or sum_k max(s_ik, 0) <= 0.1 |a_ii|, or so many entries that it would make the coarse matrix dense. */
+/* On a stretched element the mass matrix along the long edges spreads each true coupling into pairs of opposite sign,
+   which nearly cancel on a smooth error. So a coupling is weak unless it is twice the largest of the wrong sign, or is
+   near the largest of all. Such spread couplings reach half of that, on quadratic elements. */
+INLINE double RaisedThreshold(double fraction, double most, double opposed)
+{
+  return fmax(fraction * most, fmin(0.6 * most, 2 * opposed));
+}
+
+/* a_ij is strong if s_ij >= threshold_i = fraction max_k s_ik, or what RaisedThreshold() makes of that. The threshold
+   is infinite for an isolated row, which has a_ii = 0, or sum_k max(s_ik, 0) <= 0.1 |a_ii|, or so many entries that it would make the coarse matrix dense. */
 typedef struct {
   Csr a;
   const double *diagonal;
   double *threshold, fraction;
   int dense_row_limit;
+  bool may_raise;
 } RowThresholdArgs;
 
 INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
 {
   const double diagonal = k->diagonal[i], dominance = 0.1;
-  double most = 0, total = 0;
+  double most = 0, least = 0, total = 0;
   FOR_ENTRIES (e, k->a, i, g) {
-    const double coupling = k->a.colidx[e] == i ? 0 : Positive(NegativeCoupling(k->a.values[e], diagonal));
+    const double coupling = OnlyIf(k->a.colidx[e] != i, NegativeCoupling(k->a.values[e], diagonal));
     most = coupling > most ? coupling : most;
-    total += coupling;
+    least = coupling < least ? coupling : least;
+    total += Positive(coupling);
   }
+  const double opposed = k->may_raise ? GroupMax(g, -least) : 0;
   most = GroupMax(g, most);
   total = GroupSum(g, total);
   const bool isolated =
       diagonal == 0 || total <= dominance * fabs(diagonal) || k->a.rowptr[i + 1] - k->a.rowptr[i] > k->dense_row_limit;
-  if (!g.lane) k->threshold[i] = isolated ? (double)INFINITY : k->fraction * most;
+  if (!g.lane) k->threshold[i] = isolated ? (double)INFINITY : RaisedThreshold(k->fraction, most, opposed);
 }
 
 /* Flags the entries, and gives the point its PMIS key: the number of points that it influences, then a random priority.
@@ -77,6 +88,38 @@ INLINE void MarkStrong(const MarkStrongArgs *k, int i, Group g, double sum[SUMS]
   if (g.lane) return;
   k->state[i] = isolated ? ISOLATED : influence ? UNDECIDED : FINE;
   k->key[i] = influence ? (uint64_t)(influence < 0xFFFFFF ? influence : 0xFFFFFF) << 40 | Priority(k->first + i) : 0;
+}
+
+/* Item: a row, or a node of a graph. Clears the flags of its strong entries that are over three times as long as its
+   shortest. Coordinate d of item j is position[d * width + block * j]. */
+typedef struct {
+  Csr a;
+  const double *position;
+  uint8_t *strong;
+  int dimension, width, block;
+} DropLongEdgesArgs;
+
+INLINE double SquaredLength(const DropLongEdgesArgs *k, int64_t i, int64_t j)
+{
+  double sum = 0;
+  for (int64_t d = 0; d < k->dimension; d++) {
+    const double step = k->position[d * k->width + k->block * i] - k->position[d * k->width + k->block * j];
+    sum += step * step;
+  }
+  return sum;
+}
+
+/* Unknowns in one place, as those of discontinuous elements are, give no measure. */
+INLINE void DropLongEdges(const DropLongEdgesArgs *k, int i, Group g)
+{
+  double shortest = (double)INFINITY;
+  FOR_ENTRIES (e, k->a, i, g) {
+    const double square = k->strong[e] & DEPENDS ? SquaredLength(k, i, k->a.colidx[e]) : 0;
+    if (square > 0) shortest = fmin(shortest, square);
+  }
+  shortest = -GroupMax(g, -shortest);
+  FOR_ENTRIES (e, k->a, i, g)
+    if (k->strong[e] & DEPENDS && SquaredLength(k, i, k->a.colidx[e]) > 9.1 * shortest) k->strong[e] = 0;
 }
 
 /* Aggressive coarsening takes the roots of an MIS-2 for the C points, in place of PMIS. */

@@ -15,6 +15,7 @@ typedef struct {
   uint64_t *key, *nearby;
   int64_t first;
   bool begin;
+  bool is_near; /* for an independent set at distance 1 */
 } SpreadKeyArgs;
 typedef SpreadKeyArgs SettleRootsArgs;
 
@@ -32,7 +33,7 @@ INLINE uint64_t LargestKey(const SpreadKeyArgs *k, const uint64_t *key, int i)
 /* Keys only ever fall to KEY_OUT or rise to KEY_ROOT, so a neighbourhood that has reached either has settled. */
 INLINE void SpreadKey(const SpreadKeyArgs *k, int i)
 {
-  if (k->nearby[i] != KEY_ROOT && k->nearby[i] != KEY_OUT) k->nearby[i] = LargestKey(k, k->key, i);
+  if (k->nearby[i] != KEY_ROOT && k->nearby[i] != KEY_OUT) k->nearby[i] = k->is_near ? k->key[i] : LargestKey(k, k->key, i);
 }
 
 INLINE bool HasEdge(const SettleRootsArgs *k, int i)

@@ -1,7 +1,7 @@
 /* Kernels of the block smoothers. A node is `block` consecutive rows. Item i is a node unless a kernel says
    otherwise. */
 #pragma once
-#include "aggregation.h"
+#include "backend/kernels/nodes.h"
 #include "backend/kernels/redundant.h"
 
 /* Gauss-Jordan elimination in place, with row pivoting. Returns false for a singular block. */

@@ -22,5 +22,12 @@ typedef struct {
 PetscErrorCode InvertDensely(Arena *arena, const CsrMatrix *a, const LevelSetup *setup, Rounding rounding,
                              DenseInverse *result);
 
+enum { MAX_DEFINITE_ROWS = 8192 };
+
+/* The same on the device, for a larger symmetric level that lies on one part. It makes nothing unless the level proves
+   definite, and far enough from singular. Collective. */
+PetscErrorCode InvertIfDefinite(Arena *arena, const LevelSetup *setup, Rounding rounding, DenseInverse *result,
+                                bool *is_inverted);
+
 /* For the inverse or the projector. */
 LinOp LinOpFromDense(CsrMatrix *m);

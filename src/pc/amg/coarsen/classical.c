@@ -2,6 +2,11 @@
    backend/kernels/amg/classical.h has the arithmetic. */
 #include "common.h"
 
+/* Couplings of the wrong sign, as a share of the diagonal. */
+#define ANY_WRONG_SIGN 0.01
+#define SOME_WRONG_SIGN 0.1
+#define MUCH_WRONG_SIGN 0.25
+
 /* The pattern of an interpolation that has been extended by a step: P_MAX columns for each row. */
 typedef struct {
   Pattern pattern;
@@ -14,22 +19,28 @@ typedef struct {
   Layout *coarse, *natural;
   bool aggressive;
   bool is_mostly_weak; /* under a third of the coupled rows' entries are strong */
-  Arena *arrays;       /* of all that follows; NULL if it was not kept */
+  double wrong_sign;   /* the mean sum of a row's couplings of that sign, over its diagonal */
+  Arena *arrays; /* of all that follows; NULL if it was not kept */
   PartArrays strong, state, column;
   Indices listed; /* the coarse points that `column` numbers as ghosts */
   Pattern direct;
   Extension extension[2];
 } Splitting;
 
+/* Galerkin products smear the pairs of opposite sign by which RaisedThreshold() knows a false coupling. So if the
+   finest level has such pairs, the others get a threshold well above those couplings' usual quarter. If it has none,
+   theirs are no sign of stretched elements. */
 static PetscErrorCode FindThresholds(Arena *work, const LevelSetup *fine, PartArrays *threshold)
 {
-  const CsrMatrix *a = &fine->a;
+  const bool may_raise = fine->may_raise_threshold && (!fine->depth || fine->wrong_sign > ANY_WRONG_SIGN);
+  const double fraction = may_raise && fine->depth ? 0.4 : fine->threshold;
+const CsrMatrix *a = &fine->a;
 
   PetscFunctionBegin;
   *threshold = PartArraysCreate(work, a->halo->width, sizeof(double));
   FOR_PARTS (work->team, p)
     RUN(work->team, p, RowThreshold, a->part[p].rows, .a = a->part[p], .diagonal = fine->diagonal.at[p],
-        .threshold = threshold->at[p], .fraction = fine->threshold, .dense_row_limit = fine->dense_row_limit);
+        .threshold = threshold->at[p], .fraction = fraction, .may_raise = may_raise, .dense_row_limit = fine->dense_row_limit);
   PetscCall(HaloExchange(a->halo, *threshold, sizeof(double)));
   PetscFunctionReturn(0);
 }
@@ -61,7 +72,7 @@ static PetscErrorCode SplitByPMIS(Arena *work, const CsrMatrix *a, PartArrays ke
 static PetscErrorCode SplitByMIS2(Arena *work, const CsrMatrix *a, PartArrays key, Splitting *s)
 {
   PetscFunctionBegin;
-  PetscCall(FindMIS2(work, a->rows, a->part, s->strong, a->halo, key));
+  PetscCall(FindIndependentSet(work, a, s->strong, 2, key));
   FOR_PARTS (work->team, p)
     RUN(work->team, p, RootsToCoarse, a->part[p].rows, .key = key.at[p], .state = s->state.at[p]);
   PetscFunctionReturn(0);
@@ -72,7 +83,7 @@ static PetscErrorCode SplitByMIS2(Arena *work, const CsrMatrix *a, PartArrays ke
    next level would be larger still, so more is put up with. `sum` is MarkStrong's. */
 static bool AggressionPays(const double sum[SUMS], bool is_mostly_weak)
 {
-  const double most_neighbours = 12, most_wrong_sign = is_mostly_weak ? 0.25 : 0.1;
+  const double most_neighbours = 12, most_wrong_sign = is_mostly_weak ? MUCH_WRONG_SIGN : SOME_WRONG_SIGN;
   return sum[1] <= most_neighbours * sum[0] && sum[2] <= most_wrong_sign * sum[0];
 }
 
@@ -101,7 +112,9 @@ static PetscErrorCode SplitPoints(Arena *work, const LevelSetup *fine, PartArray
         .threshold = threshold.at[p], .strong = s->strong.at[p], .state = s->state.at[p], .key = key.at[p],
         .first = a->rows->first[p]);
   PetscCall(TeamSum(team, sum));
+  PetscCall(HeedDistances(work, fine, a, s->strong));
   s->is_mostly_weak = 3 * sum[1] < sum[3];
+  s->wrong_sign = sum[0] > 0 ? sum[2] / sum[0] : 0;
   s->aggressive = IsAggressive(fine, sum, s->is_mostly_weak);
   PetscCall(s->aggressive ? SplitByMIS2(work, a, key, s) : SplitByPMIS(work, a, key, s));
   PetscFunctionReturn(0);
@@ -232,8 +245,10 @@ static PetscErrorCode Select(Coarsener *coarsener, LevelSetup *fine, CoarseningO
   coarsener->keeps_patterns = fine->keeps_splitting;
   coarsener->skips_long_rows = true;
   if (s->aggressive) coarsener->remark = "aggressive levels";
+  if (!fine->depth) fine->wrong_sign = s->wrong_sign;
   /* The interpolation then heeds few of the couplings, and leaves the smoother more to do. */
-  if (s->aggressive && s->is_mostly_weak) coarsener->degree = 2;
+  if ((s->aggressive && s->is_mostly_weak) || fine->wrong_sign > MUCH_WRONG_SIGN) coarsener->degree = 2;
+  coarsener->is_near_m_matrix = s->wrong_sign <= SOME_WRONG_SIGN;
   PetscFunctionReturn(0);
 }
 
@@ -246,6 +261,7 @@ static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatri
 
   PetscFunctionBegin;
   (void)r;
+  coarse->wrong_sign = fine->wrong_sign;
   PetscCall(ArenaOpen(fine->arena, &work));
   PetscCall(InterpolateDirectly(work, fine, s, &direct, &kept));
   if (s->aggressive) {

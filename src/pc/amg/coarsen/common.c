@@ -18,17 +18,18 @@ PetscErrorCode NumberFlagged(Arena *arena, const Halo *halo, PartArrays flag, Pa
 }
 
 /* Each round settles at least the undecided node with the largest key. */
-PetscErrorCode FindMIS2(Arena *work, const Layout *nodes, const Csr graph[], PartArrays use, const Halo *halo,
-                        PartArrays key)
+PetscErrorCode FindIndependentSet(Arena *work, const CsrMatrix *graph, PartArrays use, int distance, PartArrays key)
 {
   Team *team = work->team;
+  const Layout *nodes = graph->rows;
+  const Halo *halo = graph->halo;
   const PartArrays nearby = PartArraysCreate(work, halo->width, sizeof(uint64_t));
   SettleRootsArgs round[MAX_PARTS];
   double undecided[SUMS];
 
   PetscFunctionBegin;
   FOR_PARTS (team, p) {
-    round[p] = (SettleRootsArgs){graph[p], use.at[p], key.at[p], nearby.at[p], nodes->first[p], .begin = true};
+    round[p] = (SettleRootsArgs){graph->part[p], use.at[p], key.at[p], nearby.at[p], nodes->first[p], .begin = true, .is_near = distance == 1};
     TeamRun(team, p, KERNEL_SettleRoots, nodes->count[p], &round[p]);
     round[p].begin = false;
   }
@@ -39,5 +40,20 @@ PetscErrorCode FindMIS2(Arena *work, const Layout *nodes, const Csr graph[], Par
     FOR_PARTS (team, p) TeamRun(team, p, KERNEL_SettleRoots, nodes->count[p], &round[p]);
     PetscCall(TeamSum(team, undecided));
   } while (undecided[0] > 0);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HeedDistances(Arena *work, const LevelSetup *fine, const CsrMatrix *graph, PartArrays strong)
+{
+  DVec position;
+
+  PetscFunctionBegin;
+  if (!fine->positions.columns) PetscFunctionReturn(0);
+  PetscCall(VectorWithGhosts(work, fine->a.halo, &fine->positions, &position));
+  FOR_PARTS (work->team, p)
+    RUN(work->team, p, DropLongEdges, graph->part[p].rows, .a = graph->part[p], .position = position.at[p],
+        .strong = strong.at[p], .dimension = position.columns, .width = position.stride[p],
+        .block = fine->a.rows->block / graph->rows->block);
+  VectorFree(work, &position);
   PetscFunctionReturn(0);
 }

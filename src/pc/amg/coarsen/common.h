@@ -11,6 +11,9 @@ static inline bool TooLittleCoarser(int64_t coarse, int64_t fine) { return !coar
 /* Numbers the items that have a flag, across all parts, and gives -1 to the others. `number` gets its ghosts too. */
 PetscErrorCode NumberFlagged(Arena *arena, const Halo *halo, PartArrays flag, PartArrays number, Layout **numbered);
 
-/* Sets each node's key, which needs room for the ghosts, to KEY_ROOT or KEY_OUT; see backend/kernels/amg/mis2.h. */
-PetscErrorCode FindMIS2(Arena *work, const Layout *nodes, const Csr graph[], PartArrays use, const Halo *halo,
-                        PartArrays key);
+/* Where the level has positions, makes long edges weak. `graph` is its matrix, or the graph of its nodes. */
+PetscErrorCode HeedDistances(Arena *work, const LevelSetup *fine, const CsrMatrix *graph, PartArrays strong);
+
+/* An independent set at distance 1 or 2, along the edges in `use`. Sets each node's key, which needs room for the
+   ghosts, to KEY_ROOT or KEY_OUT; see backend/kernels/amg/mis2.h. */
+PetscErrorCode FindIndependentSet(Arena *work, const CsrMatrix *graph, PartArrays use, int distance, PartArrays key);

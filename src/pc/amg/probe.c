@@ -1,0 +1,45 @@
+#include "probe.h"
+#include "cycle.h"
+#include "pc/smoother/spectrum.h"
+
+PetscErrorCode EstimateCondition(Hierarchy *h, double *condition)
+{
+  const LinOp cycle = LinOpFromCycle(h, false);
+  Spectrum found;
+
+  PetscFunctionBegin;
+  PetscCall(EstimateSpectrum(h->scales, h->finest.layout, h->finest.a, &cycle, &found));
+  *condition = found.least > 0 ? found.most / found.least : 1;
+  PetscFunctionReturn(0);
+}
+
+/* A cycle on noise brings out the errors of least energy. Chebyshev's iteration on A x = 0, preconditioned by the
+   cycle, then damps those that the hierarchy knows, whose eigenvalues lie between `slow` and 1. */
+PetscErrorCode FindSlowError(Hierarchy *h, int seed, const DVec *error)
+{
+  const int steps = 12;
+  const double slow = 0.1, most = 1.05, centre = (most + slow) / 2, radius = (most - slow) / 2;
+const LinOp cycle = LinOpFromCycle(h, false);
+  DVec vector[4];
+  const DVec *x = &vector[0], *r = &vector[1], *z = &vector[2], *step = &vector[3];
+  double rho = radius / centre, norm;
+  Arena *work;
+
+  PetscFunctionBegin;
+  PetscCall(ArenaOpen(h->scales, &work));
+  for (int k = 0; k < 4; k++) vector[k] = VectorCreate(work, h->finest.layout, h->finest.width, h->options.precision);
+  PetscCall(VectorRandomize(r, seed, NULL));
+  PetscCall(LinOpApply(&cycle, r, x, NULL));
+  for (int k = 0; k < steps; k++) {
+    const double next = 1 / (2 * centre / radius - rho);
+    PetscCall(SpMV(r, h->finest.a, (Term){x, -1}, NO_TERM));
+    PetscCall(LinOpApply(&cycle, r, z, NULL));
+    PetscCall(VectorAXPBY(step, (Term){z, k ? 2 * next / radius : 1 / centre}, k ? (Term){step, next * rho} : NO_TERM));
+    PetscCall(VectorAXPBY(x, (Term){x, 1}, (Term){step, 1}));
+    if (k) rho = next;
+  }
+  PetscCall(VectorNorm(x, &norm));
+  PetscCall(VectorScaleOut(error, &h->scale_out, true, (Term){x, norm > 0 ? 1 / norm : 0}, NULL));
+  PetscCall(ArenaClose(&work));
+  PetscFunctionReturn(0);
+}
