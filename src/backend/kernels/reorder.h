@@ -1,9 +1,20 @@
-/* Kernels that reorder a part's nodes by label propagation, so that neighbours lie together. A node is `block`
+/* Kernels that reorder a part's nodes by label propagation, so that neighbours lie together, and by the length
+   of their rows, so that slices need little padding. A node is `block`
    consecutive rows, and has the neighbours of its first. Item i is a node unless a kernel says otherwise. */
 #pragma once
-#include "common.h"
+#include "sell.h"
 
-/* Sums the nodes whose lowest neighbour is far from that of the node before. */
+/* Nodes are sorted by length within windows of so many, as in SELL-C-sigma. */
+enum { SORTED_WINDOW = 1024 };
+
+/* Longer rows count as equal. */
+INLINE int SortedLength(const Csr *a, int row)
+{
+  return a->rowptr[row + 1] - a->rowptr[row] < SORTED_WINDOW ? a->rowptr[row + 1] - a->rowptr[row] : SORTED_WINDOW - 1;
+}
+
+/* Sums the nodes whose lowest neighbour is far from that of the node before; and the entries of the slices, with their
+   padding and without. */
 typedef struct {
   Csr a;
   int block;
@@ -12,6 +23,13 @@ typedef struct {
 INLINE void CountScattered(const CountScatteredArgs *k, int i, double sum[SUMS])
 {
   const int near = 256, row = i * k->block, before = i ? row - k->block : row;
+  const int slice_start = row - row % SLICE + (row % SLICE ? SLICE : 0);
+  int width = 0;
+  for (int r = slice_start; slice_start - row < k->block && r - slice_start < SLICE && r < k->a.rows; r++) {
+    width = SortedLength(&k->a, r) > width ? SortedLength(&k->a, r) : width;
+    sum[2] += SortedLength(&k->a, r);
+  }
+  sum[1] += SLICE * width;
   if (k->a.rowptr[row] == k->a.rowptr[row + 1] || k->a.rowptr[before] == k->a.rowptr[before + 1]) return;
   const int distance = k->a.colidx[k->a.rowptr[row]] - k->a.colidx[k->a.rowptr[before]];
   sum[0] += distance > near || distance < -near;
@@ -46,11 +64,13 @@ INLINE void SpreadLabel(const SpreadLabelArgs *k, int i)
   k->after[i] = most;
 }
 
-/* Item: a row. It gets one entry, in the column of the node that its label came from. A transpose then sorts by
-   label. */
+/* Item: a place in the order of the rows, which `source` gives unless it is NULL. It gets one entry, in the column of
+   the node that its label came from; or with no labels, in a column for its window and its length. A transpose then
+   sorts by column. */
 typedef struct {
-  Csr membership;
+  Csr membership, a;
   const uint32_t *label;
+  const int *source;
   int block;
 } ListLabelsArgs;
 
@@ -58,7 +78,8 @@ INLINE void ListLabels(const ListLabelsArgs *k, int i)
 {
   if (i == 0) k->membership.rowptr[0] = 0;
   k->membership.rowptr[i + 1] = i + 1;
-  k->membership.colidx[i] = (int)(k->label[i / k->block] * LABEL_INVERSE);
+  const int node = i / k->block, first = k->source ? k->source[node * k->block] : node * k->block;
+  k->membership.colidx[i] = k->label ? (int)(k->label[node] * LABEL_INVERSE) : node - node % SORTED_WINDOW + SortedLength(&k->a, first);
   k->membership.values[i] = 1;
 }
 

@@ -215,7 +215,8 @@ PetscErrorCode DistributionView(const RowDistribution *distribution, PetscViewer
   PetscCall(AllTrue(team->comm, !distribution->order, &contiguous));
   if (layout->holders > 1)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  partition: %s\n", contiguous ? "contiguous" : "METIS"));
-  if (distribution->reordering.is_used) PetscCall(PetscViewerASCIIPrintf(viewer, "  rows: renumbered by clusters\n"));
+  const Reordering *r = &distribution->reordering;
+  if (r->is_used) PetscCall(PetscViewerASCIIPrintf(viewer, "  rows: renumbered by %s\n", !r->by_length ? "clusters" : r->by_cluster ? "clusters and length" : "length"));
   for (int q = 0, shown = 0; q < team->total; q++) {
     const int64_t rows = layout->start[q + 1] - layout->start[q];
     const bool is_cpu = DeviceOfPart(team, q) == team->device_count - 1;

@@ -22,7 +22,7 @@ typedef struct {
 
 /* The order of the rows within each part, if that is not the one in which they arrive; see reorder.h. */
 typedef struct {
-  bool is_chosen, is_used;
+  bool is_chosen, is_used, by_cluster, by_length;
   Arena *arena;
   PartArrays source, target; /* where each row arrives, and where each that arrives goes */
   PartArrays buffer;         /* for a vector in the order of arrival */

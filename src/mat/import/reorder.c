@@ -6,29 +6,52 @@ enum { STEPS = 4 };
 /* Smaller matrices leave x in the nearest cache, or the time to the launches. */
 enum { MIN_ROWS = 20000 };
 
-static PetscErrorCode SortByCluster(Arena *arena, int p, const Csr *a, int block, int *source)
-{
-  Team *team = arena->team;
-  const int rows = a->rows, nodes = rows / block;
-  Arena *work;
+/* Of the entries. Sorting scatters the reads of x and breaks up diagonals, so it must save more than a little. */
+#define MAX_PADDING 1.4
 
-  PetscFunctionBegin;
-  PetscCall(ArenaOpen(arena, &work));
+/* `order` gets the places, sorted by ListLabels's columns. */
+static void Sort(Arena *work, int p, ListLabelsArgs k, int *order)
+{
+  const int rows = k.a.rows, columns = rows / k.block + SORTED_WINDOW;
+  const Csr sorted = {.rows = columns,
+                      .owned = rows,
+                      .columns = rows,
+                      .nnz = rows,
+                      .rowptr = ArenaAllocate(work, p, columns, sizeof(int)),
+                      .colidx = order,
+                      .values = ArenaAllocate(work, p, rows, sizeof(double))};
+  k.membership = CsrPartCreate(work, p, rows, columns, rows);
+  TeamRun(work->team, p, KERNEL_ListLabels, rows, &k);
+  RUN(work->team, p, Transpose, rows, .a = k.membership, .t = sorted);
+}
+
+static void SortByCluster(Arena *work, int p, const Csr *a, int block, int *source)
+{
+  const int nodes = a->rows / block;
   uint32_t *label[] = {ArenaAllocate(work, p, nodes, sizeof(uint32_t)),
                        ArenaAllocate(work, p, nodes, sizeof(uint32_t))};
   for (int step = 1; step <= STEPS; step++)
-    RUN(team, p, SpreadLabel, nodes, .a = *a, .before = step > 1 ? label[(step - 1) % 2] : NULL,
+    RUN(work->team, p, SpreadLabel, nodes, .a = *a, .before = step > 1 ? label[(step - 1) % 2] : NULL,
         .after = label[step % 2], .block = block);
-  const Csr membership = CsrPartCreate(work, p, rows, nodes, rows);
-  const Csr clusters = {.rows = nodes,
-                        .owned = rows,
-                        .columns = rows,
-                        .nnz = rows,
-                        .rowptr = ArenaAllocate(work, p, nodes, sizeof(int)),
-                        .colidx = source,
-                        .values = ArenaAllocate(work, p, rows, sizeof(double))};
-  RUN(team, p, ListLabels, rows, .membership = membership, .label = label[STEPS % 2], .block = block);
-  RUN(team, p, Transpose, rows, .a = membership, .t = clusters);
+  Sort(work, p, (ListLabelsArgs){.a = *a, .label = label[STEPS % 2], .block = block}, source);
+}
+
+static PetscErrorCode SortRows(const Reordering *r, int p, const Csr *a, int block)
+{
+  int *source = r->source.at[p], *clustered = NULL;
+  Arena *work;
+
+  PetscFunctionBegin;
+  PetscCall(ArenaOpen(r->arena, &work));
+  if (r->by_cluster) {
+    clustered = r->by_length ? ArenaAllocate(work, p, a->rows, sizeof(int)) : source;
+    SortByCluster(work, p, a, block, clustered);
+  }
+  if (r->by_length) {
+    int *places = r->by_cluster ? ArenaAllocate(work, p, a->rows, sizeof(int)) : source;
+    Sort(work, p, (ListLabelsArgs){.a = *a, .source = clustered, .block = block}, places);
+    if (r->by_cluster) RUN(work->team, p, Pack, a->rows, .buffer = source, .x = clustered, .index = places, .bytes = sizeof(int));
+  }
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }
@@ -45,8 +68,9 @@ PetscErrorCode ReorderingChoose(RowDistribution *distribution, const CsrMatrix *
   FOR_PARTS (team, p)
     RUN(team, p, CountScattered, layout->count[p] / layout->block, .a = uploaded->part[p], .block = layout->block);
   PetscCall(TeamSum(team, scattered));
-  const bool pays =
-      layout->size >= (int64_t)MIN_ROWS * layout->holders && 2 * scattered[0] * layout->block > (double)layout->size;
+  r->by_cluster = 2 * scattered[0] * layout->block > (double)layout->size;
+  r->by_length = scattered[1] > MAX_PADDING * scattered[2];
+  const bool pays = layout->size >= (int64_t)MIN_ROWS * layout->holders && (r->by_cluster || r->by_length);
   if (pays) {
     PetscCall(ArenaClose(&r->arena)); /* of an attempt that failed */
     PetscCall(ArenaOpen(distribution->arena, &r->arena));
@@ -54,7 +78,7 @@ PetscErrorCode ReorderingChoose(RowDistribution *distribution, const CsrMatrix *
     r->target = PartArraysCreate(r->arena, layout->count, sizeof(int));
     r->buffer = PartArraysCreate(r->arena, layout->count, sizeof(double));
     FOR_PARTS (team, p) {
-      PetscCall(SortByCluster(r->arena, p, &uploaded->part[p], layout->block, r->source.at[p]));
+      PetscCall(SortRows(r, p, &uploaded->part[p], layout->block));
       RUN(team, p, InvertOrder, layout->count[p], .source = r->source.at[p], .target = r->target.at[p]);
     }
     PetscCall(TeamCheck(team));

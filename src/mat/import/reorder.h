@@ -1,5 +1,6 @@
 /* Mesh generators often number neighbours far apart. The lanes of an SpMV then read x in as many cache lines as there
-   are lanes, which takes longer than reading the matrix. So the parts reorder such rows, cluster by cluster. All of
+   are lanes, which takes longer than reading the matrix. So the parts reorder such rows, cluster by cluster. Rows of
+   very different lengths, as quadratic elements have, are sorted so that slices need little padding. All of
    these calls are collective. */
 #pragma once
 #include "mat/sparse/csr.h"
