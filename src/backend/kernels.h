@@ -53,7 +53,7 @@
 #define GROUP_KERNELS(X) \
   GUARDED_GROUP_KERNELS(X) X(PickRows) X(ScaledDifference) X(CoarseMagnitude) \
   X(InvertLoneRows) X(ScaleEntries) X(SmoothGuess) \
-  X(RowThreshold) X(DropLongEdges) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
+  X(DropLongEdges) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
   X(NodeDegree) X(NodeEdges) X(NodeThreshold) X(Orthonormalize) \
   X(ExpandNodes) X(MaskedProduct) X(ModeProducts) X(LowerEnergy) \
   X(FsaiLength) X(FsaiColumns) X(FsaiRows) X(DenseFill) X(InvertPivot)
@@ -61,7 +61,7 @@
 #define SUMMING_GROUP_KERNELS(X) \
   GUARDED_SUMMING_GROUP_KERNELS(X) X(InspectRows) X(SmootherScale) X(CountLoneColumns) \
   X(MeasureSkew) X(CoupleComponents) \
-  X(MarkStrong) X(SettleFine) X(CountStaleRows) X(MarkStrongNodes)
+  X(RowThreshold) X(MarkStrong) X(SettleFine) X(CountStaleRows) X(MarkStrongNodes)
 
 #define TUNED_KERNELS(X) \
   X(Scan) X(Transpose) X(SpGEMMLength) X(SpGEMMRows) X(SpGEMMTruncated) X(SliceShape) X(SliceFill) X(SellSpMV) \

@@ -21,7 +21,8 @@ typedef struct {
   const SellMatrix *stored;              /* the scaled matrix, or NULL if that is not stored yet */
   int energy_steps;                      /* see coarsen/energy.h */
   bool is_unsymmetric;
-  double wrong_sign; /* of the finest level, once classical coarsening has seen that */
+  double wrong_sign; /* these two are what classical coarsening has seen of the finest level */
+  bool has_stretched_rows;
   int aggressive_levels;             /* negative for those where it pays */
   int64_t finer_rows, finer_entries; /* of the level above, if that was coarsened aggressively; otherwise 0 */
   bool keeps_splitting;              /* for the next set-up */

@@ -24,7 +24,9 @@ INLINE double RaisedThreshold(double fraction, double most, double opposed)
 }
 
 /* a_ij is strong if s_ij >= threshold_i = fraction max_k s_ik, or what RaisedThreshold() makes of that. The threshold
-   is infinite for an isolated row, which has a_ii = 0, or sum_k max(s_ik, 0) <= 0.1 |a_ii|, or so many entries that it would make the coarse matrix dense. */
+   is infinite for an isolated row, which has a_ii = 0, or sum_k max(s_ik, 0) <= 0.1 |a_ii|, or so many entries that it would make the coarse matrix dense.
+
+   Sums the rows that look stretched: their couplings of the wrong sign reach nearly half of the diagonal. */
 typedef struct {
   Csr a;
   const double *diagonal;
@@ -33,19 +35,22 @@ typedef struct {
   bool may_raise;
 } RowThresholdArgs;
 
-INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g)
+INLINE void RowThreshold(const RowThresholdArgs *k, int i, Group g, double sum[SUMS])
 {
   const double diagonal = k->diagonal[i], dominance = 0.1;
-  double most = 0, least = 0, total = 0;
+  double most = 0, least = 0, total = 0, wrong = 0;
   FOR_ENTRIES (e, k->a, i, g) {
     const double coupling = OnlyIf(k->a.colidx[e] != i, NegativeCoupling(k->a.values[e], diagonal));
     most = coupling > most ? coupling : most;
     least = coupling < least ? coupling : least;
     total += Positive(coupling);
+    wrong += Positive(-coupling);
   }
   const double opposed = k->may_raise ? GroupMax(g, -least) : 0;
   most = GroupMax(g, most);
   total = GroupSum(g, total);
+  wrong = GroupSum(g, wrong);
+  if (!g.lane) sum[0] += wrong > 0.4 * fabs(diagonal);
   const bool isolated =
       diagonal == 0 || total <= dominance * fabs(diagonal) || k->a.rowptr[i + 1] - k->a.rowptr[i] > k->dense_row_limit;
   if (!g.lane) k->threshold[i] = isolated ? (double)INFINITY : RaisedThreshold(k->fraction, most, opposed);

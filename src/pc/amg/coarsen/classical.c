@@ -3,7 +3,6 @@
 #include "common.h"
 
 /* Couplings of the wrong sign, as a share of the diagonal. */
-#define ANY_WRONG_SIGN 0.01
 #define SOME_WRONG_SIGN 0.1
 #define MUCH_WRONG_SIGN 0.25
 
@@ -30,17 +29,20 @@ typedef struct {
 /* Galerkin products smear the pairs of opposite sign by which RaisedThreshold() knows a false coupling. So if the
    finest level has such pairs, the others get a threshold well above those couplings' usual quarter. If it has none,
    theirs are no sign of stretched elements. */
-static PetscErrorCode FindThresholds(Arena *work, const LevelSetup *fine, PartArrays *threshold)
+static PetscErrorCode FindThresholds(Arena *work, LevelSetup *fine, PartArrays *threshold)
 {
-  const bool may_raise = fine->may_raise_threshold && (!fine->depth || fine->wrong_sign > ANY_WRONG_SIGN);
+  const bool may_raise = fine->may_raise_threshold && (!fine->depth || fine->has_stretched_rows);
   const double fraction = may_raise && fine->depth ? 0.4 : fine->threshold;
 const CsrMatrix *a = &fine->a;
+  double stretched[SUMS];
 
   PetscFunctionBegin;
   *threshold = PartArraysCreate(work, a->halo->width, sizeof(double));
   FOR_PARTS (work->team, p)
     RUN(work->team, p, RowThreshold, a->part[p].rows, .a = a->part[p], .diagonal = fine->diagonal.at[p],
         .threshold = threshold->at[p], .fraction = fraction, .may_raise = may_raise, .dense_row_limit = fine->dense_row_limit);
+  if (!fine->depth) PetscCall(TeamSum(work->team, stretched));
+  if (!fine->depth) fine->has_stretched_rows = stretched[0] > 0.01 * (double)a->rows->size;
   PetscCall(HaloExchange(a->halo, *threshold, sizeof(double)));
   PetscFunctionReturn(0);
 }
@@ -248,7 +250,7 @@ static PetscErrorCode Select(Coarsener *coarsener, LevelSetup *fine, CoarseningO
   if (!fine->depth) fine->wrong_sign = s->wrong_sign;
   /* The interpolation then heeds few of the couplings, and leaves the smoother more to do. */
   if ((s->aggressive && s->is_mostly_weak) || fine->wrong_sign > MUCH_WRONG_SIGN) coarsener->degree = 2;
-  coarsener->is_near_m_matrix = s->wrong_sign <= SOME_WRONG_SIGN;
+  coarsener->is_near_m_matrix = s->wrong_sign <= SOME_WRONG_SIGN && !fine->has_stretched_rows;
   PetscFunctionReturn(0);
 }
 
@@ -262,6 +264,7 @@ static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatri
   PetscFunctionBegin;
   (void)r;
   coarse->wrong_sign = fine->wrong_sign;
+  coarse->has_stretched_rows = fine->has_stretched_rows;
   PetscCall(ArenaOpen(fine->arena, &work));
   PetscCall(InterpolateDirectly(work, fine, s, &direct, &kept));
   if (s->aggressive) {
