@@ -58,7 +58,7 @@ static PetscErrorCode SetUp(World *w)
   AmgOptions options = usual;
 
   PetscFunctionBeginUser;
-  options.smoother = SmootherTypeNamed("jacobi");
+  options.smoother = options.coarse_smoother = SmootherTypeNamed("jacobi");
   PetscCall(HierarchySetUp(&w->h, &w->inputs, &options, false));
   PetscCheck(w->h.ready && w->h.finest.transfer, PETSC_COMM_WORLD, PETSC_ERR_PLIB, "There is no second level");
   PetscFunctionReturn(0);

@@ -89,4 +89,17 @@ static PetscErrorCode RenumbersBothSidesOfASplit(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(SolvesAShuffledGridAsTheGrid), CASE(KeepsNodesTogether), CASE(RenumbersBothSidesOfASplit))
+static PetscErrorCode SortsRowsOfUnevenLength(void)
+{
+  PetscInt iterations;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestTetrahedra(14, 2, 0, &A));
+  PetscCall(SolveTwice(A, "-ksp_yokecg_cpu_share 0", true, 25, &iterations));
+  PetscCall(TestBrickDiffusion((TestBricks){.dimension = 3, .order = 2, .cells = 14}, &A, NULL));
+  PetscCall(SolveTwice(A, "-ksp_yokecg_cpu_share 0", true, 25, &iterations));
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(SortsRowsOfUnevenLength), CASE(SolvesAShuffledGridAsTheGrid), CASE(KeepsNodesTogether), CASE(RenumbersBothSidesOfASplit))

@@ -314,6 +314,35 @@ static PetscErrorCode SolveHardSystems(void)
   PetscFunctionReturn(0);
 }
 
+/* Positions for a scalar problem with rows of uneven length, and the strongest methods on a plate. */
+static PetscErrorCode SolveEngineeringSystems(void)
+{
+  TestSystem system;
+  TestOutcome outcome;
+  PetscReal *position;
+  Vec coordinates;
+  KSP ksp;
+  Mat A;
+  PC pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestBrickDiffusion((TestBricks){.dimension = 2, .order = 2, .cells = 8, .aspect = 100}, &A, &position));
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(TestSolver(A, A, &ksp, TEST_YOKE "-ksp_yokecg_cpu_share 0.3 -pc_yokemg_effort medium"));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCSetCoordinates(pc, 2, 17 * 17, position));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  EXPECT_SOLVED(outcome, 30);
+  PetscCall(PetscFree(position));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscCall(TestSolid((TestBar){.dimension = 3, .width = 5, .layers = 3, .flatness = 4}, &A, &coordinates));
+  PetscCall(TestGiveModes(A, coordinates));
+  PetscCall(VecDestroy(&coordinates));
+  PetscCall(SolveTwice(A, "-pc_yokemg_effort high"));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Solve(int parts)
 {
   Vec coordinates;
@@ -338,6 +367,7 @@ static PetscErrorCode Solve(int parts)
     PetscCall(SolveTwice(A, ""));
   }
   PetscCall(SolveHardSystems());
+  PetscCall(SolveEngineeringSystems());
   PetscCall(AwkwardMatrix(&A));
   PetscCall(SolveTwice(A, ""));
   PetscCall(TestRandomMatrix(5, &A));

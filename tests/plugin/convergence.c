@@ -3,7 +3,7 @@
    ranks: 1 3 */
 #include "solves.h"
 
-typedef enum { GRID, TWO_FIELDS, POSITIVE, LONG_ROW, TETRAHEDRA, SOLID, SOLID_WITHOUT_MODES } Kind;
+typedef enum { GRID, TWO_FIELDS, POSITIVE, LONG_ROW, TETRAHEDRA, BRICKS, SOLID, SOLID_WITHOUT_MODES, SOLID_BY_FUNCTION } Kind;
 
 typedef struct {
   const char *name;
@@ -12,6 +12,7 @@ typedef struct {
   Kind kind;
   TestGrid grid; /* for tetrahedra: the cells along an edge, their degree, and the decades */
   TestBar bar;
+  TestBricks bricks;
 } Row;
 
 /* clang-format off */
@@ -32,11 +33,26 @@ static const Row table[] = {
   {"two fields, advection",            15, 2.01, TWO_FIELDS,          .grid = {.points = {60, 60}, .wind = 10}},
   {"linear tetrahedra",                13, 1.49, TETRAHEDRA,          .grid = {.points = {18, 1}, .decades = 1}},
   {"quadratic tetrahedra",             13, 1.49, TETRAHEDRA,          .grid = {.points = {9, 2}}},
+  {"boundary layer, 2D", 0, 0.00, BRICKS, .bricks = {.dimension = 2, .order = 1, .cells = 60, .aspect = 1e3}},
+  {"boundary layer, 2D, quadratic", 0, 0.00, BRICKS, .bricks = {.dimension = 2, .order = 2, .cells = 30, .aspect = 1e3}},
+  {"boundary layer, 3D", 0, 0.00, BRICKS, .bricks = {.dimension = 3, .order = 1, .cells = 11, .aspect = 1e3}},
+  {"boundary layer, 8 times the rows", 0, 0.00, BRICKS, .bricks = {.dimension = 3, .order = 1, .cells = 23, .aspect = 1e3}},
+  {"a thin boundary layer", 0, 0.00, BRICKS, .bricks = {.dimension = 2, .order = 1, .cells = 100, .layer_cells = 8, .aspect = 1e3}},
+  {"order 3, 3D", 0, 0.00, BRICKS, .bricks = {.dimension = 3, .order = 3, .cells = 5}},
+  {"order 4, 2D", 0, 0.00, BRICKS, .bricks = {.dimension = 2, .order = 4, .cells = 16}},
+  {"order 4, boundary layer", 0, 0.00, BRICKS, .bricks = {.dimension = 2, .order = 4, .cells = 16, .aspect = 1e2}},
+  {"discontinuous, blocks of 9", 0, 0.00, BRICKS, .bricks = {.dimension = 2, .order = 2, .cells = 20, .is_discontinuous = true}},
+  {"discontinuous, blocks of 27", 0, 0.00, BRICKS, .bricks = {.dimension = 3, .order = 2, .cells = 5, .is_discontinuous = true}},
   {"solid, 2D",                        14, 1.23, SOLID,               .bar = {.dimension = 2, .width = 24}},
   {"solid, 3D",                        19, 1.09, SOLID,               .bar = {.dimension = 3, .width = 5}},
   {"solid, 3D, 8 times the rows",      19, 1.11, SOLID,               .bar = {.dimension = 3, .width = 10}},
   {"solid, Poisson's ratio 0.49",      53, 1.11, SOLID,               .bar = {.dimension = 3, .width = 7, .poisson = 0.49}},
   {"solid, stretched cells",          161, 1.07, SOLID,               .bar = {.dimension = 3, .width = 6, .stretch = 4}},
+  {"thin plate", 0, 0.00, SOLID, .bar = {.dimension = 3, .width = 16, .layers = 3, .flatness = 4}},
+  {"slender beam", 0, 0.00, SOLID, .bar = {.dimension = 3, .width = 4, .length = 90}},
+  {"stiff inclusions", 0, 0.00, SOLID, .bar = {.dimension = 3, .width = 9, .contrast = 1e4}},
+  {"free slip", 0, 0.00, SOLID, .bar = {.dimension = 2, .width = 24, .slip = 1e4}},
+  {"solid by function, with no blocks", 0, 0.00, SOLID_BY_FUNCTION, .bar = {.dimension = 3, .width = 7}},
   {"solid without modes",              52, 1.03, SOLID_WITHOUT_MODES, .bar = {.dimension = 3, .width = 7}},
 };
 /* clang-format on */
@@ -48,13 +64,16 @@ static PetscErrorCode MakeMatrix(const Row *row, Mat *A)
   PetscFunctionBeginUser;
   if (row->kind == TETRAHEDRA) {
     PetscCall(TestTetrahedra(row->grid.points[0], row->grid.points[1], row->grid.decades, A));
-  } else if (row->kind == SOLID || row->kind == SOLID_WITHOUT_MODES) {
+  } else if (row->kind == BRICKS) {
+    PetscCall(TestBrickDiffusion(row->bricks, A, NULL));
+  } else if (row->kind >= SOLID) {
     PetscCall(TestSolid(row->bar, A, &coordinates));
     if (row->kind == SOLID) PetscCall(TestGiveModes(*A, coordinates));
     PetscCall(VecDestroy(&coordinates));
   } else {
     PetscCall(TestDiffusion(row->grid, A));
   }
+  if (row->kind == SOLID_BY_FUNCTION) PetscCall(TestHideBlocks(A, true));
   if (row->kind == TWO_FIELDS) PetscCall(TestCoupleTwoFields(A));
   if (row->kind == POSITIVE) PetscCall(TestDropSigns(*A));
   if (row->kind == LONG_ROW) PetscCall(TestAddLongRow(*A, 1500));

@@ -34,9 +34,28 @@ typedef struct {
   double poisson; /* the ratio; 0 is 0.3 */
   double stretch; /* elements are 1 + stretch times as long along the bar as across it */
   bool is_free;   /* not clamped, and so singular */
+  PetscInt length, layers; /* the nodes along the bar, and along the first axis */
+  double flatness; /* elements are 1 + flatness times as thin along that axis */
+  double contrast; /* lumps of 2 x 2 x 2 elements, at random, are 1 + contrast times as stiff */
+  double slip; /* a penalty on one side, against moving at 45 degrees to the first two axes */
 } TestBar;
 
 PetscErrorCode TestSolid(TestBar bar, Mat *A, Vec *coordinates);
+
+/* Replaces A by the same matrix with no block size. With `by_function` each rank has all its nodes' first unknowns,
+   then all their second ones. */
+PetscErrorCode TestHideBlocks(Mat *A, bool by_function);
+
+/* Diffusion on a square or a cube of Lagrange elements, held on one side. */
+typedef struct {
+  int dimension, order;
+  PetscInt cells, layer_cells; /* along each axis, and in the boundary layer; 0 puts all in that */
+  double aspect;               /* of the cells at the wall; 0 for no layer */
+  bool is_discontinuous;       /* with an element's rows as a block */
+} TestBricks;
+
+/* `position` may be NULL. Otherwise it gets those of the rank's rows, which the caller frees. */
+PetscErrorCode TestBrickDiffusion(TestBricks bricks, Mat *A, PetscReal *position[]);
 
 /* Makes the rigid-body modes of these coordinates A's near-null space. */
 PetscErrorCode TestGiveModes(Mat A, Vec coordinates);

@@ -35,7 +35,7 @@ PetscErrorCode FunctionOfRow(Mat mat, Functions functions, PetscInt row, int *fu
   PetscFunctionReturn(0);
 }
 
-/* `excess` is the largest sum of the row's couplings to another function, and `size` that of their sizes. */
+/* `excess` is the largest sum of the row's couplings to another function, and `size` the least sum of their sizes. */
 static PetscErrorCode SumByFunction(Mat mat, const Row *row, Functions guess, double *excess, double *size)
 {
   double sum[MAX_BLOCK] = {0}, sizes[MAX_BLOCK] = {0};
@@ -48,11 +48,12 @@ static PetscErrorCode SumByFunction(Mat mat, const Row *row, Functions guess, do
     sum[function] += row->value[e];
     sizes[function] += fabs(row->value[e]);
   }
-  *excess = *size = 0;
+  *excess = 0;
+  *size = INFINITY;
   for (int f = 0; f < guess.count; f++) {
     if (f == own) continue;
     *excess = fmax(*excess, fabs(sum[f]));
-    *size = fmax(*size, sizes[f]);
+    *size = fmin(*size, sizes[f]);
   }
   PetscFunctionReturn(0);
 }

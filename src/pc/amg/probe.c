@@ -1,5 +1,6 @@
 #include "probe.h"
 #include "cycle.h"
+#include "null_modes.h"
 #include "pc/smoother/spectrum.h"
 
 PetscErrorCode EstimateCondition(Hierarchy *h, double *condition)
@@ -8,7 +9,7 @@ PetscErrorCode EstimateCondition(Hierarchy *h, double *condition)
   Spectrum found;
 
   PetscFunctionBegin;
-  PetscCall(EstimateSpectrum(h->scales, h->finest.layout, h->finest.a, &cycle, &found));
+  PetscCall(EstimateSpectrum(h->scales, h->finest.layout, h->finest.a, &cycle, CountNullModes(h) > 0, &found));
   *condition = found.least > 0 ? found.most / found.least : 1;
   PetscFunctionReturn(0);
 }

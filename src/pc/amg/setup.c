@@ -59,7 +59,8 @@ static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const LevelS
 }
 
 /* Chebyshev's polynomial is small only on the real interval. Jacobi's steps also damp the disc around it, in which the
-   spectrum of an unsymmetric M-matrix lies. A single step does best if it is a long one. */
+   spectrum of an unsymmetric M-matrix lies. A single step does best if it is a long one, but the errors that that
+   leaves are too rough for aggregates along a flow. */
 static void ChooseSteps(const Hierarchy *h, Level *level)
 {
   Smoother *s = &level->smoother[PRE];
@@ -67,7 +68,8 @@ static void ChooseSteps(const Hierarchy *h, Level *level)
   if (s->type->is_approximate_inverse) s->degree = 1;
   if (h->options.degree) s->degree = h->options.degree;
   s->uses_chebyshev = s->degree > 1 && !h->is_unsymmetric;
-  s->damping = s->degree == 1 && !s->type->is_approximate_inverse ? 1.75 : 1.6;
+  const bool is_along_flow = h->is_unsymmetric && h->options.coarsener->uses_modes;
+  s->damping = s->degree == 1 && !s->type->is_approximate_inverse && !is_along_flow ? 1.75 : 1.6;
   level->smoother[POST] = *s;
 }
 
@@ -81,7 +83,7 @@ static PetscErrorCode BoundSpectrum(const Hierarchy *h, Level *level, Arena *wor
   PetscFunctionBegin;
   if (!(h->options.coarsener->uses_radius || s->type->relax) || level->direct || h->is_unsymmetric) PetscFunctionReturn(0);
   const LinOp w = LinOpFromRelaxation(s);
-  PetscCall(EstimateSpectrum(work, level->layout, &level->a[0], s->type->relax ? &w : NULL, &spectrum));
+  PetscCall(EstimateSpectrum(work, level->layout, &level->a[0], s->type->relax ? &w : NULL, false, &spectrum));
   s->radius = s->type->is_approximate_inverse ? RadiusOf(spectrum) : PetscMin(1, RadiusOf(spectrum));
   PetscFunctionReturn(0);
 }

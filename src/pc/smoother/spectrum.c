@@ -16,7 +16,7 @@ PetscErrorCode TridiagonalEigenvalues(PetscInt n, double diagonal[], double besi
 }
 
 /* The vectors v are orthonormal in the inner product of W, and z = W v. */
-PetscErrorCode EstimateSpectrum(Arena *arena, const Layout *layout, const SellMatrix *a, const LinOp *w, Spectrum *found)
+PetscErrorCode EstimateSpectrum(Arena *arena, const Layout *layout, const SellMatrix *a, const LinOp *w, bool in_range, Spectrum *found)
 {
   double diagonal[LANCZOS_STEPS], beside[LANCZOS_STEPS];
   int steps = 0, width[MAX_PARTS];
@@ -28,7 +28,8 @@ PetscErrorCode EstimateSpectrum(Arena *arena, const Layout *layout, const SellMa
   FOR_PARTS (work->team, p) width[p] = PetscMax(a->halo->width[p], w && w->width ? w->width[p] : 0);
   for (int k = 0; k < (w ? 3 : 2); k++)
     vector[k] = VectorCreate(work, layout, width, a->part[0].precision);
-  PetscCall(VectorRandomize(&vector[0], 0, NULL));
+  PetscCall(VectorRandomize(&vector[in_range], 0, NULL));
+  if (in_range) PetscCall(SpMV(&vector[0], a, (Term){&vector[1], 1}, NO_TERM));
   for (; steps < LANCZOS_STEPS; steps++) {
     const DVec *v = &vector[steps % 2], *next = &vector[1 - steps % 2], *z = w ? &vector[2] : v;
     DotProducts dots = {.u = z};

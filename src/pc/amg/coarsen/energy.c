@@ -97,7 +97,7 @@ PetscErrorCode MinimiseEnergy(const LevelSetup *fine, const EnergyInputs *inputs
   PetscFunctionBegin;
   PetscCall(ExpandPattern(fine, inputs, m));
   PetscCall(ArenaOpen(fine->arena, &work));
-  if (has_blocks) PetscCall(EstimateSpectrum(work, a->rows, fine->stored, &(LinOp){ApplyBlocks, &inverse, NULL}, &spectrum));
+  if (has_blocks) PetscCall(EstimateSpectrum(work, a->rows, fine->stored, &(LinOp){ApplyBlocks, &inverse, NULL}, false, &spectrum));
   const Smoother chebyshev = {.uses_chebyshev = true, .radius = RadiusOf(spectrum)};
   CsrMatrix gradient = *m;
   CsrCreateValues(work, &gradient);
