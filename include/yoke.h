@@ -130,7 +130,12 @@ typedef enum {
 
 typedef enum { PC_YOKEMG_CYCLE_V, PC_YOKEMG_CYCLE_W, PC_YOKEMG_CYCLE_F } PCYokeMGCycle;
 
-typedef enum { PC_YOKEMG_EFFORT_AUTO, PC_YOKEMG_EFFORT_LOW, PC_YOKEMG_EFFORT_MEDIUM, PC_YOKEMG_EFFORT_HIGH } PCYokeMGEffort;
+typedef enum {
+  PC_YOKEMG_EFFORT_AUTO,
+  PC_YOKEMG_EFFORT_LOW,
+  PC_YOKEMG_EFFORT_MEDIUM,
+  PC_YOKEMG_EFFORT_HIGH
+} PCYokeMGEffort;
 
 PETSC_EXTERN PetscErrorCode PCYokeMGSetEffort(PC pc, PCYokeMGEffort effort);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetEnergySteps(PC pc, PetscInt steps);

@@ -307,12 +307,13 @@ PetscErrorCode SolverReviewRate(Solver *solver, double condition, bool *has_chan
   double before = 0, after = 0;
 
   PetscFunctionBegin;
-  PetscCall(PCYokeMGReviewRate(ksp->pc, condition, PetscClipInterval(ksp->ttol / ksp->rnorm, PETSC_MACHINE_EPSILON, 1), has_changed));
+  PetscCall(PCYokeMGReviewRate(ksp->pc, condition, PetscClipInterval(ksp->ttol / ksp->rnorm, PETSC_MACHINE_EPSILON, 1),
+                               has_changed));
   if (!*has_changed) PetscFunctionReturn(0);
   PetscCall(SystemNorm(s, &s->b, &before));
   PetscCall(RecoveryAudit(&solver->recovery, s));
   if (solver->recovery.detector.has_fault) PetscFunctionReturn(0);
-  WITHOUT_FAULT_CHECKS(s->team, ksp->pc->ops->setup(ksp->pc));
+  WITHOUT_FAULT_CHECKS(s->team, PCYokeMGRaiseEffort(ksp->pc));
   WITHOUT_FAULT_CHECKS(s->team, SystemBeginSolve(s));
   PetscCall(RecoveryProtect(&solver->recovery, s));
   PetscCall(SystemNorm(s, &s->b, &after));

@@ -95,11 +95,13 @@ static PetscErrorCode SortsRowsOfUnevenLength(void)
   Mat A;
 
   PetscFunctionBeginUser;
-  PetscCall(TestTetrahedra(14, 2, 0, &A));
-  PetscCall(SolveTwice(A, "-ksp_yokecg_cpu_share 0", true, 25, &iterations));
-  PetscCall(TestBrickDiffusion((TestBricks){.dimension = 3, .order = 2, .cells = 14}, &A, NULL));
-  PetscCall(SolveTwice(A, "-ksp_yokecg_cpu_share 0", true, 25, &iterations));
+  for (int is_shuffled = 0; is_shuffled < 2; is_shuffled++) {
+    PetscCall(TestBrickDiffusion((TestBricks){.dimension = 2, .order = 3, .cells = 83}, &A, NULL));
+    if (is_shuffled) PetscCall(TestShuffle(&A, NULL));
+    PetscCall(SolveTwice(A, "-ksp_yokecg_cpu_share 0", true, 25, &iterations));
+  }
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(SortsRowsOfUnevenLength), CASE(SolvesAShuffledGridAsTheGrid), CASE(KeepsNodesTogether), CASE(RenumbersBothSidesOfASplit))
+TEST_MAIN(CASE(SortsRowsOfUnevenLength), CASE(SolvesAShuffledGridAsTheGrid), CASE(KeepsNodesTogether),
+          CASE(RenumbersBothSidesOfASplit))

@@ -6,7 +6,8 @@
 #define BEAM .dimension = 3, .width = 4, .length = 90
 
 /* Solves to 1e-8, and gives the cycles that took. The view must have the text, unless that is NULL. */
-static PetscErrorCode CountCycles(TestSystem *system, const char method[], const char options[], const char text[], PetscInt *cycles)
+static PetscErrorCode CountCycles(TestSystem *system, const char method[], const char options[], const char text[],
+                                  PetscInt *cycles)
 {
   TestOutcome outcome;
   KSP ksp;
@@ -42,7 +43,8 @@ static PetscErrorCode FindsMissingModesUnderEveryMethod(void)
   PetscFunctionBeginUser;
   PetscCall(SolidSystem((TestBar){BEAM}, false, &system));
   PetscCall(CountCycles(&system, "-ksp_type yokecg", "-pc_yokemg_effort low", "effort: low, as asked", &low));
-  PetscCall(CountCycles(&system, "-ksp_type yokecg", "-pc_yokemg_effort low -pc_yokemg_find_modes 3", "with 6 modes", &forced));
+  PetscCall(CountCycles(&system, "-ksp_type yokecg", "-pc_yokemg_effort low -pc_yokemg_find_modes 3", "with 6 modes",
+                        &forced));
   EXPECT(3 * forced < 2 * low, "%d iterations with found modes, and %d without", (int)forced, (int)low);
   for (int m = 0; m < TEST_METHODS; m++) {
     PetscCall(CountCycles(&system, test_methods[m], "", "modes found by cycling: 3", &chosen));
@@ -89,6 +91,31 @@ static PetscErrorCode StrengthensTheSmootherForPenalties(void)
   PetscFunctionReturn(0);
 }
 
+/* A Pmat that is far from Amat is no fault of the hierarchy's. Nor may a PC change that is to be reused. */
+static PetscErrorCode BlamesOnlyItself(void)
+{
+  TestSystem system;
+  TestOutcome outcome;
+  KSP ksp;
+  Mat P;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {30, 30}, .anisotropy = 1e4}, &system));
+  PetscCall(TestDiffusion((TestGrid){.points = {30, 30}}, &P));
+  PetscCall(TestSolver(system.A, P, &ksp, TEST_YOKE));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  EXPECT(outcome.iterations > 100, "%s", outcome.text);
+  EXPECT_VIEW(ksp, "effort: low", true);
+  PetscCall(KSPSetReusePreconditioner(ksp, PETSC_TRUE));
+  PetscCall(KSPSetOperators(ksp, system.A, system.A));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  EXPECT_VIEW(ksp, "effort: low", true);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&P));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
 /* A null mode is no sign of slow convergence. */
 static PetscErrorCode LeavesGoodHierarchiesAlone(void)
 {
@@ -117,7 +144,9 @@ static PetscErrorCode EnergyStepsHelp(void)
   PetscFunctionBeginUser;
   PetscCall(SolidSystem((TestBar){PLATE}, true, &system));
   PetscCall(CountCycles(&system, "-ksp_type yokecg", "-pc_yokemg_effort low -pc_yokemg_dense_rows 0", NULL, &one));
-  PetscCall(CountCycles(&system, "-ksp_type yokecg", "-pc_yokemg_effort low -pc_yokemg_dense_rows 0 -pc_yokemg_energy_steps 6", "6 steps of energy", &six));
+  PetscCall(CountCycles(&system, "-ksp_type yokecg",
+                        "-pc_yokemg_effort low -pc_yokemg_dense_rows 0 -pc_yokemg_energy_steps 6", "6 steps of energy",
+                        &six));
   EXPECT(six < one, "%d iterations after six steps, and %d after one", (int)six, (int)one);
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);
@@ -173,7 +202,8 @@ static PetscErrorCode TakesNoScalarForASystem(void)
     PetscCall(TestBrickDiffusion(meshes[k], &A, NULL));
     PetscCall(TestSystemCreate(A, &system));
     PetscCall(CountCycles(&system, "-ksp_type yokecg", "", "coarsening: classical", &cycles));
-    PetscCall(CountCycles(&system, "-ksp_type yokecg", "-pc_yokemg_smoother block_jacobi", "coarsening: classical", &cycles));
+    PetscCall(
+        CountCycles(&system, "-ksp_type yokecg", "-pc_yokemg_smoother block_jacobi", "coarsening: classical", &cycles));
     PetscCall(TestSystemDestroy(&system));
   }
   PetscFunctionReturn(0);
@@ -196,7 +226,11 @@ static PetscErrorCode HeedsDistances(void)
   PetscCall(MatGetLocalSize(A, &rows, NULL));
   PetscCall(TestSystemCreate(A, &system));
   for (int k = 0; k < 4; k++) {
-    PetscCall(TestSolver(A, A, &ksp, TEST_YOKE "-pc_yokemg_threshold 0.1 -pc_yokemg_effort low -pc_yokemg_max_levels 2 -pc_yokemg_coarse_pc_type redundant -pc_yokemg_coarse_eq_limit 1 -pc_yokemg_coarsening %s", coarsenings[k / 2]));
+    PetscCall(TestSolver(A, A, &ksp,
+                         TEST_YOKE
+                         "-pc_yokemg_threshold 0.1 -pc_yokemg_effort low -pc_yokemg_max_levels 2 "
+                         "-pc_yokemg_coarse_pc_type redundant -pc_yokemg_coarse_eq_limit 1 -pc_yokemg_coarsening %s",
+                         coarsenings[k / 2]));
     PetscCall(KSPGetPC(ksp, &pc));
     if (k % 2) PetscCall(PCSetCoordinates(pc, 2, rows, position));
     PetscCall(TestSolve(ksp, &system, &outcome[k % 2]));
@@ -223,10 +257,13 @@ static PetscErrorCode InvertsTheLastLevelExactly(void)
   PetscCall(MatScale(system.A, -1));
   for (int k = 0; k < 2; k++) {
     PetscCall(VecDuplicate(system.b, &cycle[k]));
-    PetscCall(TestSolver(system.A, system.A, &ksp, "-ksp_type preonly -pc_type yokemg -pc_yokemg_effort low -pc_yokemg_precision double %s", solvers[k]));
+    PetscCall(TestSolver(system.A, system.A, &ksp,
+                         "-ksp_type preonly -pc_type yokemg -pc_yokemg_effort low -pc_yokemg_precision double %s",
+                         solvers[k]));
     PetscCall(KSPSolve(ksp, system.b, cycle[k]));
     PetscCall(TestGetLevels(ksp, &levels));
-    EXPECT(levels.count == 2 && levels.rows[1] > 200, "%d levels, the second of %d rows", (int)levels.count, (int)levels.rows[1]);
+    EXPECT(levels.count == 2 && levels.rows[1] > 200, "%d levels, the second of %d rows", (int)levels.count,
+           (int)levels.rows[1]);
     PetscCall(KSPDestroy(&ksp));
   }
   PetscCall(TestDistance(cycle[0], cycle[1], &distance));
@@ -236,6 +273,7 @@ static PetscErrorCode InvertsTheLastLevelExactly(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(FindsMissingModesUnderEveryMethod), CASE(KeepsItsChoice), CASE(StrengthensTheSmootherForPenalties),
-          CASE(LeavesGoodHierarchiesAlone), CASE(EnergyStepsHelp), CASE(FindsFunctionsInAnyOrder), CASE(TakesNoScalarForASystem),
-          CASE(HeedsDistances), CASE(InvertsTheLastLevelExactly))
+TEST_MAIN(CASE(FindsMissingModesUnderEveryMethod), CASE(KeepsItsChoice), CASE(BlamesOnlyItself),
+          CASE(StrengthensTheSmootherForPenalties), CASE(LeavesGoodHierarchiesAlone), CASE(EnergyStepsHelp),
+          CASE(FindsFunctionsInAnyOrder), CASE(TakesNoScalarForASystem), CASE(HeedsDistances),
+          CASE(InvertsTheLastLevelExactly))

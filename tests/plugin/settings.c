@@ -22,11 +22,17 @@ static const struct {
   const char *option;
   PetscErrorCode (*call)(PC);
 } settings[] = {
-    {"-pc_yokemg_coarsening aggregation", SetCoarsening}, {"-pc_yokemg_precision double", SetPrecision},
-    {"-pc_yokemg_threshold 0.8", SetThreshold},           {"-pc_yokemg_smoother_degree 5", SetDegree},
-    {"-pc_yokemg_aggressive_levels 0", SetAggression},    {"-pc_yokemg_max_levels 1", SetMaxLevels},
-    {"-pc_yokemg_reuse_coarsening 0", SetNoReuse},        {"-pc_yokemg_lag_tolerance 0", SetNoLag},
-{"-pc_yokemg_effort medium", SetEffort}, {"-pc_yokemg_dense_rows 600", SetDenseRows}, {"-pc_yokemg_find_modes 1", SetFindModes},
+    {"-pc_yokemg_coarsening aggregation", SetCoarsening},
+    {"-pc_yokemg_precision double", SetPrecision},
+    {"-pc_yokemg_threshold 0.8", SetThreshold},
+    {"-pc_yokemg_smoother_degree 5", SetDegree},
+    {"-pc_yokemg_aggressive_levels 0", SetAggression},
+    {"-pc_yokemg_max_levels 1", SetMaxLevels},
+    {"-pc_yokemg_reuse_coarsening 0", SetNoReuse},
+    {"-pc_yokemg_lag_tolerance 0", SetNoLag},
+    {"-pc_yokemg_effort medium", SetEffort},
+    {"-pc_yokemg_dense_rows 600", SetDenseRows},
+    {"-pc_yokemg_find_modes 1", SetFindModes},
 };
 static const int setting_count = PETSC_STATIC_ARRAY_LENGTH(settings);
 
@@ -140,7 +146,8 @@ static PetscErrorCode RefusesBadValues(void)
       {"-pc_yokemg_threshold 1.5", "hreshold"},       {"-pc_yokemg_smoother_degree 0", "degree"},
       {"-pc_yokemg_max_levels 0", "level"},           {"-pc_yokemg_aggressive_levels -7", "aggressive"},
       {"-pc_yokemg_reuse_coarsening bogus", "bogus"}, {"-pc_yokemg_lag_tolerance 2", "0 to 1"},
-{"-pc_yokemg_effort bogus", "medium"}, {"-pc_yokemg_energy_steps 0", "energy steps"}, {"-pc_yokemg_dense_rows 9000", "8192"}, {"-pc_yokemg_find_modes 12", "0 to 11"},
+      {"-pc_yokemg_effort bogus", "medium"},          {"-pc_yokemg_energy_steps 0", "energy steps"},
+      {"-pc_yokemg_dense_rows 9000", "8192"},         {"-pc_yokemg_find_modes 12", "0 to 11"},
   };
   Mat A;
   KSP ksp;

@@ -3,7 +3,7 @@
 #include "matrices.h"
 #include <petscdt.h>
 
-enum { MAX_ORDER = 4, MAX_POINTS = 128 };
+enum { MAX_ORDER = 4, MAX_POINTS = 256 };
 
 typedef struct {
   PetscInt points;
@@ -42,7 +42,8 @@ static void AddFace(const TestBricks *b, const double node[], PetscInt cell, con
   }
   for (int a = 0; a < 2 * n; a++)
     for (int c = 0; c < 2 * n; c++)
-      axis->stiffness[cell * n + a][cell * n + c] += penalty * jump[a] * jump[c] - jump[a] * flux[c] - flux[a] * jump[c];
+      axis->stiffness[cell * n + a][cell * n + c] +=
+          penalty * jump[a] * jump[c] - jump[a] * flux[c] - flux[a] * jump[c];
 }
 
 /* The first axis is held at its start, by a spring. */
@@ -53,7 +54,8 @@ static PetscErrorCode AssembleAxis(const TestBricks *b, int d, Axis *axis)
 
   PetscFunctionBeginUser;
   axis->points = d < b->dimension ? b->cells * step + n - step : 1;
-  PetscCheck(b->order <= MAX_ORDER && axis->points <= MAX_POINTS, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE, "Too many points");
+  PetscCheck(b->order <= MAX_ORDER && axis->points <= MAX_POINTS, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE,
+             "Too many points");
   axis->mass[0][0] = d >= b->dimension;
   axis->stiffness[0][0] = d == 0;
   PetscCall(PetscDTGaussLobattoLegendreQuadrature(n, PETSCGAUSSLOBATTOLEGENDRE_VIA_NEWTON, node, weight));
@@ -123,11 +125,13 @@ PetscErrorCode TestBrickDiffusion(TestBricks b, Mat *A, PetscReal *position[])
   PetscCall(MatGetOwnershipRange(*A, &first, &end));
   if (position) PetscCall(PetscMalloc1((size_t)rows * b.dimension, position));
   for (PetscInt point = 0; point < size; point++) {
-    const PetscInt at[3] = {point % axis[0].points, point / axis[0].points % axis[1].points, point / axis[0].points / axis[1].points};
+    const PetscInt at[3] = {point % axis[0].points, point / axis[0].points % axis[1].points,
+                            point / axis[0].points / axis[1].points};
     const PetscInt row = RowOf(&b, axis, at);
     if (row < first || row >= end) continue;
     PetscCall(SetRow(&b, axis, at, *A));
-    for (int d = 0; d < b.dimension && position; d++) (*position)[(row - first) * b.dimension + d] = axis[d].position[at[d]];
+    for (int d = 0; d < b.dimension && position; d++)
+      (*position)[(row - first) * b.dimension + d] = axis[d].position[at[d]];
   }
   PetscCall(TestAssemble(*A));
   PetscCall(PetscFree(axis));

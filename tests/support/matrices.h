@@ -31,13 +31,13 @@ PetscErrorCode TestElasticity(PetscInt dimension, PetscInt width, Mat *A, Vec *c
 /* The same with more choices, for which 0 gives the above. */
 typedef struct {
   PetscInt dimension, width;
-  double poisson; /* the ratio; 0 is 0.3 */
-  double stretch; /* elements are 1 + stretch times as long along the bar as across it */
-  bool is_free;   /* not clamped, and so singular */
+  double poisson;          /* the ratio; 0 is 0.3 */
+  double stretch;          /* elements are 1 + stretch times as long along the bar as across it */
+  bool is_free;            /* not clamped, and so singular */
   PetscInt length, layers; /* the nodes along the bar, and along the first axis */
-  double flatness; /* elements are 1 + flatness times as thin along that axis */
-  double contrast; /* lumps of 2 x 2 x 2 elements, at random, are 1 + contrast times as stiff */
-  double slip; /* a penalty on one side, against moving at 45 degrees to the first two axes */
+  double flatness;         /* elements are 1 + flatness times as thin along that axis */
+  double contrast;         /* lumps of 2 x 2 x 2 elements, at random, are 1 + contrast times as stiff */
+  double slip;             /* a penalty on one side, against moving at 45 degrees to the first two axes */
 } TestBar;
 
 PetscErrorCode TestSolid(TestBar bar, Mat *A, Vec *coordinates);

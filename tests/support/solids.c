@@ -20,7 +20,10 @@ static double ShapeIntegral(PetscInt dimension, int a, int i, int b, int j)
   return product;
 }
 
-static double Length(const TestBar *bar, int axis) { return axis == bar->dimension - 1 ? 1 + bar->stretch : axis ? 1 : 1 / (1 + bar->flatness); }
+static double Length(const TestBar *bar, int axis)
+{
+  return axis == bar->dimension - 1 ? 1 + bar->stretch : axis ? 1 : 1 / (1 + bar->flatness);
+}
 
 /* The same over an element, but for its volume. */
 static double ElementIntegral(const TestBar *bar, int a, int i, int b, int j)
@@ -50,7 +53,8 @@ PetscErrorCode TestSolid(TestBar bar, Mat *A, Vec *coordinates)
 {
   const PetscInt dimension = bar.dimension, across[2] = {bar.layers ? bar.layers : bar.width, bar.width};
   const PetscInt stride[3] = {1, across[0], across[0] * across[1]};
-  PetscInt all_nodes = (bar.length ? bar.length : 4 * bar.width) * stride[dimension - 1], nodes = PETSC_DECIDE, first, end;
+  PetscInt all_nodes = (bar.length ? bar.length : 4 * bar.width) * stride[dimension - 1], nodes = PETSC_DECIDE, first,
+           end;
   PetscScalar stiffness[MAX_ELEMENT * MAX_ELEMENT] = {0}, scaled[MAX_ELEMENT * MAX_ELEMENT], *position;
 
   PetscFunctionBeginUser;
@@ -117,7 +121,8 @@ PetscErrorCode TestHideBlocks(Mat *A, bool by_function)
   for (PetscInt i = first; i < end; i++) {
     PetscCall(MatGetRow(*A, i, &length, &column, &value));
     for (PetscInt e = 0; e < length; e++)
-      PetscCall(MatSetValue(hidden, HiddenRow(range, block, by_function, i), HiddenRow(range, block, by_function, column[e]), value[e], INSERT_VALUES));
+      PetscCall(MatSetValue(hidden, HiddenRow(range, block, by_function, i),
+                            HiddenRow(range, block, by_function, column[e]), value[e], INSERT_VALUES));
     PetscCall(MatRestoreRow(*A, i, &length, &column, &value));
   }
   PetscCall(TestAssemble(hidden));

@@ -79,7 +79,8 @@ INLINE void ListLabels(const ListLabelsArgs *k, int i)
   if (i == 0) k->membership.rowptr[0] = 0;
   k->membership.rowptr[i + 1] = i + 1;
   const int node = i / k->block, first = k->source ? k->source[node * k->block] : node * k->block;
-  k->membership.colidx[i] = k->label ? (int)(k->label[node] * LABEL_INVERSE) : node - node % SORTED_WINDOW + SortedLength(&k->a, first);
+  k->membership.colidx[i] =
+      k->label ? (int)(k->label[node] * LABEL_INVERSE) : node - node % SORTED_WINDOW + SortedLength(&k->a, first);
   k->membership.values[i] = 1;
 }
 

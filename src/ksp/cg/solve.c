@@ -83,7 +83,8 @@ static PetscErrorCode ReviewRate(State *state)
   bool has_changed = false;
 
   PetscFunctionBegin;
-  if (ksp->calc_sings || KSPTestsNothing(ksp) || !SystemHasCycle(state->s) || !PCYokeMGMayRaiseEffort(ksp->pc))
+  if (ksp->calc_sings || KSPTestsNothing(ksp) || ksp->pc->mat != ksp->pc->pmat || !SystemHasCycle(state->s) ||
+      !PCYokeMGMayRaiseEffort(ksp->pc))
     PetscFunctionReturn(0);
   PetscCall(LanczosAdd(lanczos, state->cg.alpha, state->cg.rho_ratio));
   if (lanczos->size > LAST || lanczos->size % (lanczos->size > 64 ? 4 * INTERVAL : INTERVAL)) PetscFunctionReturn(0);

@@ -159,7 +159,8 @@ PetscErrorCode DistributionCreate(Team *team, PetscInt rows, int block, const Ai
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&distribution));
-  *distribution = (RowDistribution){.team = team, .split = *split, .declared_block = block, .pieces = PiecesOf(team), .references = 1};
+  *distribution = (RowDistribution){
+      .team = team, .split = *split, .declared_block = block, .pieces = PiecesOf(team), .references = 1};
   PetscCall(ArenaCreate(team, &distribution->arena));
   const PetscErrorCode error = Cut(distribution, rows, block, pattern);
   if (!error) PetscCall(DistributionHold(distribution, created));
@@ -198,7 +199,8 @@ PetscErrorCode DistributionFits(const RowDistribution *distribution, const Team 
 
 PetscErrorCode DistributionsEqual(const RowDistribution *a, const RowDistribution *b, bool *equal)
 {
-  bool same = !a->order && !b->order && a->declared_block == b->declared_block && a->layout->block == b->layout->block && LayoutsEqual(a->layout, b->layout);
+  bool same = !a->order && !b->order && a->declared_block == b->declared_block &&
+              a->layout->block == b->layout->block && LayoutsEqual(a->layout, b->layout);
   for (int k = 0; same && k < a->pieces.count; k++)
     same = a->pieces.segment[k].part == b->pieces.segment[k].part &&
            a->pieces.segment[k].count == b->pieces.segment[k].count;
@@ -216,7 +218,11 @@ PetscErrorCode DistributionView(const RowDistribution *distribution, PetscViewer
   if (layout->holders > 1)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  partition: %s\n", contiguous ? "contiguous" : "METIS"));
   const Reordering *r = &distribution->reordering;
-  if (r->is_used) PetscCall(PetscViewerASCIIPrintf(viewer, "  rows: renumbered by %s\n", !r->by_length ? "clusters" : r->by_cluster ? "clusters and length" : "length"));
+  if (r->is_used)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  rows: renumbered by %s\n",
+                                     !r->by_length   ? "clusters"
+                                     : r->by_cluster ? "clusters and length"
+                                                     : "length"));
   for (int q = 0, shown = 0; q < team->total; q++) {
     const int64_t rows = layout->start[q + 1] - layout->start[q];
     const bool is_cpu = DeviceOfPart(team, q) == team->device_count - 1;

@@ -34,8 +34,8 @@ typedef struct {
   Split split;
   Layout *layout;
   int rows;             /* this rank's */
-  int declared_block; /* the Mat's; the layout may have nodes that were found in it */
-  TransferPlan pieces; /* of rows */
+  int declared_block;   /* the Mat's; the layout may have nodes that were found in it */
+  TransferPlan pieces;  /* of rows */
   int first[MAX_PARTS]; /* where each piece begins in `order` */
   int *order;           /* the rank's rows, if METIS has sorted them; see DistributedRow() */
   Reordering reordering;

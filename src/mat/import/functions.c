@@ -31,7 +31,8 @@ PetscErrorCode FunctionOfRow(Mat mat, Functions functions, PetscInt row, int *fu
     first = layout->range[owner];
     size = layout->range[owner + 1] - first;
   }
-  *function = (int)(functions.order == INTERLACED ? row % functions.count : (row - first) * (int64_t)functions.count / size);
+  *function =
+      (int)(functions.order == INTERLACED ? row % functions.count : (row - first) * (int64_t)functions.count / size);
   PetscFunctionReturn(0);
 }
 
@@ -120,7 +121,8 @@ PetscErrorCode MatFindFunctions(Mat mat, Functions *found)
 
   PetscFunctionBegin;
   *found = (Functions){.count = 0};
-  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)mat, &has_rows, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, ""));
+  PetscCall(
+      PetscObjectBaseTypeCompareAny((PetscObject)mat, &has_rows, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ, ""));
   if (!has_rows) PetscFunctionReturn(0);
   PetscCall(MatAssembled(mat, &is_assembled));
   if (!is_assembled) PetscFunctionReturn(0);
@@ -128,7 +130,8 @@ PetscErrorCode MatFindFunctions(Mat mat, Functions *found)
   if (!is_square) PetscFunctionReturn(0);
   PetscCall(MatNodeSize(mat, &block));
   PetscCall(TakePoll(mat, block, &poll));
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &poll, sizeof poll / sizeof(int), MPI_INT, MPI_SUM, PetscObjectComm((PetscObject)mat)));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &poll, sizeof poll / sizeof(int), MPI_INT, MPI_SUM,
+                             PetscObjectComm((PetscObject)mat)));
   if (2 * poll.scalar > poll.coupled) found->count = 1;
   for (FunctionOrder order = INTERLACED; order <= IN_TURN_ON_RANK; order++)
     for (int count = PetscMax(2, found->count + 1); count <= MAX_FUNCTIONS; count++)

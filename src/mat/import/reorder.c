@@ -50,7 +50,8 @@ static PetscErrorCode SortRows(const Reordering *r, int p, const Csr *a, int blo
   if (r->by_length) {
     int *places = r->by_cluster ? ArenaAllocate(work, p, a->rows, sizeof(int)) : source;
     Sort(work, p, (ListLabelsArgs){.a = *a, .source = clustered, .block = block}, places);
-    if (r->by_cluster) RUN(work->team, p, Pack, a->rows, .buffer = source, .x = clustered, .index = places, .bytes = sizeof(int));
+    if (r->by_cluster)
+      RUN(work->team, p, Pack, a->rows, .buffer = source, .x = clustered, .index = places, .bytes = sizeof(int));
   }
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);

@@ -33,8 +33,13 @@ PetscErrorCode NodeGraphCreate(Arena *arena, const CsrMatrix *a, const DVec *sca
   FOR_PARTS (team, p) {
     RUN(team, p, FactorNodes, nodes->count[p], .a = a->part[p], .scale = scale->at[p], .factor = factor.at[p],
         .inverse = graph->inverse.at[p], .block = block, .width = factor.stride[p], .is_pointwise = is_pointwise);
-    k[p] = (NodeEdgesArgs){.a = a->part[p], .graph = graph->edges.part[p], .scale = scale->at[p], .factor = factor.at[p],
-                           .block = block, .width = factor.stride[p], .dense_row_limit = dense_row_limit};
+    k[p] = (NodeEdgesArgs){.a = a->part[p],
+                           .graph = graph->edges.part[p],
+                           .scale = scale->at[p],
+                           .factor = factor.at[p],
+                           .block = block,
+                           .width = factor.stride[p],
+                           .dense_row_limit = dense_row_limit};
     TeamRun(team, p, KERNEL_NodeDegree, nodes->count[p], &k[p]);
   }
   PetscCall(VectorExchange(a->halo, &factor));

@@ -157,7 +157,9 @@ static bool CoarsensAlike(const AmgOptions *a, const AmgOptions *b)
 {
   return a->coarsener == b->coarsener && a->precision == b->precision && a->threshold == b->threshold &&
          a->rounding.noise == b->rounding.noise && a->max_levels == b->max_levels &&
-         a->aggressive_levels == b->aggressive_levels && a->coarse_rows == b->coarse_rows && a->may_raise_threshold == b->may_raise_threshold && a->dense_rows == b->dense_rows && a->dense_work == b->dense_work;
+         a->aggressive_levels == b->aggressive_levels && a->coarse_rows == b->coarse_rows &&
+         a->may_raise_threshold == b->may_raise_threshold && a->dense_rows == b->dense_rows &&
+         a->dense_work == b->dense_work;
 }
 
 /* The splittings take up to four fifths of the matrix's memory. So they are kept only with memory to spare and,
@@ -178,8 +180,9 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, const AmgInputs *inputs, const AmgOp
     PetscCall(LayoutReblock(h->finest.arena, rows, rows->block, &layout));
     h->finest.layout = layout;
   }
-  const bool may_lag =
-      can_lag && h->probed && h->options.degree == options->degree && h->options.coarse_smoother == options->coarse_smoother && h->options.energy_steps == options->energy_steps;
+  const bool may_lag = can_lag && h->probed && h->options.degree == options->degree &&
+                       h->options.coarse_smoother == options->coarse_smoother &&
+                       h->options.energy_steps == options->energy_steps;
   if (!h->keeps_splittings && (reuses || (can_reuse && !can_lag)))
     PetscCall(HasMemoryToSpare(&inputs->a, &h->keeps_splittings));
   h->ready = h->is_reusable = h->checksum.is_taken = false;

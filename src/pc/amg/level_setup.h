@@ -10,19 +10,20 @@ typedef struct {
   CsrMatrix a;
   int64_t entries;
   DVec diagonal, inv_sqrt_diag, magnitude,
-      scale;            /* see backend/kernels/amg/level.h; inv_sqrt_diag and scale have their ghosts */
-  DVec modes;           /* the near-null space, a vector to a column; it may have none */
-  DVec positions; /* of the rows, a coordinate to a column; it may have none */
-  bool has_given_modes; /* rather than a constant in each component */
-  bool is_last_resort;  /* after a stall any coupling can be strong, of either sign */
-  int dense_row_limit;  /* longer rows are left to the smoother */
-  double threshold;     /* for strength of connection */
-  bool may_raise_threshold;              /* in rows with couplings of the wrong sign */
-  const SellMatrix *stored;              /* the scaled matrix, or NULL if that is not stored yet */
-  int energy_steps;                      /* see coarsen/energy.h */
+      scale;                /* see backend/kernels/amg/level.h; inv_sqrt_diag and scale have their ghosts */
+  DVec modes;               /* the near-null space, a vector to a column; it may have none */
+  DVec positions;           /* of the rows, a coordinate to a column; it may have none */
+  bool has_given_modes;     /* rather than a constant in each component */
+  bool is_last_resort;      /* after a stall any coupling can be strong, of either sign */
+  int dense_row_limit;      /* longer rows are left to the smoother */
+  double threshold;         /* for strength of connection */
+  bool may_raise_threshold; /* in rows with couplings of the wrong sign */
+  const SellMatrix *stored; /* the scaled matrix, or NULL if that is not stored yet */
+  int energy_steps;         /* see coarsen/energy.h */
   bool is_unsymmetric;
-  double wrong_sign; /* these two are what classical coarsening has seen of the finest level */
-  bool has_stretched_rows;
+  bool is_small;                     /* beside the finest level, so that stronger methods cost little */
+  double wrong_sign;                 /* these two are what classical coarsening has seen of the finest level */
+  double coarse_threshold;           /* 0 unless it has stretched rows */
   int aggressive_levels;             /* negative for those where it pays */
   int64_t finer_rows, finer_entries; /* of the level above, if that was coarsened aggressively; otherwise 0 */
   bool keeps_splitting;              /* for the next set-up */

@@ -10,7 +10,7 @@
 #include "pc/amg/coarsen/coarsener.h"
 #include "pc/smoother/smoother.h"
 
-enum { MAX_DEGREE = 16 };
+enum { MAX_DEGREE = 16, MANY_ENERGY_STEPS = 4 };
 
 typedef enum { V_CYCLE, W_CYCLE, F_CYCLE } CycleShape;
 
@@ -20,7 +20,7 @@ typedef struct {
   Precision precision;
   double threshold;
   bool may_raise_threshold;
-  int energy_steps;
+  int energy_steps; /* 0 for what suits each level */
   Rounding rounding;
   double lag; /* how far the matrix may move from the coarse levels; see lag.h */
   int degree; /* 0 for what suits each level */

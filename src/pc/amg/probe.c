@@ -20,7 +20,7 @@ PetscErrorCode FindSlowError(Hierarchy *h, int seed, const DVec *error)
 {
   const int steps = 12;
   const double slow = 0.1, most = 1.05, centre = (most + slow) / 2, radius = (most - slow) / 2;
-const LinOp cycle = LinOpFromCycle(h, false);
+  const LinOp cycle = LinOpFromCycle(h, false);
   DVec vector[4];
   const DVec *x = &vector[0], *r = &vector[1], *z = &vector[2], *step = &vector[3];
   double rho = radius / centre, norm;

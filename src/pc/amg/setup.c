@@ -47,7 +47,8 @@ static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const LevelS
   if (t) PetscCall(HaloExtend(setup->arena, m->halo, setup->scale.data, &scaling.right));
   if (finest) level->a[t].halo = NULL;
   if (level->direct == SOLVED_DENSELY) {
-    if (level->layout->size <= MAX_DENSE_ROWS) PetscCall(InvertDensely(contents, m, setup, h->options.rounding, &level->dense[t]));
+    if (level->layout->size <= MAX_DENSE_ROWS)
+      PetscCall(InvertDensely(contents, m, setup, h->options.rounding, &level->dense[t]));
     else level->dense[t] = level->dense[0]; /* see TryToInvert() */
     level->solver[t] = LinOpFromDense(&level->dense[t].inverse);
     level->null_modes = level->dense[0].null_modes;
@@ -81,7 +82,8 @@ static PetscErrorCode BoundSpectrum(const Hierarchy *h, Level *level, Arena *wor
   Spectrum spectrum;
 
   PetscFunctionBegin;
-  if (!(h->options.coarsener->uses_radius || s->type->relax) || level->direct || h->is_unsymmetric) PetscFunctionReturn(0);
+  if (!(h->options.coarsener->uses_radius || s->type->relax) || level->direct || h->is_unsymmetric)
+    PetscFunctionReturn(0);
   const LinOp w = LinOpFromRelaxation(s);
   PetscCall(EstimateSpectrum(work, level->layout, &level->a[0], s->type->relax ? &w : NULL, false, &spectrum));
   s->radius = s->type->is_approximate_inverse ? RadiusOf(spectrum) : PetscMin(1, RadiusOf(spectrum));
@@ -92,8 +94,13 @@ static PetscErrorCode SetUpSmoother(const Hierarchy *h, Level *level, const Leve
                                     const CsrMatrix *transposed)
 {
   Smoother *s = &level->smoother[PRE];
-  const SmootherSetup seen = {level == &h->finest ? h->scales : h->numbers, &setup->a, transposed, &setup->scale,
-                              level->layout->block, h->options.precision, setup->dense_row_limit};
+  const SmootherSetup seen = {level == &h->finest ? h->scales : h->numbers,
+                              &setup->a,
+                              transposed,
+                              &setup->scale,
+                              level->layout->block,
+                              h->options.precision,
+                              setup->dense_row_limit};
   return s->type->setup && !level->direct ? s->type->setup(s, &seen) : 0;
 }
 
@@ -283,8 +290,10 @@ static PetscErrorCode TryToInvert(Builder *b, Level *level, const LevelSetup *se
 {
   const Hierarchy *h = b->h;
   const AmgOptions *o = &h->options;
-  const double affordable = o->dense_rows >= 0 ? (double)o->dense_rows : cbrt(o->dense_work * (double)h->finest.entries);
-  const bool may_be_definite = !h->is_unsymmetric && !h->has_both_signs && !b->inputs->is_singular && !b->is_not_definite && !level->null_modes;
+  const double affordable =
+      o->dense_rows >= 0 ? (double)o->dense_rows : cbrt(o->dense_work * (double)h->finest.entries);
+  const bool may_be_definite =
+      !h->is_unsymmetric && !h->has_both_signs && !b->inputs->is_singular && !b->is_not_definite && !level->null_modes;
   bool is_inverted = false;
 
   PetscFunctionBegin;
@@ -309,6 +318,7 @@ static PetscErrorCode BuildLevel(Builder *b, Level *level, LevelSetup *fine, Lev
 
   PetscFunctionBegin;
   level->direct = ChooseDirectSolve(h, level->layout->size, is_last);
+  memset(level->dense, 0, sizeof level->dense);
   PetscCall(TryToInvert(b, level, fine));
   level->smoother[PRE] = smoother;
   ChooseSteps(h, level);
@@ -338,7 +348,8 @@ PetscErrorCode BuildLevels(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fi
   for (Level *level = &h->finest; level && !h->failure; level = Coarser(level)) {
     LevelSetup coarse = {.depth = fine->depth + 1};
     fine->may_raise_threshold = h->options.may_raise_threshold;
-    fine->energy_steps = h->options.energy_steps;
+    fine->is_small = 10 * fine->entries < h->finest.entries;
+    fine->energy_steps = h->options.energy_steps ? h->options.energy_steps : fine->is_small ? MANY_ENERGY_STEPS : 1;
     fine->threshold = h->options.threshold;
     fine->aggressive_levels = h->options.aggressive_levels;
     fine->is_unsymmetric = h->is_unsymmetric;

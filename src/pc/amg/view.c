@@ -54,7 +54,8 @@ static PetscErrorCode ViewCoarsening(const Hierarchy *h, PetscViewer viewer)
   PetscCall(
       PetscViewerASCIIPrintf(viewer, "  coarsening: %s%s, threshold %g\n", type->name, modes, h->options.threshold));
   if (type->uses_modes && h->options.energy_steps > 1 && !h->is_unsymmetric)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  interpolation: %d steps of energy minimisation\n", h->options.energy_steps));
+    PetscCall(
+        PetscViewerASCIIPrintf(viewer, "  interpolation: %d steps of energy minimisation\n", h->options.energy_steps));
   for (const Level *level = &h->finest; level->transfer; level = Coarser(level), depth++) {
     const char *remark = RemarkOn(level);
     if (level->transfer->is_last_resort && !has_stalled)

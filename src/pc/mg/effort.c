@@ -20,7 +20,7 @@ bool PCYokeMGMayRaiseEffort(PC pc)
 {
   const PC_YokeMG *mg = pc->data;
   return mg->options.effort == PC_YOKEMG_EFFORT_AUTO && PCYokeMGPresentEffort(pc) != PC_YOKEMG_EFFORT_HIGH &&
-         CanBeMeasured(&mg->hierarchy) && mg->options.max_levels == MAX_LEVELS;
+         !pc->reusepreconditioner && CanBeMeasured(&mg->hierarchy) && mg->options.max_levels == MAX_LEVELS;
 }
 
 /* A system that has only a constant in each function may have rotations too. A matrix that seems scalar, and that a
@@ -32,7 +32,7 @@ static int CountMissingModes(const PC_YokeMG *mg)
   if (mg->options.coarsening == PC_YOKEMG_COARSENING_CLASSICAL) return 0;
   if (mg->options.found_modes >= 0) return (int)PetscMin(mg->options.found_modes, MAX_BLOCK - known);
   if (functions > 1) return known > functions ? 0 : PetscMin(functions, MAX_BLOCK - known);
-  return known <= 3 && (known > 1 || mg->effort.raised_to == PC_YOKEMG_EFFORT_HIGH) ? 6 - known / 2 * 3 : 0;
+  return known == 1 && mg->effort.raised_to == PC_YOKEMG_EFFORT_HIGH && !mg->effort.has_tried_modes ? 6 : 0;
 }
 
 /* A set-up costs about so many iterations, on a CPU and on a GPU alike: FSAI on the finest level 20, and all levels
@@ -49,7 +49,8 @@ static PCYokeMGEffort EffortThatPays(PC pc, double iterations_left)
   return iterations_left / 4 > smoother_cost ? PC_YOKEMG_EFFORT_MEDIUM : now;
 }
 
-/* CG's bound gives the iterations that are left. Without memory to spare a larger hierarchy would push rows off a GPU. */
+/* CG's bound gives the iterations that are left. Without memory to spare a larger hierarchy would push rows off a GPU.
+ */
 PetscErrorCode PCYokeMGReviewRate(PC pc, double condition, double reduction, bool *should_raise)
 {
   PC_YokeMG *mg = pc->data;
@@ -67,6 +68,26 @@ PetscErrorCode PCYokeMGReviewRate(PC pc, double condition, double reduction, boo
   PetscFunctionReturn(0);
 }
 
+/* Aggregation with found modes costs several times as much for each cycle. So it takes the place of classical
+   coarsening only if it at least halves the iterations. */
+PetscErrorCode PCYokeMGRaiseEffort(PC pc)
+{
+  PC_YokeMG *mg = pc->data;
+  Hierarchy *h = &mg->hierarchy;
+  const bool is_trial = !h->options.coarsener->uses_modes && CountMissingModes(mg) > mg->effort.found_count;
+  double before = 0, after = INFINITY;
+
+  PetscFunctionBegin;
+  if (is_trial) PetscCall(EstimateCondition(h, &before));
+  PetscCall(pc->ops->setup(pc));
+  if (is_trial && CanBeMeasured(h)) PetscCall(EstimateCondition(h, &after));
+  if (!is_trial || 4 * after < before) PetscFunctionReturn(0);
+  mg->effort.found_count = 0;
+  mg->effort.has_tried_modes = true;
+  PetscCall(pc->ops->setup(pc));
+  PetscFunctionReturn(0);
+}
+
 /* A KSP with no tolerance, such as preonly, is part of an outer method. Near an M-matrix there is no need to look. */
 PetscErrorCode PCYokeMGProbe(PC pc, KSP ksp)
 {
@@ -76,11 +97,13 @@ PetscErrorCode PCYokeMGProbe(PC pc, KSP ksp)
   double condition;
 
   PetscFunctionBegin;
-  mg->effort.is_probed = true;
+  mg->effort.is_probed |= mg->hierarchy.ready;
   while (raises && PCYokeMGMayRaiseEffort(pc) && !mg->hierarchy.finest.transfer->coarsener.is_near_m_matrix) {
     PetscCall(EstimateCondition(&mg->hierarchy, &condition));
-    PetscCall(PCYokeMGReviewRate(pc, condition, ksp->normtype == KSP_NORM_NONE ? usual_reduction : PetscMax(ksp->rtol, PETSC_MACHINE_EPSILON), &raises));
-    if (raises) PetscCall(pc->ops->setup(pc));
+    PetscCall(PCYokeMGReviewRate(
+        pc, condition, ksp->normtype == KSP_NORM_NONE ? usual_reduction : PetscMax(ksp->rtol, PETSC_MACHINE_EPSILON),
+        &raises));
+    if (raises) PetscCall(PCYokeMGRaiseEffort(pc));
   }
   PetscFunctionReturn(0);
 }

@@ -43,8 +43,10 @@ static PetscErrorCode RigidBodyModes(Mat mat, const Coordinates *c, Functions fu
   PetscCall(MatGetBlockSize(mat, &block));
   if (functions.count) block = functions.count;
   const bool per_node = c->points * dimension == rows && (block == dimension || (block == 1 && !functions.count));
-  const bool in_turn = functions.order != INTERLACED, has_whole_nodes = rows % block == 0 && (functions.order != IN_TURN || rows == size);
-  int fits = (dimension == 2 || dimension == 3) && has_whole_nodes && (per_node || (c->points == rows && block == dimension));
+  const bool in_turn = functions.order != INTERLACED,
+             has_whole_nodes = rows % block == 0 && (functions.order != IN_TURN || rows == size);
+  int fits =
+      (dimension == 2 || dimension == 3) && has_whole_nodes && (per_node || (c->points == rows && block == dimension));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, comm));
   if (!fits) PetscFunctionReturn(0);
   PetscCall(VecCreate(comm, &position));
@@ -135,7 +137,8 @@ PetscErrorCode FindModes(Mat mat, const Coordinates *coordinates, Functions func
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode UploadPositions(Arena *arena, Mat mat, const Coordinates *c, const RowDistribution *distribution, DVec *positions)
+PetscErrorCode UploadPositions(Arena *arena, Mat mat, const Coordinates *c, const RowDistribution *distribution,
+                               DVec *positions)
 {
   const int rows = distribution->rows, block = c->points == rows ? 1 : distribution->layout->block;
   PetscScalar *entry;

@@ -16,5 +16,5 @@ typedef struct {
 PetscErrorCode FindModes(Mat mat, const Coordinates *coordinates, Functions functions, int block, MatNullSpace *space);
 
 /* A column for each coordinate, if there is a position for each row or each node. Collective. */
-PetscErrorCode UploadPositions(Arena *arena, Mat mat, const Coordinates *coordinates, const RowDistribution *distribution,
-                               DVec *positions);
+PetscErrorCode UploadPositions(Arena *arena, Mat mat, const Coordinates *coordinates,
+                               const RowDistribution *distribution, DVec *positions);

@@ -229,10 +229,16 @@ static PetscErrorCode ReadEffort(PC pc, OptionItems PetscOptionsObject, Multigri
   PetscInt effort = o.effort;
 
   PetscFunctionBegin;
-  PetscCall(PetscOptionsEList("-pc_yokemg_effort", "The work put into the set-up; auto raises it when that pays", "PCYokeMGSetEffort", efforts, 4, efforts[effort], &effort, NULL));
-  PetscCall(PetscOptionsInt("-pc_yokemg_energy_steps", "Steps that lower the energy of aggregation's interpolation; -1 lets Yoke choose", "PCYokeMGSetEnergySteps", o.energy_steps, &o.energy_steps, NULL));
-  PetscCall(PetscOptionsInt("-pc_yokemg_dense_rows", "The most rows of a last level that is inverted on the device; -1 lets Yoke choose", "PCYokeMGSetDenseRows", o.dense_rows, &o.dense_rows, NULL));
-  PetscCall(PetscOptionsInt("-pc_yokemg_find_modes", "Near-null vectors to find from the matrix; -1 lets Yoke choose", "PCYokeMGSetFindModes", o.found_modes, &o.found_modes, NULL));
+  PetscCall(PetscOptionsEList("-pc_yokemg_effort", "The work put into the set-up; auto raises it when that pays",
+                              "PCYokeMGSetEffort", efforts, 4, efforts[effort], &effort, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_energy_steps",
+                            "Steps that lower the energy of aggregation's interpolation; -1 lets Yoke choose",
+                            "PCYokeMGSetEnergySteps", o.energy_steps, &o.energy_steps, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_dense_rows",
+                            "The most rows of a last level that is inverted on the device; -1 lets Yoke choose",
+                            "PCYokeMGSetDenseRows", o.dense_rows, &o.dense_rows, NULL));
+  PetscCall(PetscOptionsInt("-pc_yokemg_find_modes", "Near-null vectors to find from the matrix; -1 lets Yoke choose",
+                            "PCYokeMGSetFindModes", o.found_modes, &o.found_modes, NULL));
   PetscCall(PCYokeMGSetEffort(pc, (PCYokeMGEffort)effort));
   PetscCall(PCYokeMGSetEnergySteps(pc, o.energy_steps));
   PetscCall(PCYokeMGSetDenseRows(pc, o.dense_rows));

@@ -39,8 +39,9 @@ static AmgOptions ChooseOptions(const Job *job)
   const MultigridOptions *o = &mg->options;
   const PCYokeMGEffort effort = PCYokeMGPresentEffort(job->pc);
   const bool is_high = effort == PC_YOKEMG_EFFORT_HIGH, is_low = effort == PC_YOKEMG_EFFORT_LOW;
-  const bool aggregates = o->coarsening == PC_YOKEMG_COARSENING_AUTO ? job->is_system || mg->effort.found_count
-                                                                     : o->coarsening == PC_YOKEMG_COARSENING_AGGREGATION;
+  const bool aggregates = o->coarsening == PC_YOKEMG_COARSENING_AUTO
+                              ? job->is_system || mg->effort.found_count
+                              : o->coarsening == PC_YOKEMG_COARSENING_AGGREGATION;
   const bool is_own = o->hierarchy == PC_YOKEMG_HIERARCHY_ALGEBRAIC;
   const CoarsenerType *coarsener = aggregates ? &aggregation_coarsener : &classical_coarsener;
   const int aggressive_levels = aggregates ? (is_high ? 1 : -1) : (is_low ? -1 : 0);
@@ -49,8 +50,9 @@ static AmgOptions ChooseOptions(const Job *job)
                       .coarse_smoother = ChooseSmoother(o, !is_low || (aggregates && is_own)),
                       .precision = mg->needs_double || o->precision == PC_YOKEMG_PRECISION_DOUBLE ? FP64 : FP32,
                       .threshold = o->threshold >= 0 ? o->threshold : coarsener->threshold,
-                      .may_raise_threshold = o->threshold < 0,
-                      .energy_steps = o->energy_steps > 0 ? (int)o->energy_steps : is_high ? 4 : 1,
+                      .may_raise_threshold = o->threshold<0, .energy_steps = o->energy_steps> 0 ? (int)o->energy_steps
+                                             : is_high                                          ? MANY_ENERGY_STEPS
+                                                                                                : 0,
                       .rounding = {SAFE_NOISE, mg->serves_yokes_ksp ? FAINT_IN_ENERGY : FAINT_IN_RESIDUAL},
                       .lag = o->lag >= 0 ? o->lag : 0.08,
                       .degree = (int)PetscMax(o->degree, 0),
@@ -58,7 +60,9 @@ static AmgOptions ChooseOptions(const Job *job)
                       .aggressive_levels = o->aggressive_levels >= 0 ? (int)o->aggressive_levels : aggressive_levels,
                       .coarse_rows = o->coarse_rows,
                       .dense_rows = o->dense_rows,
-                      .dense_work = !aggregates || !is_own ? 0 : is_high ? 400 : 40,
+                      .dense_work = !aggregates || !is_own ? 0
+                                    : is_high              ? 400
+                                                           : 40,
                       .shape = shapes[o->cycle]};
 }
 

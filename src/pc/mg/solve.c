@@ -103,7 +103,7 @@ static PetscErrorCode PrepareSolve(PC pc, KSP ksp)
       (Solving){.is_cg = is_cg, .wants_symmetry = is_cg || is_kin, .norm = ksp->normtype, .advice = mg->solve.advice};
   PetscCall(PCYokeMGNoticeChanges(pc, &is_outdated));
   PetscCall(PCSetUp(pc)); /* if the values changed with no KSPSetOperators(), PETSc has not yet */
-  if (!(is_cg && is_yokes)) PetscCall(PCYokeMGProbe(pc, ksp));
+  if (!(is_cg && is_yokes && pc->mat == pc->pmat)) PetscCall(PCYokeMGProbe(pc, ksp));
   if (!mg->hierarchy.ready) PetscFunctionReturn(0);
   /* PETSc would take the last solve's reason for a failure of this set-up. */
   if (ksp->reason == KSP_DIVERGED_PC_FAILED) ksp->reason = KSP_CONVERGED_ITERATING;

@@ -53,12 +53,16 @@ static PetscErrorCode ViewChoices(PC pc, PetscViewer viewer)
   PetscFunctionBegin;
   if (mg->options.effort != PC_YOKEMG_EFFORT_AUTO) PetscCall(PetscStrncpy(why, ", as asked", sizeof why));
   else if (effort->raised_to != PC_YOKEMG_EFFORT_AUTO)
-    PetscCall(PetscSNPrintf(why, sizeof why, ", since a condition number of %.0f left about %.0f iterations to do", effort->condition, effort->iterations_left));
+    PetscCall(PetscSNPrintf(why, sizeof why, ", since a condition number of %.0f left about %.0f iterations to do",
+                            effort->condition, effort->iterations_left));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  effort: %s%s\n", efforts[PCYokeMGPresentEffort(pc)], why));
-  if (mg->functions.count == 1) PetscCall(PetscViewerASCIIPrintf(viewer, "  found in the matrix: one function, though it has blocks\n"));
+  if (mg->functions.count == 1)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  found in the matrix: one function, though it has blocks\n"));
   if (mg->functions.count > 1)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  found in the matrix: %d functions, %s\n", mg->functions.count, orders[mg->functions.order]));
-  if (effort->found_count) PetscCall(PetscViewerASCIIPrintf(viewer, "  modes found by cycling: %d\n", effort->found_count));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  found in the matrix: %d functions, %s\n", mg->functions.count,
+                                     orders[mg->functions.order]));
+  if (effort->found_count)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  modes found by cycling: %d\n", effort->found_count));
   PetscFunctionReturn(0);
 }
 

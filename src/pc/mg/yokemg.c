@@ -116,7 +116,10 @@ PetscErrorCode PCCreate_YokeMG(PC pc)
                                    .lag = PETSC_DECIDE,
                                    .degree = PETSC_DECIDE,
                                    .aggressive_levels = PETSC_DECIDE,
-                                   .energy_steps = PETSC_DECIDE, .dense_rows = PETSC_DECIDE, .found_modes = PETSC_DECIDE, .max_levels = MAX_LEVELS,
+                                   .energy_steps = PETSC_DECIDE,
+                                   .dense_rows = PETSC_DECIDE,
+                                   .found_modes = PETSC_DECIDE,
+                                   .max_levels = MAX_LEVELS,
                                    .coarse_rows = USUAL_COARSE_ROWS,
                                    .reuse = PETSC_TRUE};
   pc->data = mg;

@@ -32,8 +32,10 @@ PetscErrorCode PCYokeMGPromote(PC pc, const DVec *r, bool *promoted);
 bool PCYokeMGMayRaiseEffort(PC pc);
 
 /* If so, takes an estimate of the preconditioned matrix's condition number, and the factor by which the residual must
-   still fall. If a stronger set-up would finish sooner it chooses that, and the caller must run it. Collective. */
+   still fall. If a stronger set-up would finish sooner it chooses that, and the caller then has it run by the
+   second function. Both are collective. */
 PetscErrorCode PCYokeMGReviewRate(PC pc, double condition, double reduction, bool *should_raise);
+PetscErrorCode PCYokeMGRaiseEffort(PC pc);
 
 /* For a zero guess PETSc clears x on one core, which can take a fifth of a solve. Yoke's methods never read that x, so
    a yokemg tells PETSc before their solve that there is a guess. They must call this first, which takes it back. */

@@ -59,8 +59,9 @@ static PetscErrorCode FindValues(Arena *work, const SmootherSetup *setup, const 
     const int workers = PetscMin(g->part[p].rows / block, team->executor[p]->is_gpu ? GPU_WORKERS : CPU_WORKERS);
     Csr scratch = {.rows = workers, .nnz = workers * length * length};
     scratch.values = ArenaAllocate(work, p, scratch.nnz, sizeof(double));
-    RUN(team, p, FsaiRows, workers, .scratch = scratch, .g = g->part[p], .f = rows.part[p], .scale = setup->scale->at[p],
-        .dependent = setup->precision == FP32 ? 1e-6 : 1e-10, .block = block);
+    RUN(team, p, FsaiRows, workers, .scratch = scratch, .g = g->part[p], .f = rows.part[p],
+        .scale = setup->scale->at[p], .dependent = setup->precision == FP32 ? 1e-6 : 1e-10, .block = block,
+        .dense_row_limit = setup->dense_row_limit);
   }
   PetscFunctionReturn(0);
 }

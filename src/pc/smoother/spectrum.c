@@ -16,7 +16,8 @@ PetscErrorCode TridiagonalEigenvalues(PetscInt n, double diagonal[], double besi
 }
 
 /* The vectors v are orthonormal in the inner product of W, and z = W v. */
-PetscErrorCode EstimateSpectrum(Arena *arena, const Layout *layout, const SellMatrix *a, const LinOp *w, bool in_range, Spectrum *found)
+PetscErrorCode EstimateSpectrum(Arena *arena, const Layout *layout, const SellMatrix *a, const LinOp *w, bool in_range,
+                                Spectrum *found)
 {
   double diagonal[LANCZOS_STEPS], beside[LANCZOS_STEPS];
   int steps = 0, width[MAX_PARTS];
@@ -26,8 +27,7 @@ PetscErrorCode EstimateSpectrum(Arena *arena, const Layout *layout, const SellMa
   PetscFunctionBegin;
   PetscCall(ArenaOpen(arena, &work));
   FOR_PARTS (work->team, p) width[p] = PetscMax(a->halo->width[p], w && w->width ? w->width[p] : 0);
-  for (int k = 0; k < (w ? 3 : 2); k++)
-    vector[k] = VectorCreate(work, layout, width, a->part[0].precision);
+  for (int k = 0; k < (w ? 3 : 2); k++) vector[k] = VectorCreate(work, layout, width, a->part[0].precision);
   PetscCall(VectorRandomize(&vector[in_range], 0, NULL));
   if (in_range) PetscCall(SpMV(&vector[0], a, (Term){&vector[1], 1}, NO_TERM));
   for (; steps < LANCZOS_STEPS; steps++) {

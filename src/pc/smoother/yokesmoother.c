@@ -66,7 +66,10 @@ static PetscErrorCode SetUpSmoother(void *context)
     PetscCall(CsrUseHalo(data->arena, &halo, &transposed));
     SellStore(data->arena, data->arena, &transposed, NULL, FP64, &data->a[1]);
   }
-  const SmootherSetup setup = {.arena = data->arena, .a = a, .transposed = data->has_transpose ? &transposed : NULL, .block = data->rows_together};
+  const SmootherSetup setup = {.arena = data->arena,
+                               .a = a,
+                               .transposed = data->has_transpose ? &transposed : NULL,
+                               .block = data->rows_together};
   PetscCall(data->smoother.type->setup(&data->smoother, &setup));
   PetscCall(ArenaClose(&work));
   PetscCall(DeviceMatDropCsr(data->device_mat));

@@ -24,7 +24,8 @@ INLINE double RaisedThreshold(double fraction, double most, double opposed)
 }
 
 /* a_ij is strong if s_ij >= threshold_i = fraction max_k s_ik, or what RaisedThreshold() makes of that. The threshold
-   is infinite for an isolated row, which has a_ii = 0, or sum_k max(s_ik, 0) <= 0.1 |a_ii|, or so many entries that it would make the coarse matrix dense.
+   is infinite for an isolated row, which has a_ii = 0, or sum_k max(s_ik, 0) <= 0.1 |a_ii|, or so many entries that it
+   would make the coarse matrix dense.
 
    Sums the rows that look stretched: their couplings of the wrong sign reach nearly half of the diagonal. */
 typedef struct {

@@ -43,7 +43,8 @@ INLINE void InvertPivot(const InvertPivotArgs *k, int i, Group g)
   double *p = k->pivot.values, factor[PANEL];
   (void)i;
   for (int r = 0; r < PANEL; r++)
-    for (int c = g.lane; c < PANEL; c += g.lanes) p[r * PANEL + c] = k->m[(int64_t)(k->first + r) * k->n + k->first + c];
+    for (int c = g.lane; c < PANEL; c += g.lanes)
+      p[r * PANEL + c] = k->m[(int64_t)(k->first + r) * k->n + k->first + c];
   for (int j = 0; j < PANEL; j++) {
     GroupSync(g);
     const double inverse = p[j * PANEL + j] > 0 ? 1 / p[j * PANEL + j] : (double)NAN;
@@ -51,7 +52,8 @@ INLINE void InvertPivot(const InvertPivotArgs *k, int i, Group g)
     GroupSync(g);
     for (int c = g.lane; c < PANEL; c += g.lanes) {
       const double scaled = (c == j ? 1 : p[j * PANEL + c]) * inverse;
-      for (int r = 0; r < PANEL; r++) p[r * PANEL + c] = r == j ? scaled : (c == j ? 0 : p[r * PANEL + c]) - factor[r] * scaled;
+      for (int r = 0; r < PANEL; r++)
+        p[r * PANEL + c] = r == j ? scaled : (c == j ? 0 : p[r * PANEL + c]) - factor[r] * scaled;
     }
   }
 }
@@ -75,8 +77,7 @@ INLINE void EliminatePanel(const EliminatePanelArgs *k, int i)
   double *m = k->m + row * n + column, sum[TILE_ROWS][TILE_COLUMNS] = {{0}};
   for (int q = 0; q < PANEL; q++)
     for (int r = 0; r < TILE_ROWS; r++) {
-      SIMD
-      for (int c = 0; c < TILE_COLUMNS; c++) sum[r][c] += down[r * PANEL + q] * across[q * n + c];
+      SIMD for (int c = 0; c < TILE_COLUMNS; c++) sum[r][c] += down[r * PANEL + q] * across[q * n + c];
     }
   for (int r = 0; r < TILE_ROWS; r++)
     for (int c = 0; c < TILE_COLUMNS; c++)

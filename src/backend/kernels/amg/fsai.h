@@ -60,13 +60,14 @@ INLINE void FsaiColumns(const FsaiColumnsArgs *k, int i, Group g)
 /* Item: a worker, which takes a range of nodes, and has a row of `scratch` for their dense matrices. With J a node's
    columns and L L' = (S A |S|)(J, J), its rows of G are the last of L^-1. f.b and f.below hold the rows of A.
 
-   A pivot below `dependent` times its diagonal is replaced by that, which keeps G within what rounding allows. */
+   A pivot below `dependent` times its diagonal is replaced by that, which keeps G within what rounding allows.
+   A dense row is not read. It counts as the identity's, which is what l1-Jacobi makes of it. */
 typedef struct {
   Csr scratch, g;
   Factors f;
   const double *scale;
   double dependent;
-  int block;
+  int block, dense_row_limit;
 } FsaiRowsArgs;
 
 /* Row r of the lower triangle of m, which is stored by columns. */
@@ -75,6 +76,7 @@ INLINE void FsaiGather(const FsaiRowsArgs *k, const int column[], int length, in
   int row = column[r], first = -k->block, place = -1;
   const double scale = k->scale[row];
   const Csr *a = RightRow(&k->f, &row);
+  if (a->rowptr[row + 1] - a->rowptr[row] > k->dense_row_limit) return;
   FOR_ENTRIES (e, *a, row, g) {
     const int j = a->colidx[e];
     if (!IsInNode(j, first, k->block)) {

@@ -33,7 +33,8 @@ INLINE uint64_t LargestKey(const SpreadKeyArgs *k, const uint64_t *key, int i)
 /* Keys only ever fall to KEY_OUT or rise to KEY_ROOT, so a neighbourhood that has reached either has settled. */
 INLINE void SpreadKey(const SpreadKeyArgs *k, int i)
 {
-  if (k->nearby[i] != KEY_ROOT && k->nearby[i] != KEY_OUT) k->nearby[i] = k->is_near ? k->key[i] : LargestKey(k, k->key, i);
+  if (k->nearby[i] != KEY_ROOT && k->nearby[i] != KEY_OUT)
+    k->nearby[i] = k->is_near ? k->key[i] : LargestKey(k, k->key, i);
 }
 
 INLINE bool HasEdge(const SettleRootsArgs *k, int i)

@@ -5,7 +5,9 @@ static void InvertPart(Arena *arena, Arena *work, const LevelSetup *setup, int p
 {
   Team *team = arena->team;
   const int rows = setup->a.part[p].rows, n = (rows + PANEL - 1) / PANEL * PANEL;
-  InvertPivotArgs k = {.pivot = {.rows = 1, .nnz = PANEL * PANEL, .values = ArenaAllocate(work, p, (int64_t)PANEL * PANEL, sizeof(double))},
+  InvertPivotArgs k = {.pivot = {.rows = 1,
+                                 .nnz = PANEL * PANEL,
+                                 .values = ArenaAllocate(work, p, (int64_t)PANEL * PANEL, sizeof(double))},
                        .m = ArenaAllocate(work, p, (int64_t)n * n, sizeof(double)),
                        .across = ArenaAllocate(work, p, (int64_t)n * PANEL, sizeof(double)),
                        .down = ArenaAllocate(work, p, (int64_t)n * PANEL, sizeof(double)),
@@ -13,7 +15,8 @@ static void InvertPart(Arena *arena, Arena *work, const LevelSetup *setup, int p
   *inverse = CsrPartCreate(arena, p, rows, rows, rows * rows);
   Zero(team, p, inverse->rowptr, sizeof(int));
   Zero(team, p, k.m, sizeof(double) * n * n);
-  RUN(team, p, DenseFill, n, .a = setup->a.part[p], .scale = setup->scale.at[p], .magnitude = setup->magnitude.at[p], .m = k.m, .n = n);
+  RUN(team, p, DenseFill, n, .a = setup->a.part[p], .scale = setup->scale.at[p], .magnitude = setup->magnitude.at[p],
+      .m = k.m, .n = n);
   for (; k.first < n; k.first += PANEL) {
     TeamRun(team, p, KERNEL_InvertPivot, 1, &k);
     TeamRun(team, p, KERNEL_ScalePanel, n * PANEL, &k);

@@ -45,7 +45,9 @@ static PetscErrorCode FindStrength(Arena *work, const LevelSetup *fine, Aggregat
   const CsrMatrix *edges = &graph.edges;
   const PartArrays threshold = PartArraysCreate(work, edges->halo->width, sizeof(double));
   g->inverse = VectorCreateColumns(fine->arena, fine->a.rows, NULL, FP64, graph.inverse.columns);
-  *s = (Strength){.edges = *edges, .strong = CsrEntryArrays(work, edges, 1), .followed = CsrEntryArrays(work, edges, 1),
+  *s = (Strength){.edges = *edges,
+                  .strong = CsrEntryArrays(work, edges, 1),
+                  .followed = CsrEntryArrays(work, edges, 1),
                   .degree = PartArraysCreate(g->arena, edges->rows->count, sizeof(int))};
   FOR_PARTS (team, p) {
     Copy(team, p, g->inverse.at[p], graph.inverse.at[p], sizeof(double) * g->inverse.columns * fine->a.part[p].rows);
@@ -100,7 +102,9 @@ static bool FindsSigns(const LevelSetup *fine)
 /* Roots at distance 1 give aggregates of about half a neighbourhood. That must have twice as many rows as modes. */
 static int DistanceOfRoots(const LevelSetup *fine, const Strength *s)
 {
-  if (fine->aggressive_levels < 0 || fine->depth < fine->aggressive_levels) return 2;
+  const bool is_aggressive =
+      fine->aggressive_levels >= 0 ? fine->depth < fine->aggressive_levels : !fine->is_small || fine->is_unsymmetric;
+  if (is_aggressive) return 2;
   return (s->mean_degree / 2 + 1) * fine->a.rows->block >= 2 * fine->modes.columns ? 1 : 2;
 }
 
@@ -142,7 +146,8 @@ static PetscErrorCode FindReach(Arena *work, const LevelSetup *fine, const Stren
   Pattern pattern = {.arena = work};
 
   PetscFunctionBegin;
-  g->filters = fine->energy_steps > 1 || neighbours * (double)aggregates->size > max_growth * (double)edges.rows->size;
+  g->filters = (fine->energy_steps > 1 && !fine->is_unsymmetric) ||
+               neighbours * (double)aggregates->size > max_growth * (double)edges.rows->size;
   if (g->filters) edges.use = s->followed;
   CsrBegin(edges.rows, aggregates, &pattern, &members);
   PetscCall(CutIntoAggregates(work, fine, g, NULL, foreign, &pattern, &members));

@@ -19,7 +19,7 @@ typedef struct {
   bool aggressive;
   bool is_mostly_weak; /* under a third of the coupled rows' entries are strong */
   double wrong_sign;   /* the mean sum of a row's couplings of that sign, over its diagonal */
-  Arena *arrays; /* of all that follows; NULL if it was not kept */
+  Arena *arrays;       /* of all that follows; NULL if it was not kept */
   PartArrays strong, state, column;
   Indices listed; /* the coarse points that `column` numbers as ghosts */
   Pattern direct;
@@ -27,22 +27,25 @@ typedef struct {
 } Splitting;
 
 /* Galerkin products smear the pairs of opposite sign by which RaisedThreshold() knows a false coupling. So if the
-   finest level has such pairs, the others get a threshold well above those couplings' usual quarter. If it has none,
+   finest level has such pairs, the others get a threshold well above those couplings' usual quarter; the more so for
+   the long rows of three dimensions. If it has none,
    theirs are no sign of stretched elements. */
 static PetscErrorCode FindThresholds(Arena *work, LevelSetup *fine, PartArrays *threshold)
 {
-  const bool may_raise = fine->may_raise_threshold && (!fine->depth || fine->has_stretched_rows);
-  const double fraction = may_raise && fine->depth ? 0.4 : fine->threshold;
-const CsrMatrix *a = &fine->a;
+  const bool may_raise = fine->may_raise_threshold && (!fine->depth || fine->coarse_threshold > 0);
+  const double fraction = may_raise && fine->depth ? fine->coarse_threshold : fine->threshold;
+  const CsrMatrix *a = &fine->a;
   double stretched[SUMS];
 
   PetscFunctionBegin;
   *threshold = PartArraysCreate(work, a->halo->width, sizeof(double));
   FOR_PARTS (work->team, p)
     RUN(work->team, p, RowThreshold, a->part[p].rows, .a = a->part[p], .diagonal = fine->diagonal.at[p],
-        .threshold = threshold->at[p], .fraction = fraction, .may_raise = may_raise, .dense_row_limit = fine->dense_row_limit);
+        .threshold = threshold->at[p], .fraction = fraction, .may_raise = may_raise,
+        .dense_row_limit = fine->dense_row_limit);
   if (!fine->depth) PetscCall(TeamSum(work->team, stretched));
-  if (!fine->depth) fine->has_stretched_rows = stretched[0] > 0.01 * (double)a->rows->size;
+  if (!fine->depth && stretched[0] > 0.01 * (double)a->rows->size)
+    fine->coarse_threshold = fine->entries > 20 * a->rows->size ? 0.5 : 0.4;
   PetscCall(HaloExchange(a->halo, *threshold, sizeof(double)));
   PetscFunctionReturn(0);
 }
@@ -250,7 +253,7 @@ static PetscErrorCode Select(Coarsener *coarsener, LevelSetup *fine, CoarseningO
   if (!fine->depth) fine->wrong_sign = s->wrong_sign;
   /* The interpolation then heeds few of the couplings, and leaves the smoother more to do. */
   if ((s->aggressive && s->is_mostly_weak) || fine->wrong_sign > MUCH_WRONG_SIGN) coarsener->degree = 2;
-  coarsener->is_near_m_matrix = s->wrong_sign <= SOME_WRONG_SIGN && !fine->has_stretched_rows;
+  coarsener->is_near_m_matrix = s->wrong_sign <= SOME_WRONG_SIGN && fine->coarse_threshold == 0;
   PetscFunctionReturn(0);
 }
 
@@ -264,7 +267,7 @@ static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatri
   PetscFunctionBegin;
   (void)r;
   coarse->wrong_sign = fine->wrong_sign;
-  coarse->has_stretched_rows = fine->has_stretched_rows;
+  coarse->coarse_threshold = fine->coarse_threshold;
   PetscCall(ArenaOpen(fine->arena, &work));
   PetscCall(InterpolateDirectly(work, fine, s, &direct, &kept));
   if (s->aggressive) {

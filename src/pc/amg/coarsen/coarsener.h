@@ -30,11 +30,11 @@ struct Coarsener {
   void *data;
   /* The rest is set by `select`. */
   const Layout *coarse;
-  int degree;           /* of the smoother; it starts as the type's */
-  bool keeps_patterns;  /* whether P has the same pattern next time */
-  bool skips_long_rows; /* whether P is empty in the rows that are longer than the level's `dense_row_limit` */
+  int degree;            /* of the smoother; it starts as the type's */
+  bool keeps_patterns;   /* whether P has the same pattern next time */
+  bool skips_long_rows;  /* whether P is empty in the rows that are longer than the level's `dense_row_limit` */
   bool is_near_m_matrix; /* so that theory promises a good cycle */
-  const char *remark;   /* -ksp_view counts the levels that have it; may be NULL */
+  const char *remark;    /* -ksp_view counts the levels that have it; may be NULL */
 };
 
 extern const CoarsenerType classical_coarsener, aggregation_coarsener;

@@ -29,7 +29,8 @@ PetscErrorCode FindIndependentSet(Arena *work, const CsrMatrix *graph, PartArray
 
   PetscFunctionBegin;
   FOR_PARTS (team, p) {
-    round[p] = (SettleRootsArgs){graph->part[p], use.at[p], key.at[p], nearby.at[p], nodes->first[p], .begin = true, .is_near = distance == 1};
+    round[p] = (SettleRootsArgs){
+        graph->part[p], use.at[p], key.at[p], nearby.at[p], nodes->first[p], .begin = true, .is_near = distance == 1};
     TeamRun(team, p, KERNEL_SettleRoots, nodes->count[p], &round[p]);
     round[p].begin = false;
   }

@@ -22,18 +22,21 @@ static PetscErrorCode ExpandPattern(const LevelSetup *fine, const EnergyInputs *
   PetscFunctionBegin;
   CsrBegin(fine->a.rows, inputs->tentative->columns, &pattern, m);
   FOR_PARTS (team, p)
-    RUN(team, p, ExpandedLength, m->part[p].rows, .p = m->part[p], .reach = reach->part[p], .block = block, .count = count);
+    RUN(team, p, ExpandedLength, m->part[p].rows, .p = m->part[p], .reach = reach->part[p], .block = block,
+        .count = count);
   CsrAllocate(fine->arena, &pattern, m);
   FOR_PARTS (team, p) {
     PetscCall(ExpandIndices(fine->arena, p, &reach->ghosts, m->columns, &m->ghosts));
     m->part[p].columns += m->ghosts.count[p];
-    RUN(team, p, ExpandNodes, m->part[p].rows, .p = m->part[p], .reach = reach->part[p], .block = block, .count = count);
+    RUN(team, p, ExpandNodes, m->part[p].rows, .p = m->part[p], .reach = reach->part[p], .block = block,
+        .count = count);
   }
   PetscFunctionReturn(0);
 }
 
 /* c = a b on c's pattern. `copy` gets b on that pattern, if it has arrays. */
-static PetscErrorCode MultiplyMasked(Arena *arena, const CsrMatrix *a, const CsrMatrix *b, const CsrMatrix *c, PartArrays copy)
+static PetscErrorCode MultiplyMasked(Arena *arena, const CsrMatrix *a, const CsrMatrix *b, const CsrMatrix *c,
+                                     PartArrays copy)
 {
   const int count = c->columns->block;
   SpGEMMPlan plan;
@@ -59,7 +62,8 @@ static PetscErrorCode MultiplyMasked(Arena *arena, const CsrMatrix *a, const Csr
       if (run >= 0) ghost[run] = b->part[p].owned + l;
     }
     RUN(work->team, p, MaskedProduct, c->part[p].rows, .c = c->part[p], .f = plan.part[p],
-        .ghost = ArenaUpload(work, p, ghost, runs, sizeof *ghost), .copy = copy.at[p], .block = b->rows->block, .count = count);
+        .ghost = ArenaUpload(work, p, ghost, runs, sizeof *ghost), .copy = copy.at[p], .block = b->rows->block,
+        .count = count);
   }
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
@@ -97,7 +101,8 @@ PetscErrorCode MinimiseEnergy(const LevelSetup *fine, const EnergyInputs *inputs
   PetscFunctionBegin;
   PetscCall(ExpandPattern(fine, inputs, m));
   PetscCall(ArenaOpen(fine->arena, &work));
-  if (has_blocks) PetscCall(EstimateSpectrum(work, a->rows, fine->stored, &(LinOp){ApplyBlocks, &inverse, NULL}, false, &spectrum));
+  if (has_blocks)
+    PetscCall(EstimateSpectrum(work, a->rows, fine->stored, &(LinOp){ApplyBlocks, &inverse, NULL}, false, &spectrum));
   const Smoother chebyshev = {.uses_chebyshev = true, .radius = RadiusOf(spectrum)};
   CsrMatrix gradient = *m;
   CsrCreateValues(work, &gradient);
@@ -114,11 +119,12 @@ PetscErrorCode MinimiseEnergy(const LevelSetup *fine, const EnergyInputs *inputs
     FOR_PARTS (team, p) {
       if (k || inputs->is_filtered)
         RUN(team, p, ConstrainRows, a->part[p].rows / block, .x = gradient.part[p], .modes = coarse_modes.at[p],
-            .target = k ? NULL : target.at[p], .block = block, .count = coarse_modes.columns, .width = coarse_modes.stride[p]);
+            .target = k ? NULL : target.at[p], .block = block, .count = coarse_modes.columns,
+            .width = coarse_modes.stride[p]);
       RUN(team, p, LowerEnergy, a->part[p].rows, .p = m->part[p], .a = a->part[p], .gradient = gradient.part[p].values,
           .scale = fine->scale.at[p], .inverse = has_blocks ? inverse.at[p] : NULL, .step = step.at[p],
-          .momentum = k > 1 ? now.momentum : 0, .weight = now.weight, .is_unsymmetric = fine->is_unsymmetric, .block = block,
-          .dense_row_limit = fine->dense_row_limit);
+          .momentum = k > 1 ? now.momentum : 0, .weight = now.weight, .is_unsymmetric = fine->is_unsymmetric,
+          .block = block, .dense_row_limit = fine->dense_row_limit);
     }
   }
   PetscCall(ArenaClose(&work));
