@@ -102,6 +102,11 @@ static double LargestTerm(const DenseSolveArgs *k)
   return Largest(k->inverse.values, k->inverse.nnz, FP64) * Largest(k->b, k->inverse.columns, k->precision);
 }
 
+static double LargestModeTerm(const ModeProductsArgs *k)
+{
+  return Largest(k->a.values, k->a.nnz, FP64) * Largest(k->modes, (int64_t)k->count * k->width, FP64);
+}
+
 /* Copies over the numbers that differ only by rounding. Indices and flags, read as such numbers, are tiny or NaN. */
 static void Forgive(Block ours, char *theirs, Precision precision, double before)
 {
@@ -156,6 +161,7 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
     copies.largest[c] =
         Largest(copies.block[c].memory, (int64_t)(copies.block[c].bytes / PrecisionBytes(precision)), precision);
   for (int c = 0; c < copies.count && id == KERNEL_DenseSolve; c++) copies.largest[c] = LargestTerm(arguments);
+  for (int c = 0; c < copies.count && id == KERNEL_ModeProducts; c++) copies.largest[c] = LargestModeTerm(arguments);
   twin.other->kernel[id](twin.other, n, word);
   twin.other->memory->wait(twin.other);
   /* A draft is known by its product's address, which the copy of another part's may take next. */
