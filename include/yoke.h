@@ -4,7 +4,9 @@
 #include <petscksp.h>
 #include <yokepacking.h>
 
+#define KSPYOKE "yoke"
 #define KSPYOKECG "yokecg"
+#define KSPYOKEGMRES "yokegmres"
 #define KSPYOKEIR "yokeir"
 #define PCYOKEMG "yokemg"
 #define PCYOKESMOOTHER "yokesmoother"
@@ -65,6 +67,9 @@ PETSC_EXTERN PetscErrorCode YokeSetFaultInjection(PetscInt seed, YokeFaultTarget
 
 /* Of the last solve of a yokecg or a yokeir. Any output may be NULL. */
 PETSC_EXTERN PetscErrorCode KSPYokeGetFaults(KSP ksp, PetscInt *injected, PetscInt *detected, PetscInt *recovered);
+
+/* For any of Yoke's KSP types; it does nothing to another. KSPYOKE and KSPYOKEGMRES also take KSPGMRESSetRestart(). */
+PETSC_EXTERN PetscErrorCode KSPYokeSetCPUShare(KSP ksp, PetscReal share);
 
 /* KSPYOKECG. The setters do nothing to a KSP of another type. */
 
@@ -184,7 +189,7 @@ PETSC_EXTERN PetscErrorCode YokeFilmShow(YokeFilm film, PetscInt width, PetscInt
 /* Waits for the last frame. If any frame could not be written, that is an error on all ranks. Collective. */
 PETSC_EXTERN PetscErrorCode YokeFilmDestroy(YokeFilm *film);
 
-/* The live view of a KSPYOKECG or a KSPYOKEIR, which is one of its monitors. The setters do nothing to a KSP of another
+/* The live view of any of Yoke's KSP types, which is one of its monitors. The setters do nothing to a KSP of another
    type. All are collective. Ranges leave out their end. */
 
 typedef enum { KSP_YOKE_VIEW_SOLUTION, KSP_YOKE_VIEW_RESIDUAL } KSPYokeViewField;

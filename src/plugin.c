@@ -13,6 +13,7 @@ PetscErrorCode YokeInitializePackage(void)
 
 #else
 
+#include "ksp/auto/types.h"
 #include "ksp/cg/yokecg.h"
 #include "ksp/ir/yokeir.h"
 #include "mat/partitioning/partitioning.h"
@@ -92,6 +93,8 @@ PetscErrorCode YokeInitializePackage(void)
   PetscCall(TeamsInitialize());
   read_view_options = LiveViewSetFromOptions;
   PetscCall(KSPRegister(KSPYOKECG, KSPCreate_YokeCG));
+  PetscCall(KSPRegister(KSPYOKE, KSPCreate_Yoke));
+  PetscCall(KSPRegister(KSPYOKEGMRES, KSPCreate_YokeGMRES));
   PetscCall(KSPRegister(KSPYOKEIR, KSPCreate_YokeIR));
   PetscCall(PCRegister(PCYOKEMG, PCCreate_YokeMG));
   PetscCall(PCRegister(PCYOKESMOOTHER, PCCreate_YokeSmoother));

@@ -1,7 +1,9 @@
 #include "solver.h"
+#include "ksp/balance/cpu_share.h"
 #include "pc/advice.h"
 #include "pc/contract.h"
 #include "pc/mg/yokemg.h"
+#include "residual_gap.h"
 
 PetscErrorCode (*read_view_options)(KSP ksp, OptionItems PetscOptionsObject);
 
@@ -175,9 +177,8 @@ static PetscErrorCode Explain(Solver *solver)
    must not see. */
 static bool CanCheckMeanwhile(const System *s)
 {
-  KSP ksp = s->ksp;
-  const bool is_observed = ksp->numbermonitors || ksp->converged != KSPConvergedDefault;
-  return s->team->device_count > 1 && !s->petsc_preconditions && !is_observed && !s->device_mat->changes_silently;
+  return s->team->device_count > 1 && !s->petsc_preconditions && !KSPIsObserved(s->ksp) &&
+         !s->device_mat->changes_silently;
 }
 
 /* A Mat can change with no new state, so each solve compares it with the copy. */
@@ -323,12 +324,42 @@ PetscErrorCode SolverReviewRate(Solver *solver, double condition, bool *has_chan
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode SolverGiveUp(Solver *solver)
+{
+  System *s = &solver->system;
+  const DVec *weight;
+  WeightedNorms norms;
+  double rounding = 0;
+
+  PetscFunctionBegin;
+  PetscCall(EstimateRounding(s, true, &rounding));
+  PetscCall(SystemInverseDiagonal(s, &s->p, &weight));
+  PetscCall(VectorWeightedNorms(weight, &s->r, &s->b, &norms));
+  if (!(norms.x <= fmin(rounding, 0.1 * norms.u)))
+    SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN,
+                  "the residual stagnates far above rounding. The preconditioner does not suit the matrix, or the "
+                  "system has no solution");
+  else if (KSPTestsNothing(s->ksp)) s->ksp->reason = KSP_CONVERGED_ITS;
+  else
+    SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN,
+                  "the residual stagnates: the tolerance is finer than rounding allows");
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode KSPYokeSetCPUShare(KSP ksp, PetscReal share)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(ksp, KSP_CLASSID, 1);
+  PetscCall(BalancerSetCPUShare(ksp, ksp->ops->setup == SetUp ? &((Solver *)ksp->data)->balancer : NULL, share));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode KSPYokeGetFaults(KSP ksp, PetscInt *injected, PetscInt *detected, PetscInt *recovered)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(ksp, KSP_CLASSID, 1);
   PetscCheck(ksp->ops->setup == SetUp, PetscObjectComm((PetscObject)ksp), PETSC_ERR_ARG_WRONG,
-             "Only " KSPYOKECG " and " KSPYOKEIR " count faults");
+             "Only Yoke's own KSP types count faults");
   const Faults *faults = &((const Solver *)ksp->data)->recovery.faults;
   if (injected) *injected = faults->injected;
   if (detected) *detected = faults->detected;

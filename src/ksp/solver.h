@@ -39,6 +39,9 @@ PetscErrorCode SolverPromote(Solver *solver, bool *promoted);
    up, and gives the KSP the tolerance that it would have had with it from the start. */
 PetscErrorCode SolverReviewRate(Solver *solver, double condition, bool *has_changed);
 
+/* Ends a solve whose true residual, in the system's r, has stopped falling. It tells whether rounding is the cause. */
+PetscErrorCode SolverGiveUp(Solver *solver);
+
 /* The text must last. */
 static inline void SolverDiverge(Solver *solver, KSPConvergedReason reason, const char why[])
 {

@@ -44,6 +44,7 @@ PetscErrorCode SystemReset(System *system);
 
 static inline bool SystemHasCycle(const System *s) { return s->hierarchy && !s->petsc_preconditions; }
 static inline bool SystemMultipliesInPetsc(const System *s) { return !s->device_mat || s->ksp->transpose_solve; }
+static inline bool KSPIsObserved(KSP ksp) { return ksp->numbermonitors || ksp->converged != KSPConvergedDefault; }
 static inline bool KSPTestsNothing(KSP ksp)
 {
   return ksp->normtype == KSP_NORM_NONE || ksp->converged == KSPConvergedSkip;

@@ -88,7 +88,7 @@ PetscErrorCode AdviseOnFailure(KSP ksp, Vec b, const char **advice)
   PetscCall(IsUnsymmetric(a, is_yokemg, work, &unsymmetric));
   PetscCall(IsInconsistent(ksp, a, b, work[0], &inconsistent));
   PetscCall(VecDestroyVecs(3, &work));
-  if (unsymmetric) *advice = "the matrix is not symmetric. Use -ksp_type yokeir";
+  if (unsymmetric) *advice = "the matrix is not symmetric. Use -ksp_type yoke";
   else if (inconsistent) *advice = "b has a part in the null space. Remove it, or call MatSetTransposeNullSpace()";
   PetscFunctionReturn(0);
 }

@@ -7,7 +7,7 @@ static PetscErrorCode SolverOf(KSP ksp, Solver **solver)
   PetscBool is_yokes;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_yokes, KSPYOKECG, KSPYOKEIR, ""));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_yokes, KSPYOKE, KSPYOKECG, KSPYOKEGMRES, KSPYOKEIR, ""));
   *solver = is_yokes ? ksp->data : NULL;
   PetscFunctionReturn(0);
 }

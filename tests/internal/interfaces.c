@@ -90,7 +90,7 @@ static PetscErrorCode ExpectSolved(World *w, bool by_cg, int max_iterations)
   PetscCall(VectorNorm(b, &first));
   double square = first * first;
   CG cg = {.k = {&a, &m, x, r, StopAtTenDigits, &square, .r_dot_r = square}, .z = v[3], .p = v[4], .w = v[5]};
-  PetscCall(by_cg ? CGSolve(&cg) : GMRESSolve(&cg.k, 100, &space, 3));
+  PetscCall(by_cg ? CGSolve(&cg) : GMRESSolve(&cg.k, 100, false, &space, 3));
   PetscCall(SpMV(r, &matrix, (Term){x, -1}, (Term){b, 1}));
   PetscCall(VectorNorm(r, &last));
   EXPECT(last <= 2e-10 * first && cg.k.iterations <= max_iterations, "a residual of %g after %d iterations",

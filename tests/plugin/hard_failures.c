@@ -66,7 +66,7 @@ static PetscErrorCode PointsToRefinementForAnUnsymmetricMatrix(void)
     PetscCall(TestSystemOnGrid((TestGrid){.points = {24, 20}, .wind = pow(10, decade)}, &system));
     for (int k = 0; k < TEST_METHODS; k++) {
       PetscCall(TestSolver(system.A, system.A, &ksp, "-ksp_type %s -pc_type yokemg -ksp_max_it 40", test_methods[k]));
-      PetscCall(TestSolveAndListen(ksp, &system, &outcome, "not symmetric. Use -ksp_type yokeir", &heard));
+      PetscCall(TestSolveAndListen(ksp, &system, &outcome, "not symmetric. Use -ksp_type yoke", &heard));
       EXPECT(outcome.reason > 0 ? outcome.error < 1e-7 && !heard : heard && k != TEST_YOKEIR, "%s; advised: %d",
              outcome.text, heard);
       failures += outcome.reason < 0;

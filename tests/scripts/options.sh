@@ -4,7 +4,7 @@
 . "$ROOT/tests/support/harness.sh"
 
 list_both() {
-  for types in "yokecg -pc_type yokemg" "yokeir -pc_type yokesmoother"; do
+  for types in "yokecg -pc_type yokemg" "yokeir -pc_type yokesmoother" yoke; do
     # shellcheck disable=SC2086 # several words
     succeeds "$BUILD/examples/poisson" -n 10 "${with_yoke[@]}" -ksp_type $types -help
     sed -nE 's/^ +(-[a-z][a-z0-9_]*).*/\1/p' output >>listed

@@ -5,6 +5,7 @@
 typedef struct {
   const DVec **v, **z;
   double *triangle, *cosine, *sine, *right;
+  double *y, *added; /* the least-squares solution, and how much of each direction x has */
 } Arnoldi;
 
 static double *Column(const Arnoldi *q, int j) { return q->triangle + (size_t)j * (j + 1) / 2; }
@@ -58,10 +59,26 @@ static PetscErrorCode ArnoldiCreate(Arena *arena, int n, Arnoldi *q)
   PetscCall(HOST_ARRAY(arena, n, &q->cosine));
   PetscCall(HOST_ARRAY(arena, n, &q->sine));
   PetscCall(HOST_ARRAY(arena, n + 1, &q->right));
+  PetscCall(HOST_ARRAY(arena, n, &q->y));
+  PetscCall(HOST_ARRAY(arena, n, &q->added));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode GMRESSolve(Krylov *k, int max_iterations, const Workspace *workspace, int first)
+/* x = x0 + Z y, where y solves the triangle of n columns. */
+static PetscErrorCode Update(const Arnoldi *q, int n, const DVec *x)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscArraycpy(q->y, q->right, n));
+  for (int j = n - 1; j >= 0; j--) {
+    const double *h = Column(q, j), y = q->y[j] / h[j];
+    for (int i = 0; i < j; i++) q->y[i] -= y * h[i];
+    if (y != q->added[j]) PetscCall(VectorAXPBY(x, (Term){x, 1}, (Term){q->z[j], y - q->added[j]}));
+    q->added[j] = y;
+  }
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode GMRESSolve(Krylov *k, int max_iterations, bool keeps_x_current, const Workspace *workspace, int first)
 {
   double norm = sqrt(k->r_dot_r);
   int j = 0;
@@ -85,13 +102,10 @@ PetscErrorCode GMRESSolve(Krylov *k, int max_iterations, const Workspace *worksp
     j++;
     k->iterations++;
     k->r_dot_r = q.right[j] * q.right[j];
+    if (keeps_x_current) PetscCall(Update(&q, j, k->x));
     PetscCall(k->test(k));
   }
-  while (j--) { /* x += Z y, where y solves the triangle */
-    const double *h = Column(&q, j), y = q.right[j] / h[j];
-    for (int i = 0; i < j; i++) q.right[i] -= y * h[i];
-    PetscCall(VectorAXPBY(k->x, (Term){k->x, 1}, (Term){q.z[j], y}));
-  }
+  PetscCall(Update(&q, j, k->x));
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }

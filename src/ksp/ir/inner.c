@@ -6,8 +6,6 @@
 #include "sys/log.h"
 #include <float.h>
 
-enum { MAX_RESTART = 1000 };
-
 /* The system's preconditioner, between the scales. */
 static PetscErrorCode PreconditionUnscaled(void *context, const DVec *r, const DVec *z, DotProducts *dots)
 {
@@ -121,7 +119,7 @@ static PetscErrorCode Solve(const Inner *inner, const DVec *r, const DVec *d, In
     PetscCall(WorkspaceGet(&inner->workspace, 4, &cg.p));
     PetscCall(CGSolve(&cg));
   } else if (solve->type == KSP_YOKEIR_INNER_GMRES) {
-    PetscCall(GMRESSolve(k, PetscMin(solve->max_iterations, MAX_RESTART), &inner->workspace, 2));
+    PetscCall(GMRESSolve(k, PetscMin(solve->max_iterations, MAX_RESTART), false, &inner->workspace, 2));
   } else {
     PetscCall(RichardsonSolve(k, cg.z, cg.w));
   }

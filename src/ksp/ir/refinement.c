@@ -1,5 +1,4 @@
 /* Iterative refinement: the residual and the update in double, the correction by an inner solver. */
-#include "ksp/residual_gap.h"
 #include "inner.h"
 #include "data.h"
 
@@ -76,20 +75,6 @@ static PetscErrorCode Refine(State *k, InnerSolve *solve)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode IsDownToRounding(System *s, bool *is)
-{
-  const DVec *weight;
-  WeightedNorms norms;
-  double rounding = 0;
-
-  PetscFunctionBegin;
-  PetscCall(EstimateRounding(s, true, &rounding));
-  PetscCall(SystemInverseDiagonal(s, &s->p, &weight));
-  PetscCall(VectorWeightedNorms(weight, &s->r, &s->b, &norms));
-  *is = norms.x <= fmin(rounding, 0.1 * norms.u);
-  PetscFunctionReturn(0);
-}
-
 /* In a badly conditioned system the rounding of b - A x is worth more than the tolerance, although x could be better.
  */
 static PetscErrorCode BeginCompensating(State *k)
@@ -100,24 +85,6 @@ static PetscErrorCode BeginCompensating(State *k)
   return SystemCompensatedResidual(&k->ir->solver.system);
 }
 
-static PetscErrorCode GiveUp(const State *k)
-{
-  Solver *solver = &k->ir->solver;
-  bool is_rounding = false;
-
-  PetscFunctionBegin;
-  PetscCall(IsDownToRounding(&solver->system, &is_rounding));
-  if (!is_rounding)
-    SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN,
-                  "the residual stagnates far above rounding. The preconditioner does not suit the matrix, or the "
-                  "system has no solution");
-  else if (KSPTestsNothing(k->ksp)) k->ksp->reason = KSP_CONVERGED_ITS;
-  else
-    SolverDiverge(solver, KSP_DIVERGED_BREAKDOWN,
-                  "the residual stagnates: the tolerance is finer than rounding allows");
-  PetscFunctionReturn(0);
-}
-
 /* The last resort: so far only the cycle's vectors have been doubles. */
 static PetscErrorCode PromoteLevels(State *k)
 {
@@ -126,7 +93,7 @@ static PetscErrorCode PromoteLevels(State *k)
   PetscFunctionBegin;
   PetscCall(InnerClose(&k->inner));
   PetscCall(SolverPromote(&k->ir->solver, &promoted));
-  PetscCall(promoted ? Open(k, FP64) : GiveUp(k));
+  PetscCall(promoted ? Open(k, FP64) : SolverGiveUp(&k->ir->solver));
   k->idle = 0;
   PetscFunctionReturn(0);
 }

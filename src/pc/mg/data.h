@@ -2,7 +2,6 @@
 #pragma once
 #include "pc/contract.h"
 #include "near_null_space.h"
-#include "effort.h"
 #include "mat/abft.h"
 #include "mat/import/device_mat.h"
 #include "pc/amg/coarsen/given.h"
@@ -33,6 +32,17 @@ typedef struct {
   const char *advice;  /* that was last printed */
   char objection[192]; /* why the system has no solution, or empty */
 } Solving;
+
+/* See effort.c. It starts zeroed, and lasts until the PC is reset. */
+typedef struct {
+  PCYokeMGEffort raised_to;          /* AUTO until it has been */
+  double condition, iterations_left; /* the estimates that last raised it */
+  bool is_probed;
+  bool has_tried_modes; /* on a scalar problem, to no avail */
+  int found_count;
+  Vec found[MAX_BLOCK]; /* modes, which come on top of the program's */
+  int known_count;      /* of those, at the last set-up */
+} Effort;
 
 /* The rows that have only a diagonal, by the program's local numbers; see Hierarchy's `dirichlet`. */
 typedef struct {
@@ -85,3 +95,14 @@ PetscErrorCode PCYokeMGDropLevels(PC_YokeMG *mg);
 
 /* The first row in which x has its least entry, in the program's numbering. Collective. */
 PetscErrorCode FindLeastEntry(const PC_YokeMG *mg, const DVec *x, int64_t *row);
+
+PCYokeMGEffort PCYokeMGPresentEffort(PC pc);
+
+/* For a KSP that cannot tell how well the cycle suits Pmat: measures that by a few cycles, once, and raises the effort.
+ * Collective. */
+PetscErrorCode PCYokeMGProbe(PC pc, KSP ksp);
+
+/* Finds the modes that the options or the effort call for, with the present hierarchy. Collective. */
+PetscErrorCode PCYokeMGFindModes(PC pc, bool *has_found);
+
+PetscErrorCode EffortReset(Effort *effort);

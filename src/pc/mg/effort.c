@@ -1,3 +1,5 @@
+/* How much work the set-up puts into a hierarchy. It starts with little, and takes more where the rate of convergence
+   shows that to pay. */
 #include "data.h"
 #include "mat/import/split.h"
 #include "pc/amg/probe.h"

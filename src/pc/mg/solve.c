@@ -95,10 +95,10 @@ static PetscErrorCode PrepareSolve(PC pc, KSP ksp)
   PetscFunctionBegin;
   PetscCall(PetscObjectCompose((PetscObject)ksp, HIDDEN_ZERO_GUESS, NULL));
   PetscCall(PCCallProgramsPreSolve(pc, ksp));
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_cg, KSPYOKECG, KSPCG, KSPFCG, ""));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_cg, KSPYOKE, KSPYOKECG, KSPCG, KSPFCG, ""));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_kin, KSPGROPPCG, KSPPIPECG, KSPPIPECGRR, KSPPIPEFCG, KSPCR,
                                       KSPPIPECR, KSPMINRES, KSPSYMMLQ, ""));
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_yokes, KSPYOKECG, KSPYOKEIR, ""));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &is_yokes, KSPYOKE, KSPYOKECG, KSPYOKEGMRES, KSPYOKEIR, ""));
   mg->solve =
       (Solving){.is_cg = is_cg, .wants_symmetry = is_cg || is_kin, .norm = ksp->normtype, .advice = mg->solve.advice};
   PetscCall(PCYokeMGNoticeChanges(pc, &is_outdated));
@@ -140,7 +140,7 @@ PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
   PetscCall(PCYokeMGRevealZeroGuess(pc, ksp));
   PetscCall(PetscObjectCompose((PetscObject)ksp, HIDDEN_ZERO_GUESS, NULL));
   if (mg->solve.was_promoted && ksp->reason < 0) mg->needs_double = false; /* it was not the cure */
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPYOKECG, &advises_itself));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &advises_itself, KSPYOKE, KSPYOKECG, ""));
   if (mg->solve.wants_symmetry && !advises_itself && !*mg->solve.objection) PetscCall(AdviseOnFailure(ksp, b, &advice));
   PetscCall(GiveAdvice(ksp, advice, &mg->solve.advice));
   mg->solve.is_cg = false;

@@ -1,0 +1,116 @@
+/* Under the preconditioned norm GMRES works on M A, and under the others it is flexible, on A M. A verdict is never
+   given on the norm of its least-squares problem, but on that of b - A x. */
+#include "solve.h"
+#include "gmres.h"
+#include "pc/mg/yokemg.h"
+
+/* So many restarts in a row that gain next to nothing end the solve. */
+enum { MAX_IDLE = 3 };
+
+typedef struct {
+  Solver *solver;
+  System *s;
+  KSP ksp;
+  bool is_left;
+  bool keeps_current; /* x and r in every iteration, since something may look at them */
+  bool is_reported;   /* the last iteration */
+  int left;           /* iterations before the restart */
+} State;
+
+static PetscErrorCode ApplyBoth(void *system, const DVec *x, const DVec *y, DotProducts *dots)
+{
+  const System *s = system;
+
+  PetscFunctionBegin;
+  PetscCall(LinOpApply(&s->a, x, &s->w, NULL));
+  PetscCall(LinOpApply(&s->m, &s->w, y, dots));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ReportResidual(State *state)
+{
+  double norm = 0;
+
+  PetscFunctionBegin;
+  PetscCall(SystemNorm(state->s, &state->s->r, &norm));
+  PetscCall(SolverReport(state->solver, norm));
+  state->is_reported = true;
+  PetscFunctionReturn(0);
+}
+
+/* An estimate that is far below the true norm has met rounding, and calls for a restart. */
+static PetscErrorCode Test(Krylov *k)
+{
+  State *state = k->context;
+  KSP ksp = state->ksp;
+  const double estimate = sqrt(k->r_dot_r);
+  const bool is_last = ++ksp->its >= ksp->max_it || !--state->left || estimate == 0;
+
+  PetscFunctionBegin;
+  state->is_reported = false;
+  if (state->keeps_current) {
+    PetscCall(SystemResidual(state->s, &state->s->r));
+    PetscCall(ReportResidual(state));
+  } else if (!is_last && (ksp->normtype == KSP_NORM_NONE || estimate > ksp->ttol)) {
+    PetscCall(SolverReport(state->solver, ksp->normtype == KSP_NORM_NONE ? 0 : estimate));
+    state->is_reported = true;
+  }
+  if (ksp->reason || is_last || !state->is_reported || estimate < 0.1 * ksp->rnorm) k->status = KRYLOV_STOPPED;
+  PetscFunctionReturn(0);
+}
+
+/* Starts from the system's r, and leaves that current. Gives the norm that it began with. */
+static PetscErrorCode RunCycle(State *state, int restart, const Workspace *workspace, const LinOp *a, const LinOp *m,
+                               double *norm)
+{
+  System *s = state->s;
+  KSP ksp = state->ksp;
+  Krylov k = {.a = a, .m = m, .x = &s->x, .test = Test, .context = state};
+
+  PetscFunctionBegin;
+  PetscCall(WorkspaceGet(workspace, 0, &k.r));
+  PetscCall(state->is_left ? LinOpApply(&s->m, &s->r, k.r, NULL) : VectorCopy(k.r, &s->r));
+  PetscCall(VectorNorm(k.r, norm));
+  if (!isnormal(*norm)) PetscFunctionReturn(0);
+  k.r_dot_r = *norm * *norm;
+  state->left = restart;
+  state->keeps_current = KSPIsObserved(ksp) || RecoveryIsOn(&state->solver->recovery) ||
+                         (ksp->normtype != KSP_NORM_NONE && ksp->rnorm <= ksp->ttol);
+  PetscCall(GMRESSolve(&k, restart, state->keeps_current, workspace, 1));
+  if (!state->keeps_current) PetscCall(SystemResidual(s, &s->r));
+  if (!state->is_reported) PetscCall(ReportResidual(state));
+  PetscFunctionReturn(0);
+}
+
+/* Left preconditioning is not flexible, so there a cycle gets vectors of doubles. */
+PetscErrorCode IterateGMRES(Solver *solver, int restart)
+{
+  System *s = &solver->system;
+  KSP ksp = s->ksp;
+  State state = {.solver = solver, .s = s, .ksp = ksp, .is_left = ksp->normtype == KSP_NORM_PRECONDITIONED};
+  const LinOp both = {ApplyBoth, s, s->a.width}, identity = LinOpFromDiagonal(NULL);
+  const LinOp *a = state.is_left ? &both : &s->a, *m = state.is_left ? &identity : &s->m;
+  double best = INFINITY, norm = 0;
+  Workspace workspace;
+  Arena *arena;
+
+  PetscFunctionBegin;
+  if (state.is_left && SystemHasCycle(s))
+    WITHOUT_FAULT_CHECKS(s->team, PCYokeMGGetCycle(ksp->pc, FP64, false, &s->cycle));
+  PetscCall(ArenaOpen(s->solve, &arena));
+  PetscCall(WorkspaceCreate(arena, s->layout, FP64, a, m, 1 + GMRESVectors(restart), &workspace));
+  PetscCall(SolverFirstResidual(solver));
+  PetscCall(ReportResidual(&state));
+  for (int idle = 0; !ksp->reason && ksp->its < ksp->max_it;) {
+    PetscCall(RunCycle(&state, restart, &workspace, a, m, &norm));
+    idle = norm < 0.999 * best ? 0 : idle + 1;
+    best = fmin(best, norm);
+    if (ksp->reason || ksp->its >= ksp->max_it) break;
+    if (norm == 0 && KSPTestsNothing(ksp)) ksp->reason = KSP_CONVERGED_ATOL;
+    else if (!isfinite(norm)) ksp->reason = KSP_DIVERGED_NANORINF;
+    else if (idle == MAX_IDLE) PetscCall(SolverGiveUp(solver));
+  }
+  if (!ksp->reason) ksp->reason = KSP_DIVERGED_ITS;
+  PetscCall(ArenaClose(&arena));
+  PetscFunctionReturn(0);
+}
