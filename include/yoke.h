@@ -158,6 +158,12 @@ PETSC_EXTERN PetscErrorCode PCYokeMGSetMaxLevels(PC pc, PetscInt levels);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetReuseCoarsening(PC pc, PetscBool reuse);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetLagTolerance(PC pc, PetscReal tolerance);
 
+/* For curl curl on the lowest edge elements. The gradient leads from the vertices to the edges, with no boundary
+   conditions; NULL takes it back. The PC also needs the vertices, from PCSetCoordinates(), or the edges' lengths along
+   each axis, of which the third is NULL in 2D. hypre's calls of the same names reach it too. Collective. */
+PETSC_EXTERN PetscErrorCode PCYokeMGSetDiscreteGradient(PC pc, Mat gradient);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetEdgeConstantVectors(PC pc, Vec x, Vec y, Vec z);
+
 /* From the first call on, this solver of PETSc's takes the last level, on the CPU. The PC owns it. Collective. */
 PETSC_EXTERN PetscErrorCode PCYokeMGGetCoarseSolve(PC pc, KSP *ksp);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetCoarseEqLimit(PC pc, PetscInt rows);

@@ -13,6 +13,7 @@
 #include "backend/kernels/amg/equilibration.h"
 #include "backend/kernels/csr.h"
 #include "backend/kernels/amg/dense.h"
+#include "backend/kernels/amg/edges.h"
 #include "backend/kernels/amg/fsai.h"
 #include "backend/kernels/amg/interpolation.h"
 #include "backend/kernels/amg/level.h"
@@ -56,12 +57,12 @@
   X(DropLongEdges) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
   X(NodeDegree) X(NodeEdges) X(NodeThreshold) X(Orthonormalize) \
   X(ExpandNodes) X(MaskedProduct) X(ModeProducts) X(LowerEnergy) \
-  X(FsaiLength) X(FsaiColumns) X(FsaiRows) X(DenseFill) X(InvertPivot)
+  X(FsaiLength) X(FsaiColumns) X(FsaiRows) X(InterpolateAlongEdges) X(DenseFill) X(InvertPivot)
 
 #define SUMMING_GROUP_KERNELS(X) \
   GUARDED_SUMMING_GROUP_KERNELS(X) X(InspectRows) X(SmootherScale) X(CountLoneColumns) \
   X(MeasureSkew) X(CoupleComponents) \
-  X(RowThreshold) X(MarkStrong) X(SettleFine) X(CountStaleRows) X(MarkStrongNodes)
+  X(RowThreshold) X(MarkStrong) X(SettleFine) X(CountStaleRows) X(MarkStrongNodes) X(KeepAboveNoise)
 
 #define TUNED_KERNELS(X) \
   X(Scan) X(Transpose) X(SpGEMMLength) X(SpGEMMRows) X(SpGEMMTruncated) X(SliceShape) X(SliceFill) X(SellSpMV) \

@@ -320,7 +320,7 @@ static PetscErrorCode SolveHardSystems(void)
   PetscFunctionReturn(0);
 }
 
-/* Positions for a scalar problem with rows of uneven length, and the strongest methods on a plate. */
+/* Positions for a scalar problem with rows of uneven length, edge elements, and the strongest methods on a plate. */
 static PetscErrorCode SolveEngineeringSystems(void)
 {
   TestSystem system;
@@ -328,7 +328,7 @@ static PetscErrorCode SolveEngineeringSystems(void)
   PetscReal *position;
   Vec coordinates;
   KSP ksp;
-  Mat A;
+  Mat A, gradient;
   PC pc;
 
   PetscFunctionBeginUser;
@@ -340,6 +340,18 @@ static PetscErrorCode SolveEngineeringSystems(void)
   PetscCall(TestSolve(ksp, &system, &outcome));
   EXPECT_SOLVED(outcome, 30);
   PetscCall(PetscFree(position));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscCall(TestCurlCurl((TestEdges){3, 5, 1, 1}, &A, &gradient, &position));
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(TestSolver(A, A, &ksp, TEST_YOKE "-ksp_yokecg_cpu_share 0.3"));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCYokeMGSetDiscreteGradient(pc, gradient));
+  PetscCall(PCSetCoordinates(pc, 3, 125, position));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  EXPECT_SOLVED(outcome, 30);
+  PetscCall(PetscFree(position));
+  PetscCall(MatDestroy(&gradient));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(TestSystemDestroy(&system));
   PetscCall(TestSolid((TestBar){.dimension = 3, .width = 5, .layers = 3, .flatness = 4}, &A, &coordinates));

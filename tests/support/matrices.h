@@ -57,6 +57,16 @@ typedef struct {
 /* `position` may be NULL. Otherwise it gets those of the rank's rows, which the caller frees. */
 PetscErrorCode TestBrickDiffusion(TestBricks bricks, Mat *A, PetscReal *position[]);
 
+/* curl curl + sigma on the edges of a square or a cube, with one sigma in each half. */
+typedef struct {
+  int dimension;
+  PetscInt points;
+  double left, right;
+} TestEdges;
+
+/* The caller frees the positions of the rank's vertices. */
+PetscErrorCode TestCurlCurl(TestEdges edges, Mat *A, Mat *gradient, PetscReal *position[]);
+
 /* Makes the rigid-body modes of these coordinates A's near-null space. */
 PetscErrorCode TestGiveModes(Mat A, Vec coordinates);
 

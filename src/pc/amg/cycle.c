@@ -31,6 +31,8 @@ static PetscErrorCode Cycle(const Level *level, CycleShape shape, bool t, const 
     PetscCall(SpMV(r, &level->transfer->interpolation[t], e, *x)); /* x + P e, in r's place */
     *x = (Term){r, 1};
   }
+  if (level->correction.apply)
+    PetscCall(level->correction.apply(level->correction.context, t, b, SweepTarget(&before, *x, false), x));
   PetscCall(Smooth(level, POST, &after, x));
   PetscFunctionReturn(0);
 }

@@ -98,7 +98,7 @@ static PetscErrorCode OpenFinest(Hierarchy *h, const AmgInputs *inputs, LevelSet
   if (fine->has_given_modes) fine->modes = inputs->modes;
   else if (h->options.coarsener->uses_modes) UseComponentModes(h->finest.layout, fine);
   PetscCall(HashModes(fine, &h->modes_hash));
-  PetscCall(EquilibrateFinest(h, fine, !inputs->prescribe));
+  PetscCall(EquilibrateFinest(h, fine, !inputs->prescribe && !inputs->keeps_units));
   PetscFunctionReturn(0);
 }
 
@@ -228,6 +228,7 @@ void HierarchyArrays(const void *owner, Visitor *visitor)
       const Smoother *s = &level->smoother[side];
       if (s->type->arrays && (side == PRE || s->data != level->smoother[PRE].data)) s->type->arrays(s, visitor);
     }
+    if (level->correction.arrays) level->correction.arrays(level->correction.context, visitor);
     for (int t = 0; t <= h->has_transpose; t++) {
       if (level->direct == NOT_SOLVED) VisitSell(visitor, &level->a[t]);
       if (level->direct == SOLVED_DENSELY) VisitCsr(visitor, &level->dense[t].inverse);

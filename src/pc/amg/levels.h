@@ -32,6 +32,16 @@ typedef struct {
   CycleShape shape;
 } AmgOptions;
 
+/* Corrects the finest level in place of a coarser one. Both functions are collective. */
+typedef struct {
+  /* Keeps its data in the arena. `a` will be the level's matrix and its transpose. */
+  PetscErrorCode (*setup)(void *context, Arena *arena, const LevelSetup *fine, const SellMatrix *a);
+  /* Brings x nearer to the solution of A x = b. If it changes x, that ends up in `to`, which may hold it already. */
+  PetscErrorCode (*apply)(void *context, bool transpose, const DVec *b, const DVec *to, Term *x);
+  ArrayLister *arrays;
+  void *context;
+} Correction;
+
 /* What a hierarchy is built from. All but the matrix may be left zero. */
 typedef struct {
   CsrMatrix a;     /* with its halo */
@@ -43,6 +53,8 @@ typedef struct {
   /* Called once a is known to be sound. Sets the type and the data of the coarsener that is used until it stalls. */
   PetscErrorCode (*prescribe)(void *context, Coarsener *coarsener);
   void *context;
+  Correction correction;
+  bool keeps_units;  /* of the unknowns, since others rely on them */
   KSP coarse_solver; /* borrowed */
   bool is_singular;
   bool is_timed; /* whether the cost model shares the coarse levels out */
@@ -75,6 +87,7 @@ typedef struct {
   int64_t void_rows, null_modes; /* see null_modes.h */
   DVec is_null;                  /* which rows are null modes; on a dense level its projector tells */
   bool has_faint_modes;
+  Correction correction;   /* if it has functions */
   int width[MAX_PARTS];    /* of its vectors, with the ghosts of whatever reads them */
   LevelVectors vectors[2]; /* by Precision */
 } Level;

@@ -323,7 +323,11 @@ static PetscErrorCode BuildLevel(Builder *b, Level *level, LevelSetup *fine, Lev
   level->smoother[PRE] = smoother;
   ChooseSteps(h, level);
   if (stores_first) PetscCall(StoreLevel(h, level, fine));
-  if (!level->direct && !is_last) {
+  level->correction = fine->depth || level->direct ? (Correction){.setup = NULL} : b->inputs->correction;
+  if (level->correction.setup) {
+    PetscCall(level->correction.setup(level->correction.context, h->scales, fine, level->a));
+    PetscCall(DropTransfer(level));
+  } else if (!level->direct && !is_last) {
     LevelSetup coarsening = *fine;
     PetscCall(ArenaOpen(fine->arena, &coarsening.arena));
     PetscCall(ArenaOpen(h->numbers, &coarse->arena));

@@ -101,7 +101,7 @@ PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
   const bool split = cpu && share[cpu] > 0;
   PetscCall(PetscViewerASCIIPrintf(viewer, "  cycle: %c\n", "VWF"[options->shape]));
   PetscCall(ViewEquilibration(h, viewer));
-  PetscCall(ViewCoarsening(h, viewer));
+  if (!h->finest.correction.apply) PetscCall(ViewCoarsening(h, viewer));
   PetscCall(ViewSmoothers(h, viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  level        rows     nonzeros  parts  precision         bytes%s\n",
                                    split ? "   on CPUs" : ""));
@@ -119,6 +119,7 @@ PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
     entries += (double)level->entries;
     last = level;
   }
+  if (last->correction.apply) PetscFunctionReturn(0);
   PetscCall(PetscViewerASCIIPrintf(viewer, "  last level: %s\n", ends[last->direct]));
   if (h->finest.entries)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  complexity: grid %.2f, operator %.2f\n",

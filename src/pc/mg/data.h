@@ -6,6 +6,7 @@
 #include "mat/import/device_mat.h"
 #include "pc/amg/coarsen/given.h"
 #include "pc/amg/hierarchy.h"
+#include "pc/ams/ams.h"
 
 enum { USUAL_COARSE_ROWS = 1000 };
 
@@ -62,6 +63,8 @@ typedef struct {
   int64_t version; /* the DeviceMat's, at the set-up */
   Hierarchy hierarchy;
   Given given;
+  Ams ams;            /* in use if it has a gradient */
+  Vec edge_vector[3]; /* as the program gave them */
   DirichletRows dirichlet;
   LevelLog *level_log;                   /* its KSP's, during that one's set-up */
   AbftOp checked_cycle, checked_product; /* under -yoke_redundancy checksum */
@@ -106,3 +109,9 @@ PetscErrorCode PCYokeMGProbe(PC pc, KSP ksp);
 PetscErrorCode PCYokeMGFindModes(PC pc, bool *has_found);
 
 PetscErrorCode EffortReset(Effort *effort);
+
+/* For edge elements. The first makes or takes back the calls that programs for hypre make. The second checks what the
+   program has given, and finds the edges' lengths. Collective. */
+PetscErrorCode PCYokeMGComposeEdgeCalls(PC pc, bool composes);
+PetscErrorCode PCYokeMGPrepareEdges(PC pc);
+PetscErrorCode PCYokeMGForgetEdges(PC_YokeMG *mg);

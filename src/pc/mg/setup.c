@@ -159,12 +159,30 @@ static PetscErrorCode NameFailedRow(PC_YokeMG *mg)
   PetscFunctionReturn(0);
 }
 
+/* The options hold for the spaces' hierarchies. The finest level stays in double, since gradients have so little energy
+   that float would lose them. */
+static void UseAuxiliarySpaces(PC_YokeMG *mg, AmgInputs *inputs, AmgOptions *options)
+{
+  mg->ams.edges = mg->distribution;
+  mg->ams.options = *options;
+  mg->ams.precision = mg->serves_yokes_ksp ? FP32 : FP64;
+  for (int k = 0; k < MAX_SPACES; k++) mg->ams.space[k].hierarchy.has_transpose = mg->hierarchy.has_transpose;
+  options->precision = FP64;
+  options->coarsener = &classical_coarsener;
+  inputs->correction = CorrectionByAms(&mg->ams);
+  inputs->keeps_units = true;
+  inputs->prescribe = NULL;
+  inputs->coarse_solver = NULL;
+  inputs->modes.columns = 0;
+}
+
 static PetscErrorCode BuildHierarchy(const Job *job)
 {
   PC pc = job->pc;
   PC_YokeMG *mg = pc->data;
   Hierarchy *h = &mg->hierarchy;
   const Split *split = &mg->distribution->split;
+  AmgOptions options = job->options;
   MatNullSpace null_space;
 
   PetscFunctionBegin;
@@ -182,10 +200,11 @@ static PetscErrorCode BuildHierarchy(const Job *job)
                       .log = mg->level_log};
   PetscCall(ArenaCreate(mg->team, &mg->arena));
   if (job->options.coarsener->uses_modes) PetscCall(UploadModes(mg, job->modes, &inputs.modes));
-  PetscCall(UploadPositions(mg->arena, pc->pmat, &mg->coordinates, mg->distribution, &inputs.positions));
+  if (mg->ams.gradient) UseAuxiliarySpaces(mg, &inputs, &options);
+  else PetscCall(UploadPositions(mg->arena, pc->pmat, &mg->coordinates, mg->distribution, &inputs.positions));
   mg->version = mg->device_mat->version;
   mg->checked_cycle.is_usable = mg->checked_product.is_usable = false;
-  PetscCall(HierarchySetUp(h, &inputs, &job->options, mg->options.reuse));
+  PetscCall(HierarchySetUp(h, &inputs, &options, mg->options.reuse && !mg->ams.gradient));
   if (h->failed_rows.layout) PetscCall(NameFailedRow(mg));
   if (h->ready && h->dirichlet.layout) PetscCall(ListDirichletRows(mg, mg->arena));
   PetscCall(ArenaClose(&mg->arena));
@@ -275,9 +294,14 @@ static PetscErrorCode Build(Job *job)
   PetscCall(DistributionFits(mg->distribution, mg->team, pc->pmat, &fits));
   if (!fits) PetscCall(PCYokeMGDropLevels(mg));
   if (!fits) PetscCall(DistributionChoose(mg->team, pc->pmat, &alone, &mg->distribution));
-  PetscCall(MatFindFunctions(pc->pmat, &mg->functions));
-  PetscCall(FindModes(pc->pmat, &mg->coordinates, mg->functions, mg->distribution->layout->block, &job->modes));
-  job->is_system = job->modes || mg->functions.count > 1 || (block > 1 && mg->functions.count != 1);
+  if (mg->ams.gradient) {
+    mg->functions = (Functions){.count = 0};
+    PetscCall(PCYokeMGPrepareEdges(pc));
+  } else {
+    PetscCall(MatFindFunctions(pc->pmat, &mg->functions));
+    PetscCall(FindModes(pc->pmat, &mg->coordinates, mg->functions, mg->distribution->layout->block, &job->modes));
+    job->is_system = job->modes || mg->functions.count > 1 || (block > 1 && mg->functions.count != 1);
+  }
   /* An effort that a solve has raised finds its modes with the last hierarchy, and a forced one with the first. */
   if (mg->effort.raised_to == PC_YOKEMG_EFFORT_HIGH) PetscCall(PCYokeMGFindModes(pc, &has_found));
   do {

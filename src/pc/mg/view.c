@@ -28,7 +28,8 @@ static PetscErrorCode ViewWarnings(const PC_YokeMG *mg, PetscViewer viewer)
   double span = 1;
 
   PetscFunctionBegin;
-  if (mg->hierarchy.options.precision == FP64 && mg->options.precision == PC_YOKEMG_PRECISION_SINGLE)
+  if (mg->hierarchy.options.precision == FP64 && !mg->ams.gradient &&
+      mg->options.precision == PC_YOKEMG_PRECISION_SINGLE)
     PetscCall(
         PetscViewerASCIIPrintf(viewer, "  precision raised to double, as single is too coarse for this matrix\n"));
   if (!mg->serves_yokes_ksp && (norm == KSP_NORM_UNPRECONDITIONED || norm == KSP_NORM_NATURAL))
@@ -77,6 +78,7 @@ PetscErrorCode PCView_YokeMG(PC pc, PetscViewer viewer)
   PetscCall(TeamView(mg->team, viewer));
   if (mg->hierarchy.ready) PetscCall(ViewChoices(pc, viewer));
   if (mg->hierarchy.ready) PetscCall(HierarchyView(&mg->hierarchy, viewer));
+  if (mg->hierarchy.ready && mg->hierarchy.finest.correction.apply) PetscCall(AmsView(&mg->ams, viewer));
   if (mg->hierarchy.ready) PetscCall(ViewWarnings(mg, viewer));
   if (mg->hierarchy.failure) PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: %s\n", mg->hierarchy.message));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  set-ups: %d, of which %d kept the coarsening\n", mg->set_ups,

@@ -9,6 +9,7 @@ PetscErrorCode PCYokeMGDropLevels(PC_YokeMG *mg)
   PetscCall(ArenaClose(&mg->arena));
   PetscCall(HierarchyReset(&mg->hierarchy));
   PetscCall(GivenReset(&mg->given));
+  PetscCall(AmsReset(&mg->ams));
   PetscCall(DeviceMatRelease(&mg->device_mat));
   PetscFunctionReturn(0);
 }
@@ -91,6 +92,7 @@ static PetscErrorCode PCReset_YokeMG(PC pc)
   PetscCall(TeamRelease(&mg->team));
   PetscCall(PetscFree(mg->coordinates.position));
   PetscCall(EffortReset(&mg->effort));
+  PetscCall(PCYokeMGForgetEdges(mg));
   if (mg->coarse_solver) PetscCall(KSPReset(mg->coarse_solver));
   *mg = (PC_YokeMG){.options = mg->options, .coarse_solver = mg->coarse_solver};
   PetscFunctionReturn(0);
@@ -102,6 +104,7 @@ static PetscErrorCode PCDestroy_YokeMG(PC pc)
   PetscCall(PCReset_YokeMG(pc));
   PetscCall(KSPDestroy(&((PC_YokeMG *)pc->data)->coarse_solver));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCSetCoordinates_C", NULL));
+  PetscCall(PCYokeMGComposeEdgeCalls(pc, false));
   PetscCall(PetscFree(pc->data));
   PetscFunctionReturn(0);
 }
@@ -133,6 +136,7 @@ PetscErrorCode PCCreate_YokeMG(PC pc)
   pc->ops->reset = PCReset_YokeMG;
   pc->ops->destroy = PCDestroy_YokeMG;
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCSetCoordinates_C", PCSetCoordinates_YokeMG));
+  PetscCall(PCYokeMGComposeEdgeCalls(pc, true));
   PetscFunctionReturn(0);
 }
 

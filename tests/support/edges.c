@@ -1,0 +1,49 @@
+/* Yee's scheme for curl curl + sigma, on a grid of unit cells with natural boundaries. */
+#include "matrices.h"
+
+/* Each vertex numbers the edges that start at it. One that would leave the grid has a row of the identity. */
+static PetscErrorCode AddVertex(const TestEdges *e, PetscInt vertex, const PetscInt at[3], Mat A, Mat gradient)
+{
+  const PetscInt n = e->dimension, stride[3] = {1, e->points, e->points * e->points};
+  const PetscScalar sign[4] = {1, 1, -1, -1};
+  PetscScalar face[16];
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 16; k++) face[k] = sign[k / 4] * sign[k % 4];
+  for (int d = 0; d < n; d++) {
+    const PetscInt edge = n * vertex + d;
+    const bool is_inside = at[d] + 1 < e->points;
+    PetscCall(MatSetValue(A, edge, edge, !is_inside ? 1 : 2 * at[0] < e->points ? e->left : e->right, ADD_VALUES));
+    if (!is_inside) continue;
+    PetscCall(MatSetValues(gradient, 1, &edge, 2, (PetscInt[]){vertex, vertex + stride[d]}, (PetscScalar[]){-1, 1},
+                           INSERT_VALUES));
+    for (int other = d + 1; other < n; other++) {
+      const PetscInt around[] = {edge, n * (vertex + stride[d]) + other, n * (vertex + stride[other]) + d,
+                                 n * vertex + other};
+      if (at[other] + 1 < e->points) PetscCall(MatSetValues(A, 4, around, 4, around, face, ADD_VALUES));
+    }
+  }
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TestCurlCurl(TestEdges e, Mat *A, Mat *gradient, PetscReal *position[])
+{
+  PetscInt all = PetscPowInt(e.points, e.dimension), vertices = PETSC_DECIDE, first;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSplitOwnership(PETSC_COMM_WORLD, &vertices, &all));
+  PetscCall(TestEmptyMatrix(e.dimension * vertices, e.dimension * all, 13, A));
+  PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, e.dimension * vertices, vertices, e.dimension * all, all, 2, NULL, 2, NULL,
+                         gradient));
+  PetscCall(MatGetOwnershipRangeColumn(*gradient, &first, NULL));
+  PetscCall(PetscMalloc1((size_t)e.dimension * vertices, position));
+  for (PetscInt i = 0; i < vertices; i++) {
+    const PetscInt vertex = first + i,
+                   at[3] = {vertex % e.points, vertex / e.points % e.points, vertex / e.points / e.points};
+    for (int d = 0; d < e.dimension; d++) (*position)[e.dimension * i + d] = (double)at[d];
+    PetscCall(AddVertex(&e, vertex, at, *A, *gradient));
+  }
+  PetscCall(TestAssemble(*A));
+  PetscCall(TestAssemble(*gradient));
+  PetscFunctionReturn(0);
+}
