@@ -1,5 +1,6 @@
 #include "fingerprint.h"
 #include "vec/noise.h"
+#include <petsc/private/petscimpl.h>
 
 /* The places of a Mat's arrays in a digest. */
 enum { STARTS = 0, COLUMNS = 2, FOREIGN = 4, VALUES = 5 };
@@ -53,11 +54,27 @@ static PetscErrorCode AddAij(Mat mat, Fingerprinting *job)
   PetscFunctionReturn(0);
 }
 
-/* PETSc gives out the arrays themselves, so they outlast the calls that give them back. */
+typedef PetscErrorCode (*ArrayCall)(Mat, PetscScalar **);
+
+/* These formats give their values out only for writing, and newer releases raise the state when they get them back.
+   That would call for a set-up. PETSc gives out the arrays themselves, so they outlast the calls. */
+static PetscErrorCode PeekAtValues(Mat mat, ArrayCall get, ArrayCall restore, const PetscScalar **value)
+{
+  const PetscObjectState state = ((PetscObject)mat)->state;
+  PetscScalar *array;
+
+  PetscFunctionBegin;
+  PetscCall(get(mat, &array));
+  *value = array;
+  PetscCall(restore(mat, &array));
+  ((PetscObject)mat)->state = state;
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode AddBaijBlock(Mat block, int b, Digest *digest)
 {
   const PetscInt *start, *column;
-  PetscScalar *value;
+  const PetscScalar *value;
   PetscInt nodes, size;
   PetscBool done;
 
@@ -65,11 +82,10 @@ static PetscErrorCode AddBaijBlock(Mat block, int b, Digest *digest)
   PetscCall(MatGetBlockSize(block, &size));
   PetscCall(MatGetRowIJ(block, 0, PETSC_FALSE, PETSC_TRUE, &nodes, &start, &column, &done));
   PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "The matrix does not give out its pattern");
-  PetscCall(MatSeqBAIJGetArray(block, &value));
+  PetscCall(PeekAtValues(block, MatSeqBAIJGetArray, MatSeqBAIJRestoreArray, &value));
   Add(digest, STARTS + b, start, (nodes + (size_t)1) * sizeof *start);
   Add(digest, COLUMNS + b, column, start[nodes] * sizeof *column);
   Add(digest, VALUES + b, value, (size_t)start[nodes] * size * size * sizeof *value);
-  PetscCall(MatSeqBAIJRestoreArray(block, &value));
   PetscCall(MatRestoreRowIJ(block, 0, PETSC_FALSE, PETSC_TRUE, &nodes, &start, &column, &done));
   PetscFunctionReturn(0);
 }
@@ -86,14 +102,13 @@ static PetscErrorCode AddBaij(Mat mat, Digest *digest)
 
 static PetscErrorCode AddSequentialSbaij(Mat mat, Digest *digest)
 {
-  PetscScalar *value;
+  const PetscScalar *value;
   MatInfo info;
 
   PetscFunctionBegin;
   PetscCall(MatGetInfo(mat, MAT_LOCAL, &info));
-  PetscCall(MatSeqSBAIJGetArray(mat, &value));
+  PetscCall(PeekAtValues(mat, MatSeqSBAIJGetArray, MatSeqSBAIJRestoreArray, &value));
   Add(digest, VALUES, value, (size_t)info.nz_used * sizeof *value);
-  PetscCall(MatSeqSBAIJRestoreArray(mat, &value));
   PetscFunctionReturn(0);
 }
 
