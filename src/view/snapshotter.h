@@ -16,13 +16,13 @@ typedef struct {
 } Snapshotter;
 
 /* Prepares to sample this region, unless it is prepared already. */
-PetscErrorCode SnapshotterSetRegion(Snapshotter *snapshotter, RowDistribution *distribution, const Region *region);
+PetscErrorCode SnapshotterSetRegion(Snapshotter *c, RowDistribution *distribution, const Region *region);
 
-PetscErrorCode SnapshotterTake(Snapshotter *snapshotter, PartArrays vector, ColourScale scale, const char title[]);
+PetscErrorCode SnapshotterTake(Snapshotter *c, PartArrays vector, ColourScale scale, const char title[]);
 
 /* The first moves the snapshots in flight one step on. The second moves them all the way to the writer. */
-PetscErrorCode SnapshotterProgress(Snapshotter *snapshotter);
-PetscErrorCode SnapshotterFlush(Snapshotter *snapshotter);
+PetscErrorCode SnapshotterProgress(Snapshotter *c);
+PetscErrorCode SnapshotterFlush(Snapshotter *c);
 
 /* Closes the writer too, with `failure` as for FrameWriterFlush(). */
-PetscErrorCode SnapshotterDestroy(Snapshotter *snapshotter, char failure[], size_t size);
+PetscErrorCode SnapshotterDestroy(Snapshotter *c, char failure[], size_t size);

@@ -78,7 +78,7 @@ INLINE void ListLabels(const ListLabelsArgs *k, int i)
 {
   if (i == 0) k->membership.rowptr[0] = 0;
   k->membership.rowptr[i + 1] = i + 1;
-  const int node = i / k->block, first = k->source ? k->source[node * k->block] : node * k->block;
+  const int node = i / k->block, start = node * k->block, first = k->source ? k->source[start] : start;
   k->membership.colidx[i] =
       k->label ? (int)(k->label[node] * LABEL_INVERSE) : node - node % SORTED_WINDOW + SortedLength(&k->a, first);
   k->membership.values[i] = 1;

@@ -349,7 +349,7 @@ PetscErrorCode BuildLevels(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fi
 
   PetscFunctionBegin;
   if (inputs->prescribe && !h->failure) PetscCall(inputs->prescribe(inputs->context, &b.prescribed));
-  for (Level *level = &h->finest; level && !h->failure; level = Coarser(level)) {
+  for (Level *level = &h->finest; !h->failure && level; level = Coarser(level)) {
     LevelSetup coarse = {.depth = fine->depth + 1};
     fine->may_raise_threshold = h->options.may_raise_threshold;
     fine->is_small = 10 * fine->entries < h->finest.entries;

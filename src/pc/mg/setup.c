@@ -81,8 +81,9 @@ static PetscErrorCode UploadModes(PC_YokeMG *mg, MatNullSpace space, DVec *modes
   if (!space) SetComponentModes(modes);
   for (int m = space ? 0 : known; m < modes->columns; m++) {
     const DVec mode = VectorColumn(modes, m);
-    if (m >= count && m < known) PetscCall(VectorSet(&mode, 1));
-    else PetscCall(ImportVec(mg->distribution, m < count ? vectors[m] : mg->effort.found[m - known], mode.data));
+    if (m >= known) PetscCall(ImportVec(mg->distribution, mg->effort.found[m - known], mode.data));
+    else if (vectors && m < count) PetscCall(ImportVec(mg->distribution, vectors[m], mode.data));
+    else PetscCall(VectorSet(&mode, 1));
   }
   PetscFunctionReturn(0);
 }

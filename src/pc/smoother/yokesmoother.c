@@ -197,9 +197,11 @@ static PetscErrorCode Apply(Relaxing *k)
   data->has_transpose |= k->transpose;
   if (lacks_transpose || !data->device_mat || data->version != data->device_mat->version)
     PetscCall(PCSetUp_YokeSmoother(k->pc));
-  if (!FailureOf(&data->smoother))
+  k->failure = FailureOf(&data->smoother);
+  if (!k->failure) {
     PetscCall(RunChecked(data->team, &(CheckedTask){Iterate, AuditStored, Rebuild, k}, &sound));
-  k->failure = sound ? FailureOf(&data->smoother) : PC_SUBPC_ERROR;
+    k->failure = sound ? FailureOf(&data->smoother) : PC_SUBPC_ERROR;
+  }
   if (k->failure) PetscCall(PCMarkFailure(k->pc, k->failure, k->x));
   else if (k->iterations) PetscCall(ExportVec(data->distribution, k->result.vector->data, k->x));
   PetscFunctionReturn(0);

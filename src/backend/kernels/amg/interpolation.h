@@ -102,8 +102,7 @@ typedef struct {
 INLINE void ConstrainRows(const ConstrainRowsArgs *k, int i)
 {
   const int n = k->count, first = i * k->block;
-  double gram[MAX_BLOCK * MAX_BLOCK], excess[MAX_BLOCK], b[MAX_BLOCK];
-  for (int e = 0; e < n * n; e++) gram[e] = 0;
+  double gram[MAX_BLOCK * MAX_BLOCK] = {0}, excess[MAX_BLOCK] = {0}, b[MAX_BLOCK];
   for (int e = k->x.rowptr[first]; e < k->x.rowptr[first + 1]; e++)
     for (int r = 0; r < n; r++) {
       b[r] = k->modes[(int64_t)r * k->width + k->x.colidx[e]];

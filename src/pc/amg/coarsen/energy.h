@@ -12,4 +12,4 @@ typedef struct {
 
 /* Makes P in the level's arena. One step is P = (I - 4 / (3 radius) W A) T, for the inverse W of the diagonal blocks.
    Further ones are Chebyshev's, and keep what P makes of the coarse modes. Collective. */
-PetscErrorCode MinimiseEnergy(const LevelSetup *fine, const EnergyInputs *inputs, CsrMatrix *p);
+PetscErrorCode MinimiseEnergy(const LevelSetup *fine, const EnergyInputs *inputs, CsrMatrix *m);
