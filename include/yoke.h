@@ -68,6 +68,9 @@ PETSC_EXTERN PetscErrorCode YokeSetFaultInjection(PetscInt seed, YokeFaultTarget
 /* Of the last solve of a yokecg or a yokeir. Any output may be NULL. */
 PETSC_EXTERN PetscErrorCode KSPYokeGetFaults(KSP ksp, PetscInt *injected, PetscInt *detected, PetscInt *recovered);
 
+/* From now on Yoke answers to this name of PETSc's: "hypre", "gamg", "cg" or "gmres". */
+PETSC_EXTERN PetscErrorCode YokeReplace(const char name[]);
+
 /* For any of Yoke's KSP types; it does nothing to another. KSPYOKE and KSPYOKEGMRES also take KSPGMRESSetRestart(). */
 PETSC_EXTERN PetscErrorCode KSPYokeSetCPUShare(KSP ksp, PetscReal share);
 

@@ -22,6 +22,7 @@ PetscErrorCode YokeInitializePackage(void)
 #include "sys/log.h"
 #include "pc/mg/yokemg.h"
 #include "pc/smoother/yokesmoother.h"
+#include "replace.h"
 #include "view/live_view.h"
 
 static bool initialized;
@@ -101,6 +102,7 @@ PetscErrorCode YokeInitializePackage(void)
   PetscCall(MatRegisterYokeAIJ());
   PetscCall(MatPartitioningRegister(MATPARTITIONINGYOKE, MatPartitioningCreate_Yoke));
   PetscCall(SettingsGet(PETSC_COMM_WORLD, &settings)); /* lists the options for -help, and refuses bad ones early */
+  PetscCall(ReplaceFromOptions());
   PetscFunctionReturn(0);
 }
 

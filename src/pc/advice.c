@@ -1,7 +1,6 @@
 #include "advice.h"
 #include "vec/noise.h"
 #include "sys/petsc_releases.h"
-#include <yoke.h>
 
 /* Gives 0 for the rows with nothing but a diagonal, and 1 for the others. */
 static PetscErrorCode MarkCoupledRows(Mat a, Vec work[2], Vec mask)
@@ -69,11 +68,10 @@ static PetscErrorCode IsInconsistent(KSP ksp, Mat a, Vec b, Vec work, bool *inco
 }
 
 /* A solve that was allowed only a few iterations has not failed. */
-PetscErrorCode AdviseOnFailure(KSP ksp, Vec b, const char **advice)
+PetscErrorCode AdviseOnFailure(KSP ksp, bool solves_boundary, Vec b, const char **advice)
 {
   enum { FEW = 30 };
   bool unsymmetric = false, inconsistent = false;
-  PetscBool is_yokemg;
   Vec *work;
   Mat a;
 
@@ -84,8 +82,7 @@ PetscErrorCode AdviseOnFailure(KSP ksp, Vec b, const char **advice)
     PetscFunctionReturn(0);
   PetscCall(KSPGetOperators(ksp, &a, NULL));
   PetscCall(VecDuplicateVecs(b, 3, &work));
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp->pc, PCYOKEMG, &is_yokemg));
-  PetscCall(IsUnsymmetric(a, is_yokemg, work, &unsymmetric));
+  PetscCall(IsUnsymmetric(a, solves_boundary, work, &unsymmetric));
   PetscCall(IsInconsistent(ksp, a, b, work[0], &inconsistent));
   PetscCall(VecDestroyVecs(3, &work));
   if (unsymmetric) *advice = "the matrix is not symmetric. Use -ksp_type yoke";

@@ -52,10 +52,22 @@ fenicsx() {
   at_most "the error, against that on half the mesh," "$(number_after 'L2 error')" "$coarse / 3.7"
 }
 
+# FEniCSx's users name these types in their code.
+fenicsx_replaced() {
+  needs dolfinx
+  succeeds "${interpreter[@]}" "$ROOT/examples/python/fenicsx.py" -problem poisson -n 16 -ksp_type cg -pc_type hypre \
+    -pc_hypre_type boomeramg -ksp_rtol 1e-8 -ksp_view -dll_append "$BUILD/libyoke.so" -yoke_replace hypre,cg
+  prints 'yokemg stands in'
+  prints 'type: yokecg'
+  at_most "the iteration count" "$(number_after 'converged after')" 20
+  at_most "the error" "$(number_after 'L2 error')" 7.1e-3
+}
+
 for RANKS in 1 2; do
   if [[ $1 == fenicsx ]]; then
     run_case "FEniCSx, Poisson on $RANKS ranks" fenicsx poisson 20 7.1e-3 classical
     run_case "FEniCSx, elasticity on $RANKS ranks" fenicsx elasticity 30 3.1e-2 'aggregation with 6 modes'
+    run_case "FEniCSx, with hypre and cg replaced, on $RANKS ranks" fenicsx_replaced
   else
     run_case "$1 on $RANKS ranks" "$1"
   fi

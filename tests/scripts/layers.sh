@@ -3,7 +3,7 @@
 # devices: cpu
 . "$ROOT/tests/support/harness.sh"
 
-declare -A rank=([model]=0 [backend]=1 [cuda]=2 [sys]=3 [vec]=4 [mat]=5 [pc]=6 [ksp]=7 [view]=8 [patches]=8 [plan]=8 [plugin]=9)
+declare -A rank=([model]=0 [backend]=1 [cuda]=2 [sys]=3 [vec]=4 [mat]=5 [pc]=6 [ksp]=7 [view]=8 [patches]=8 [plan]=8 [replace]=8 [plugin]=9)
 
 # Prints "includer included" for each include of the tree's own, with no extensions: a .c and its .h count as one.
 includes() (

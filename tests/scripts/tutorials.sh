@@ -25,6 +25,18 @@ ksp_ex2() {
   at_most "the error" "$(number_after 'Norm of error')" 1e-5
 }
 
+# With the names that the options or the program's code give to other solvers.
+ksp_ex2_replaced() {
+  local program=$BUILD/tests/external/ksp/ksp/tutorials/ex2
+  [[ -x $program ]] || skip "this tutorial was not built; see TUTORIALS in tests/tests.mk"
+  succeeds "$program" -m 64 -n 64 -ksp_rtol 1e-9 -ksp_max_it 50 -pc_type gamg -ksp_converged_reason -ksp_view \
+    -dll_append "$BUILD/libyoke.so" -yoke_replace gamg,gmres
+  prints 'Linear solve converged due to CONVERGED_RTOL'
+  prints 'yokemg stands in'
+  prints 'type: yokegmres'
+  at_most "the error" "$(number_after 'Norm of error')" 1e-5
+}
+
 # Its boundary rows leave the matrix unsymmetric.
 ksp_ex45() {
   solve ksp/ksp/tutorials/ex45 -da_grid_x 24 -da_grid_y 24 -da_grid_z 24 -ksp_rtol 1e-7
@@ -73,6 +85,7 @@ stokes() {
 
 run_case "ksp ex2" ksp_ex2 ex2
 run_case "ksp ex2f" ksp_ex2 ex2f
+run_case "ksp ex2, with gamg and gmres replaced" ksp_ex2_replaced
 run_case "ksp ex45" ksp_ex45
 run_case "ksp ex50" ksp_ex50
 run_case "ksp ex56 with rigid-body modes" ksp_ex56 -use_mat_nearnullspace

@@ -20,14 +20,14 @@ static PetscErrorCode Forget(Balancer *b)
 /* Where a step goes through PETSc, its round trip sets the time, and the model has nothing to gain. */
 static PetscErrorCode MakeSplitOptions(const Balancer *b, KSP ksp, SplitOptions *options)
 {
-  PetscBool multigrid, simple;
+  const bool multigrid = PCIsYokeMG(ksp->pc);
+  PetscBool simple;
   Entries entries;
   Mat amat;
 
   PetscFunctionBegin;
   PetscCall(KSPGetOperators(ksp, &amat, NULL));
   PetscCall(MatEntries(amat, &entries));
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp->pc, PCYOKEMG, &multigrid));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp->pc, &simple, PCJACOBI, PCNONE, ""));
   *options =
       (SplitOptions){b->asked.cpu_share, b->asked.model, multigrid, entries == ENTRIES_STORED && (multigrid || simple)};

@@ -7,6 +7,7 @@
 #include "pc/amg/coarsen/given.h"
 #include "pc/amg/hierarchy.h"
 #include "pc/ams/ams.h"
+#include <petsc/private/pcmgimpl.h>
 
 enum { USUAL_COARSE_ROWS = 1000 };
 
@@ -21,6 +22,7 @@ typedef struct {
   PetscReal threshold, lag;
   PetscInt degree, aggressive_levels, max_levels, coarse_rows, energy_steps, dense_rows, found_modes;
   PetscBool reuse;
+  bool stands_in_for_ams;
 } MultigridOptions;
 
 /* Of the KSP's present solve, or its last. */
@@ -52,6 +54,7 @@ typedef struct {
 } DirichletRows;
 
 typedef struct {
+  PC_MG no_levels; /* first, since a program for GAMG may make calls that take the data for PCMG's */
   MultigridOptions options;
   Coordinates coordinates;
   Functions functions; /* as the last set-up found them */
@@ -115,3 +118,8 @@ PetscErrorCode EffortReset(Effort *effort);
 PetscErrorCode PCYokeMGComposeEdgeCalls(PC pc, bool composes);
 PetscErrorCode PCYokeMGPrepareEdges(PC pc);
 PetscErrorCode PCYokeMGForgetEdges(PC_YokeMG *mg);
+
+/* See stand_in.c. The last gives a PC PETSc's own type, even if yokemg has taken that name. */
+PetscErrorCode PCCreate_StandIn(PC pc);
+PetscErrorCode PCYokeMGComposeHypreCalls(PC pc, bool composes);
+PetscErrorCode PCSetOriginalType(PC pc, PCType type);

@@ -60,7 +60,7 @@ static PetscErrorCode SetUpPeer(PC pc, PCType type, PC peer)
   PetscFunctionBegin;
   PetscCall(PetscObjectSetOptions((PetscObject)peer, ((PetscObject)pc)->options));
   PetscCall(PCSetOptionsPrefix(peer, ((PetscObject)pc)->prefix));
-  PetscCall(PCSetType(peer, type));
+  PetscCall(PCSetOriginalType(peer, type));
   PetscCall(PCSetOperators(peer, pc->pmat, pc->pmat));
   PetscObjectOptionsBegin((PetscObject)peer);
   PetscCall(peer->ops->setfromoptions(peer, PetscOptionsObject));

@@ -141,7 +141,8 @@ PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
   PetscCall(PetscObjectCompose((PetscObject)ksp, HIDDEN_ZERO_GUESS, NULL));
   if (mg->solve.was_promoted && ksp->reason < 0) mg->needs_double = false; /* it was not the cure */
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &advises_itself, KSPYOKE, KSPYOKECG, ""));
-  if (mg->solve.wants_symmetry && !advises_itself && !*mg->solve.objection) PetscCall(AdviseOnFailure(ksp, b, &advice));
+  if (mg->solve.wants_symmetry && !advises_itself && !*mg->solve.objection)
+    PetscCall(AdviseOnFailure(ksp, true, b, &advice));
   PetscCall(GiveAdvice(ksp, advice, &mg->solve.advice));
   mg->solve.is_cg = false;
   PetscFunctionReturn(0);

@@ -70,10 +70,13 @@ static PetscErrorCode ViewChoices(PC pc, PetscViewer viewer)
 PetscErrorCode PCView_YokeMG(PC pc, PetscViewer viewer)
 {
   const PC_YokeMG *mg = pc->data;
-  PetscBool ascii;
+  PetscBool ascii, has_own_name;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCYOKEMG, &has_own_name));
+  if (ascii && !has_own_name)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  yokemg stands in for it, by -yoke_replace\n"));
   if (!ascii || !mg->team) PetscFunctionReturn(0);
   PetscCall(TeamView(mg->team, viewer));
   if (mg->hierarchy.ready) PetscCall(ViewChoices(pc, viewer));

@@ -52,7 +52,7 @@ bool PCYokeMGGetFinestMatrix(PC pc, int64_t version, Precision precision, LinOp 
 
 bool PCYokeMGAudit(PC pc, Audit audit)
 {
-  PC_YokeMG *mg = pc->ops->setup == PCSetUp_YokeMG ? pc->data : NULL;
+  PC_YokeMG *mg = PCIsYokeMG(pc) ? pc->data : NULL;
   return !mg || !mg->hierarchy.ready ||
          ChecksumAudit(mg->team, HierarchyArrays, &mg->hierarchy, &mg->hierarchy.checksum, audit);
 }
@@ -105,6 +105,7 @@ static PetscErrorCode PCDestroy_YokeMG(PC pc)
   PetscCall(KSPDestroy(&((PC_YokeMG *)pc->data)->coarse_solver));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCSetCoordinates_C", NULL));
   PetscCall(PCYokeMGComposeEdgeCalls(pc, false));
+  PetscCall(PCYokeMGComposeHypreCalls(pc, false));
   PetscCall(PetscFree(pc->data));
   PetscFunctionReturn(0);
 }
@@ -140,11 +141,13 @@ PetscErrorCode PCCreate_YokeMG(PC pc)
   PetscFunctionReturn(0);
 }
 
+bool PCIsYokeMG(PC pc) { return pc && pc->ops->setup == PCSetUp_YokeMG; }
+
 PetscErrorCode PCYokeMGGetData(PC pc, PC_YokeMG **mg)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
-  *mg = pc->ops->setup == PCSetUp_YokeMG ? pc->data : NULL;
+  *mg = PCIsYokeMG(pc) ? pc->data : NULL;
   PetscFunctionReturn(0);
 }
 

@@ -5,6 +5,10 @@
 
 PetscErrorCode PCCreate_YokeMG(PC pc);
 
+/* Registers it under the name of one of PETSc's types too. So its name does not tell whether a PC is one. */
+PetscErrorCode PCYokeMGStandIn(PCType type);
+bool PCIsYokeMG(PC pc);
+
 /* The PC's hierarchy, if it is a yokemg that has been set up and can be applied; otherwise NULL. */
 PetscErrorCode PCYokeMGGetHierarchy(PC pc, const Hierarchy **hierarchy);
 

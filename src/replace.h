@@ -1,0 +1,5 @@
+#pragma once
+#include <petscsys.h>
+
+/* Reads -yoke_replace. */
+PetscErrorCode ReplaceFromOptions(void);
