@@ -21,6 +21,17 @@ smooths_subdomains() {
   at_most "the error" "$(number_after 'largest error')" 3e-4
 }
 
+# With the options that yokemg names when it is given the whole system.
+solves_a_saddle_point() {
+  local stokes=("$BUILD/examples/stokes" -n 40 -dll_append "$BUILD/libyoke.so") advised
+  is_refused "${stokes[@]}" -ksp_type yoke -pc_type yokemg
+  read -ra advised < <(sed -n 's/.*For a saddle point, use //p' output)
+  succeeds "${stokes[@]}" "${advised[@]}" -ksp_view
+  prints 'type: yokemg'
+  at_most "the iteration count" "$(number_after 'CONVERGED_RTOL after')" 60
+  at_most "the error" "$(number_after 'largest error')" 1e-6
+}
+
 needs_the_plugin() {
   is_refused "$poisson" -n 10 -ksp_type yokecg
   prints 'Unable to find requested KSP type yokecg'
@@ -28,4 +39,5 @@ needs_the_plugin() {
 
 run_case "solves" solves
 run_case "Schwarz with a cycle on each subdomain" smooths_subdomains
+run_case "Stokes, by the options that Yoke names" solves_a_saddle_point
 ((RANKS > 1)) || run_case "does not link Yoke" needs_the_plugin

@@ -72,8 +72,10 @@ PetscErrorCode InspectLevel(Hierarchy *h, Level *level, LevelSetup *setup, Surve
     h->failed_rows = VectorCreate(h->scales, a->rows, NULL, FP64);
     PetscCall(VectorCopy(&h->failed_rows, &setup->inv_sqrt_diag));
     PetscCall(PetscSNPrintf(h->message, sizeof h->message,
-                            "has a zero on the diagonal (%.0f rows do). For a saddle point, use -pc_type "
-                            "fieldsplit, with yokemg on the definite block",
+                            "has a zero on the diagonal (%.0f rows do). For a saddle point, use -ksp_type fgmres "
+                            "-pc_type fieldsplit -pc_fieldsplit_detect_saddle_point -pc_fieldsplit_schur_fact_type "
+                            "upper -pc_fieldsplit_schur_precondition selfp -fieldsplit_0_ksp_type preonly "
+                            "-fieldsplit_0_pc_type yokemg -fieldsplit_1_ksp_type preonly -fieldsplit_1_pc_type jacobi",
                             faults[1]));
   }
   if (h->failure) PetscFunctionReturn(0);
