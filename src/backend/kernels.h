@@ -22,6 +22,8 @@
 #include "backend/kernels/amg/mis2.h"
 #include "backend/kernels/sell.h"
 #include "backend/kernels/amg/smoother.h"
+#include "backend/kernels/amg/spai.h"
+#include "backend/kernels/amg/advection.h"
 #include "backend/kernels/sell_csr.h"
 #include "backend/kernels/vector.h"
 
@@ -41,7 +43,7 @@
   X(CoarseNumber) X(RootsToCoarse) X(CountCoarse) \
   X(FactorNodes) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes) \
   X(ComponentFactors) X(InverseDiagonal) X(DivideModes) X(SpreadSign) X(ExpandedLength) X(ConstrainRows) \
-  X(ScalePanel) X(EliminatePanel)
+  X(ScalePanel) X(EliminatePanel) X(NumberFunctions) X(CoarseFunction) X(SpaiRows)
 
 /* Row kernels whose item is a lane of a slice. The CPU's loops around them have short cuts. */
 #define LANE_KERNELS(X) X(MoveEntries) X(ScaleSlices)
@@ -49,14 +51,14 @@
 #define SUMMING_KERNELS(X) \
   GUARDED_SUMMING_KERNELS(X) X(AbftSums) X(StreamRead) X(CountScattered) X(SettleRoots) \
   X(CountStaleNodes) X(CountBeyond) X(InvertNodeBlocks) X(ColourNodes) \
-  X(UncancelledRows) X(EmptyRowLoad) X(NullSpaceLoad) X(DenseResult)
+  X(UncancelledRows) X(EmptyRowLoad) X(NullSpaceLoad) X(DenseResult) X(MeasureAdvection)
 
 #define GROUP_KERNELS(X) \
   GUARDED_GROUP_KERNELS(X) X(PickRows) X(ScaledDifference) X(CoarseMagnitude) \
   X(InvertLoneRows) X(ScaleEntries) X(SmoothGuess) \
   X(DropLongEdges) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
   X(NodeDegree) X(NodeEdges) X(NodeThreshold) X(Orthonormalize) \
-  X(ExpandNodes) X(MaskedProduct) X(ModeProducts) X(LowerEnergy) \
+  X(ExpandNodes) X(MaskedProduct) X(ModeProducts) X(LowerEnergy) X(KeepOwnFunction) X(SpaiLength) \
   X(FsaiLength) X(FsaiColumns) X(FsaiRows) X(InterpolateAlongEdges) X(DenseFill) X(InvertPivot)
 
 #define SUMMING_GROUP_KERNELS(X) \

@@ -312,6 +312,9 @@ static PetscErrorCode SolveHardSystems(void)
   PetscCall(MatDiagonalScale(A, NULL, units));
   PetscCall(VecDestroy(&units));
   PetscCall(RunSolver(A, "-ksp_max_it 1"));
+  PetscCall(TestDiffusion((TestGrid){.points = {16, 15}, .decades = 0.5, .eddy = 5}, &A));
+  PetscCall(TestCoupleTwoFields(&A));
+  PetscCall(RunSolver(A, "-pc_yokemg_effort medium -ksp_max_it 1"));
   PetscCall(TestDiffusion((TestGrid){.points = {12, 11}, .wind = 5}, &A));
   PetscCall(TestRandomUnits(A, 0, 3, &units));
   PetscCall(MatDiagonalScale(A, NULL, units));

@@ -35,12 +35,15 @@ static const Row table[] = {
   {"random conductances",                11, 2.44, GRID,                .grid = {.points = {20, 20, 20}, .decades = 4}},
   {"islands",                            15, 1.67, GRID,                .grid = {.points = {90, 90}, .contrast = 1e6, .islands = 8}},
   {"anisotropy",                         17, 1.85, GRID,                .grid = {.points = {90, 90}, .anisotropy = 1e3}},
-  {"advection",                          16, 2.61, GRID,                .grid = {.points = {90, 90}, .wind = 10}},
+  {"advection",                          15, 2.61, GRID,                .grid = {.points = {90, 90}, .wind = 10}},
+  {"pure transport",                     10, 2.54, GRID,                .grid = {.points = {90, 90}, .wind = 1e4}},
+  {"central advection",                  22, 3.38, GRID,                .grid = {.points = {90, 90}, .eddy = 4}},
   {"a long row",                         17, 1.53, LONG_ROW,            .grid = {.points = {60, 60}}},
   {"positive couplings",                 12, 1.34, POSITIVE,            .grid = {.points = {90, 90}}},
   {"two fields",                          8, 1.37, TWO_FIELDS,          .grid = {.points = {16, 16, 16}}},
   {"two fields, anisotropy",             10, 1.81, TWO_FIELDS,          .grid = {.points = {16, 16, 16}, .anisotropy = 1e4}},
-  {"two fields, advection",              15, 1.98, TWO_FIELDS,          .grid = {.points = {60, 60}, .wind = 10}},
+  {"two fields, advection",              12, 2.80, TWO_FIELDS,          .grid = {.points = {60, 60}, .wind = 10}},
+  {"two fields, central advection",      25, 3.36, TWO_FIELDS,          .grid = {.points = {60, 60}, .eddy = 4}},
   {"linear tetrahedra",                  12, 1.49, TETRAHEDRA,          .grid = {.points = {18, 1}, .decades = 1}},
   {"quadratic tetrahedra",               10, 1.85, TETRAHEDRA,          .grid = {.points = {9, 2}}},
   {"boundary layer, 2D",                 12, 1.92, BRICKS,              .bricks = {.dimension = 2, .order = 1, .cells = 60, .aspect = 1e3}},
@@ -104,8 +107,8 @@ static PetscErrorCode Hold(const Row *row)
   PetscFunctionBeginUser;
   PetscCall(MakeMatrix(row, &A));
   PetscCall(TestSystemCreate(A, &system));
-  PetscCall(
-      TestSolver(A, A, &ksp, "-ksp_type %s -pc_type yokemg -ksp_rtol 1e-8", row->grid.wind > 0 ? "yokeir" : "yokecg"));
+  PetscCall(TestSolver(A, A, &ksp, "-ksp_type %s -pc_type yokemg -ksp_rtol 1e-8",
+                       row->grid.wind + row->grid.eddy > 0 ? "yokegmres" : "yokecg"));
   PetscCall(TestSolve(ksp, &system, &outcome));
   PetscCall(TestGetLevels(ksp, &levels));
   const double complexity = TestComplexity(&levels);

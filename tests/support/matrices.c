@@ -191,6 +191,16 @@ static double Conductance(const TestGrid *grid, int axis, PetscInt row, PetscInt
   return conductance;
 }
 
+/* Along the axis, halfway to the next point. */
+static double EddySpeed(const TestGrid *grid, int axis, PetscInt row, int step)
+{
+  const PetscInt at[] = {row % grid->points[0], row / grid->points[0] % PetscMax(grid->points[1], 1)};
+  double x[2];
+  if (grid->eddy == 0 || axis > 1) return 0;
+  for (int d = 0; d < 2; d++) x[d] = (double)(2 * at[d] + 1 + (d == axis ? step : 0)) / (double)grid->points[d] - 1;
+  return grid->eddy * (axis ? -x[0] : x[1]) * (1 - x[axis] * x[axis]);
+}
+
 static PetscErrorCode SetDiffusionRow(const TestGrid *grid, PetscInt row, Mat A)
 {
   PetscScalar diagonal = 0;
@@ -201,7 +211,8 @@ static PetscErrorCode SetDiffusionRow(const TestGrid *grid, PetscInt row, Mat A)
     for (int step = -1; step <= 1; step += 2) {
       const PetscInt there = row / stride % grid->points[axis] + step, column = row + step * stride;
       const bool inside = 0 <= there && there < grid->points[axis];
-      const double conductance = Conductance(grid, axis, row, column) + (axis == 0 && step < 0 ? grid->wind : 0);
+      const double conductance = Conductance(grid, axis, row, column) + (axis == 0 && step < 0 ? grid->wind : 0) -
+                                 step * EddySpeed(grid, axis, row, step);
 
       if (inside) PetscCall(MatSetValue(A, row, column, -conductance, INSERT_VALUES));
       if (inside || !grid->neumann) diagonal += conductance;

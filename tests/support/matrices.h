@@ -12,6 +12,7 @@ typedef struct {
       contrast; /* islands conduct 1 + contrast times as well: the middle of the grid, and `islands` more at random */
   int islands;
   double wind;    /* upwind convection along x, which makes the matrix unsymmetric */
+  double eddy;    /* central convection by a vortex in the first two axes, with cell Peclet numbers up to this */
   bool neumann;   /* singular, with the constants as a null space that is not attached */
   bool idle_rank; /* of several ranks, one owns no rows */
   unsigned seed;

@@ -15,6 +15,8 @@ typedef struct {
   bool keeps_current; /* x and r in every iteration, since something may look at them */
   bool is_reported;   /* the last iteration */
   int left;           /* iterations before the restart */
+  double best;        /* the least norm that a restart has begun with */
+  int idle;           /* restarts since then */
 } State;
 
 static PetscErrorCode ApplyBoth(void *system, const DVec *x, const DVec *y, DotProducts *dots)
@@ -82,35 +84,62 @@ static PetscErrorCode RunCycle(State *state, int restart, const Workspace *works
   PetscFunctionReturn(0);
 }
 
-/* Left preconditioning is not flexible, so there a cycle gets vectors of doubles. */
-PetscErrorCode IterateGMRES(Solver *solver, int restart)
+/* Goes on until the solve ends, or until a restart at which the PC may build other levels. It then gives the condition
+   number at which CG would have had the same rate. Left preconditioning is not flexible, so there a cycle gets vectors
+   of doubles. */
+static PetscErrorCode RunCycles(State *state, int restart, double *condition)
 {
-  System *s = &solver->system;
+  System *s = state->s;
   KSP ksp = s->ksp;
-  State state = {.solver = solver, .s = s, .ksp = ksp, .is_left = ksp->normtype == KSP_NORM_PRECONDITIONED};
   const LinOp both = {ApplyBoth, s, s->a.width}, identity = LinOpFromDiagonal(NULL);
-  const LinOp *a = state.is_left ? &both : &s->a, *m = state.is_left ? &identity : &s->m;
-  double best = INFINITY, norm = 0;
+  const LinOp *a = state->is_left ? &both : &s->a, *m = state->is_left ? &identity : &s->m;
+  const bool reviews = SystemHasCycle(s) && PCYokeMGMayRaiseUnsymmetricEffort(ksp->pc) && !KSPTestsNothing(ksp);
+  const bool is_first = !(*condition > 0);
+  double norm = 0;
   Workspace workspace;
   Arena *arena;
 
   PetscFunctionBegin;
-  if (state.is_left && SystemHasCycle(s))
+  *condition = 0;
+  if (state->is_left && SystemHasCycle(s))
     WITHOUT_FAULT_CHECKS(s->team, PCYokeMGGetCycle(ksp->pc, FP64, false, &s->cycle));
   PetscCall(ArenaOpen(s->solve, &arena));
   PetscCall(WorkspaceCreate(arena, s->layout, FP64, a, m, 1 + GMRESVectors(restart), &workspace));
-  PetscCall(SolverFirstResidual(solver));
-  PetscCall(ReportResidual(&state));
-  for (int idle = 0; !ksp->reason && ksp->its < ksp->max_it;) {
-    PetscCall(RunCycle(&state, restart, &workspace, a, m, &norm));
-    idle = norm < 0.999 * best ? 0 : idle + 1;
-    best = fmin(best, norm);
+  if (is_first) PetscCall(SolverFirstResidual(state->solver));
+  if (is_first) PetscCall(ReportResidual(state));
+  while (!ksp->reason && ksp->its < ksp->max_it && *condition == 0) {
+    const double before = ksp->rnorm;
+    const PetscInt first = ksp->its;
+    PetscCall(RunCycle(state, restart, &workspace, a, m, &norm));
+    state->idle = norm < 0.999 * state->best ? 0 : state->idle + 1;
+    state->best = fmin(state->best, norm);
     if (ksp->reason || ksp->its >= ksp->max_it) break;
     if (norm == 0 && KSPTestsNothing(ksp)) ksp->reason = KSP_CONVERGED_ATOL;
     else if (!isfinite(norm)) ksp->reason = KSP_DIVERGED_NANORINF;
-    else if (idle == MAX_IDLE) PetscCall(SolverGiveUp(solver));
+    else if (state->idle == MAX_IDLE) PetscCall(SolverGiveUp(state->solver));
+    else if (reviews && ksp->its == first + restart)
+      *condition = pow(2 * restart / fmax(log(before / ksp->rnorm), 0.01), 2);
   }
-  if (!ksp->reason) ksp->reason = KSP_DIVERGED_ITS;
   PetscCall(ArenaClose(&arena));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode IterateGMRES(Solver *solver, int restart)
+{
+  System *s = &solver->system;
+  KSP ksp = s->ksp;
+  State state = {
+      .solver = solver, .s = s, .ksp = ksp, .is_left = ksp->normtype == KSP_NORM_PRECONDITIONED, .best = INFINITY};
+  double condition = 0;
+
+  PetscFunctionBegin;
+  do {
+    bool has_changed = false;
+    PetscCall(RunCycles(&state, restart, &condition));
+    if (condition > 0) PetscCall(SolverReviewRate(solver, condition, &has_changed));
+    if (has_changed) state.best = INFINITY;
+    if (has_changed) PetscCall(SystemResidual(s, &s->r));
+  } while (condition > 0);
+  if (!ksp->reason) ksp->reason = KSP_DIVERGED_ITS;
   PetscFunctionReturn(0);
 }

@@ -1,5 +1,6 @@
 /* A hierarchy's life: what a set-up keeps of the last one, and what it makes anew. */
 #include "hierarchy.h"
+#include "advection.h"
 #include "equilibration.h"
 #include "lag.h"
 #include "mat/import/split.h"
@@ -99,6 +100,7 @@ static PetscErrorCode OpenFinest(Hierarchy *h, const AmgInputs *inputs, LevelSet
   else if (h->options.coarsener->uses_modes) UseComponentModes(h->finest.layout, fine);
   PetscCall(HashModes(fine, &h->modes_hash));
   PetscCall(EquilibrateFinest(h, fine, !inputs->prescribe && !inputs->keeps_units));
+  PetscCall(ChooseCoarsener(h, fine));
   PetscFunctionReturn(0);
 }
 
@@ -113,7 +115,8 @@ static PetscErrorCode Build(Hierarchy *h, const AmgInputs *inputs, bool may_lag)
   PetscFunctionBegin;
   if (!may_lag) PetscCall(ClearLevels(h));
   PetscCall(OpenFinest(h, inputs, &fine));
-  if (may_lag && !h->failure && h->is_unsymmetric == was_unsymmetric && h->modes_hash == modes_hash)
+  if (may_lag && !h->failure && h->is_unsymmetric == was_unsymmetric && h->modes_hash == modes_hash &&
+      h->coarsener == h->coarsened_by)
     PetscCall(LagTry(h, &fine, &lags));
   if (lags) {
     h->kept = KEPT_COARSE_LEVELS;

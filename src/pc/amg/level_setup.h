@@ -13,6 +13,7 @@ typedef struct {
       scale;                /* see backend/kernels/amg/level.h; inv_sqrt_diag and scale have their ghosts */
   DVec modes;               /* the near-null space, a vector to a column; it may have none */
   DVec positions;           /* of the rows, a coordinate to a column; it may have none */
+  DVec functions;           /* the one that each row belongs to, if they are coarsened apart */
   bool has_given_modes;     /* rather than a constant in each component */
   bool is_last_resort;      /* after a stall any coupling can be strong, of either sign */
   int dense_row_limit;      /* longer rows are left to the smoother */

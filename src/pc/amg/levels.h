@@ -14,8 +14,16 @@ enum { MAX_DEGREE = 16, MANY_ENERGY_STEPS = 4 };
 
 typedef enum { V_CYCLE, W_CYCLE, F_CYCLE } CycleShape;
 
+/* A skew part with this share of the couplings leaves next to no diffusion. */
+#define NEARLY_ALL_SKEW 0.9
+
+/* When the advective coarsener takes the place of the usual one. */
+typedef enum { NEVER_ADVECTIVE, ADVECTIVE_IF_NEEDED, ADVECTIVE_IF_UNSYMMETRIC, ALWAYS_ADVECTIVE } AdvectionPolicy;
+
 typedef struct {
   const CoarsenerType *coarsener;
+  AdvectionPolicy advection;
+  double most_skew;                               /* beyond which that smooths by SPAI */
   const SmootherType *smoother, *coarse_smoother; /* of the finest level, and of the others */
   Precision precision;
   double threshold;
@@ -116,6 +124,7 @@ typedef struct {
   Arena *numbers;       /* the levels' values and vectors */
   Arena *finest_slices; /* within those: the finest level's matrices */
   AmgOptions options;
+  const CoarsenerType *coarsener; /* the options', or the advective one */
   CoarseSolver coarse_solver;
   bool has_transpose; /* set it before the set-up, if the transpose will be applied */
 
@@ -124,6 +133,7 @@ typedef struct {
   DVec out[2];         /* by Precision: for that x */
   unsigned scaled;     /* the Scaled that were used */
   bool is_unsymmetric; /* even so */
+  double skew;         /* that part's share of the couplings, if it was measured */
   bool has_both_signs; /* on the diagonal */
   bool is_negative;    /* whether most of that is */
   /* If a method for symmetric definite systems needs the rows that have only a diagonal solved beforehand: the inverse
@@ -133,10 +143,11 @@ typedef struct {
 
   bool ready;
   PCFailedReason failure;
-  char message[256];
+  char message[512];
   DVec failed_rows; /* after a zero pivot, negative in those rows; the message then lacks its subject */
 
   /* For the next set-up. */
+  const CoarsenerType *coarsened_by;
   int64_t pattern;
   int mode_count;
   double modes_hash;
@@ -148,5 +159,11 @@ typedef struct {
 
 /* Whether the rows and the columns have different scales. */
 static inline bool HasTwoScales(const Hierarchy *h) { return h->scaled & ~(unsigned)SCALED_UNKNOWNS; }
+
+static inline double HierarchyThreshold(const Hierarchy *h)
+{
+  return h->coarsener != h->options.coarsener && h->options.may_raise_threshold ? h->coarsener->threshold
+                                                                                : h->options.threshold;
+}
 
 static inline Level *Coarser(const Level *level) { return level->transfer ? &level->transfer->coarse : NULL; }

@@ -65,12 +65,13 @@ static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const LevelS
 static void ChooseSteps(const Hierarchy *h, Level *level)
 {
   Smoother *s = &level->smoother[PRE];
-  s->degree = level->transfer ? level->transfer->coarsener.degree : h->options.coarsener->degree;
+  s->degree = level->transfer ? level->transfer->coarsener.degree : h->coarsener->degree;
   if (s->type->is_approximate_inverse) s->degree = 1;
   if (h->options.degree) s->degree = h->options.degree;
   s->uses_chebyshev = s->degree > 1 && !h->is_unsymmetric;
-  const bool is_along_flow = h->is_unsymmetric && h->options.coarsener->uses_modes;
+  const bool is_along_flow = h->is_unsymmetric && h->coarsener->uses_modes;
   s->damping = s->degree == 1 && !s->type->is_approximate_inverse && !is_along_flow ? 1.75 : 1.6;
+  if (s->type->is_approximate_inverse && h->is_unsymmetric) s->damping = 1;
   level->smoother[POST] = *s;
 }
 
@@ -82,8 +83,7 @@ static PetscErrorCode BoundSpectrum(const Hierarchy *h, Level *level, Arena *wor
   Spectrum spectrum;
 
   PetscFunctionBegin;
-  if (!(h->options.coarsener->uses_radius || s->type->relax) || level->direct || h->is_unsymmetric)
-    PetscFunctionReturn(0);
+  if (!(h->coarsener->uses_radius || s->type->relax) || level->direct || h->is_unsymmetric) PetscFunctionReturn(0);
   const LinOp w = LinOpFromRelaxation(s);
   PetscCall(EstimateSpectrum(work, level->layout, &level->a[0], s->type->relax ? &w : NULL, false, &spectrum));
   s->radius = s->type->is_approximate_inverse ? RadiusOf(spectrum) : PetscMin(1, RadiusOf(spectrum));
@@ -128,10 +128,14 @@ static PetscErrorCode StoreLevel(Hierarchy *h, Level *level, LevelSetup *setup)
   PetscFunctionReturn(0);
 }
 
+/* Which of the approximate inverses is used depends on the symmetry. */
 static Smoother ChooseSmoother(const Hierarchy *h, const Level *level)
 {
   const SmootherType *type = level == &h->finest ? h->options.smoother : h->options.coarse_smoother;
-  if (type->is_approximate_inverse && (h->is_unsymmetric || h->has_both_signs)) type = SmootherTypeNamed("jacobi");
+  if (h->coarsener == &advective_coarsener)
+    type = h->skew > h->options.most_skew ? SmootherTypeNamed("spai") : h->options.smoother;
+  if (type->is_approximate_inverse)
+    type = SmootherTypeNamed(h->is_unsymmetric ? "spai" : h->has_both_signs ? "jacobi" : "fsai");
   return (Smoother){.type = type, .a = level->a, .serves_cycle = true, .radius = 1};
 }
 
@@ -167,7 +171,7 @@ static PetscErrorCode CreateTransfer(const Builder *b, Level *level, LevelSetup 
     fine->costs = (LevelCosts){.model = b->inputs->model,
                                .log = b->inputs->log,
                                .products = 2 * level->smoother[PRE].degree + 1,
-                               .usual_length = b->h->options.coarsener->usual_length};
+                               .usual_length = b->h->coarsener->usual_length};
     PetscCall(TimeLevel(fine->arena, level->layout, &level->a[0], level->entries, &fine->costs));
   }
   PetscCall(ArenaOpen(level->arena, &coarsener.arena));
@@ -208,7 +212,7 @@ static PetscErrorCode SelectCoarseUnknowns(Builder *b, Level *level, LevelSetup 
   b->prescribed.type = NULL;
   fine->is_last_resort |= level->transfer && level->transfer->is_last_resort;
   if (!fine->is_last_resort) {
-    PetscCall(TryToSelect(b, level, fine, (Coarsener){.type = b->h->options.coarsener}));
+    PetscCall(TryToSelect(b, level, fine, (Coarsener){.type = b->h->coarsener}));
     if (level->transfer || b->h->coarse_solver.ksp) PetscFunctionReturn(0);
     PetscCall(SmoothingSuffices(fine, &suffices));
     fine->is_last_resort = !suffices;
@@ -314,7 +318,7 @@ static PetscErrorCode BuildLevel(Builder *b, Level *level, LevelSetup *fine, Lev
   Hierarchy *h = b->h;
   const bool is_last = coarse->depth == h->options.max_levels;
   const Smoother smoother = ChooseSmoother(h, level);
-  const bool stores_first = h->options.coarsener->uses_radius || smoother.type->setup || b->inputs->is_timed;
+  const bool stores_first = h->coarsener->uses_radius || smoother.type->setup || b->inputs->is_timed;
 
   PetscFunctionBegin;
   level->direct = ChooseDirectSolve(h, level->layout->size, is_last);
@@ -348,14 +352,17 @@ PetscErrorCode BuildLevels(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fi
   const SellMatrix *exact = NULL;
 
   PetscFunctionBegin;
+  if (h->finest.transfer && h->coarsener != h->coarsened_by) PetscCall(DropTransfer(&h->finest));
+  h->coarsened_by = h->coarsener;
   if (inputs->prescribe && !h->failure) PetscCall(inputs->prescribe(inputs->context, &b.prescribed));
   for (Level *level = &h->finest; !h->failure && level; level = Coarser(level)) {
     LevelSetup coarse = {.depth = fine->depth + 1};
     fine->may_raise_threshold = h->options.may_raise_threshold;
     fine->is_small = 10 * fine->entries < h->finest.entries;
     fine->energy_steps = h->options.energy_steps ? h->options.energy_steps : fine->is_small ? MANY_ENERGY_STEPS : 1;
-    fine->threshold = h->options.threshold;
+    fine->threshold = HierarchyThreshold(h);
     fine->aggressive_levels = h->options.aggressive_levels;
+    if (h->coarsener == &advective_coarsener) fine->aggressive_levels = PetscMax(fine->aggressive_levels, 0);
     fine->is_unsymmetric = h->is_unsymmetric;
     fine->keeps_splitting = h->keeps_splittings;
     PetscCall(BuildLevel(&b, level, fine, &coarse));

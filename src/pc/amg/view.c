@@ -42,7 +42,7 @@ static int CountRemarks(const Level *level, const char *remark)
 
 static PetscErrorCode ViewCoarsening(const Hierarchy *h, PetscViewer viewer)
 {
-  const CoarsenerType *type = h->options.coarsener;
+  const CoarsenerType *type = h->coarsener;
   char modes[32] = "";
   bool has_stalled = false;
   int depth = 0;
@@ -52,7 +52,8 @@ static PetscErrorCode ViewCoarsening(const Hierarchy *h, PetscViewer viewer)
     PetscCall(
         PetscSNPrintf(modes, sizeof modes, " with %d modes", h->mode_count ? h->mode_count : h->finest.layout->block));
   PetscCall(
-      PetscViewerASCIIPrintf(viewer, "  coarsening: %s%s, threshold %g\n", type->name, modes, h->options.threshold));
+      PetscViewerASCIIPrintf(viewer, "  coarsening: %s%s, threshold %g\n", type->name, modes, HierarchyThreshold(h)));
+  if (h->skew > 0) PetscCall(PetscViewerASCIIPrintf(viewer, "  skew part: %.0f%% of the couplings\n", 100 * h->skew));
   if (type->uses_modes && h->options.energy_steps > 1 && !h->is_unsymmetric)
     PetscCall(
         PetscViewerASCIIPrintf(viewer, "  interpolation: %d steps of energy minimisation\n", h->options.energy_steps));

@@ -25,6 +25,14 @@ bool PCYokeMGMayRaiseEffort(PC pc)
          !pc->reusepreconditioner && CanBeMeasured(&mg->hierarchy) && mg->options.max_levels == MAX_LEVELS;
 }
 
+bool PCYokeMGMayRaiseUnsymmetricEffort(PC pc)
+{
+  const Hierarchy *h = &((const PC_YokeMG *)pc->data)->hierarchy;
+  return ((const PC_YokeMG *)pc->data)->options.effort == PC_YOKEMG_EFFORT_AUTO && !pc->reusepreconditioner &&
+         h->ready && h->is_unsymmetric && h->options.advection == ADVECTIVE_IF_NEEDED && h->finest.transfer &&
+         !h->finest.smoother[PRE].type->is_approximate_inverse;
+}
+
 /* A system that has only a constant in each function may have rotations too. A matrix that seems scalar, and that a
    strong smoother has not helped, is taken for a solid. */
 static int CountMissingModes(const PC_YokeMG *mg)
@@ -39,12 +47,13 @@ static int CountMissingModes(const PC_YokeMG *mg)
 
 /* A set-up costs about so many iterations, on a CPU and on a GPU alike: FSAI on the finest level 20, and all levels
    anew with the stronger methods 120. The first saves a quarter of the time that is left, and the second half. New
-   modes save nearly all of it. */
+   modes save nearly all of it. Advective levels with SPAI cost 30 of GMRES's dearer iterations, and save half. */
 static PCYokeMGEffort EffortThatPays(PC pc, double iterations_left)
 {
-  const double smoother_cost = 20, levels_cost = 120;
+  const double smoother_cost = 20, levels_cost = 120, advective_cost = 30;
   const PC_YokeMG *mg = pc->data;
   const PCYokeMGEffort now = PCYokeMGPresentEffort(pc);
+  if (mg->hierarchy.is_unsymmetric) return iterations_left / 2 > advective_cost ? PC_YOKEMG_EFFORT_MEDIUM : now;
   if (!mg->hierarchy.options.coarsener->uses_modes) return iterations_left / 2 > levels_cost ? now + 1 : now;
   const bool lacks_modes = CountMissingModes(mg) > mg->effort.found_count;
   if (iterations_left * (lacks_modes ? 0.8 : 0.5) > levels_cost) return PC_YOKEMG_EFFORT_HIGH;
@@ -76,7 +85,8 @@ PetscErrorCode PCYokeMGRaiseEffort(PC pc)
 {
   PC_YokeMG *mg = pc->data;
   Hierarchy *h = &mg->hierarchy;
-  const bool is_trial = !h->options.coarsener->uses_modes && CountMissingModes(mg) > mg->effort.found_count;
+  const bool is_trial =
+      CanBeMeasured(h) && !h->options.coarsener->uses_modes && CountMissingModes(mg) > mg->effort.found_count;
   double before = 0, after = INFINITY;
 
   PetscFunctionBegin;

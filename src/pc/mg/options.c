@@ -87,8 +87,8 @@ static PetscErrorCode ReadCoarseSolver(PC pc, OptionItems PetscOptionsObject)
 PetscErrorCode PCYokeMGSetCoarsening(PC pc, PCYokeMGCoarsening coarsening)
 {
   PetscFunctionBegin;
-  CHECK_RANGE(pc, (unsigned)coarsening <= PC_YOKEMG_COARSENING_AGGREGATION,
-              "The coarsening must be auto, classical or aggregation");
+  CHECK_RANGE(pc, (unsigned)coarsening <= PC_YOKEMG_COARSENING_ADVECTIVE,
+              "The coarsening must be auto, classical, aggregation or advective");
   SET_OPTION(pc, coarsening, coarsening);
   PetscFunctionReturn(0);
 }
@@ -248,8 +248,8 @@ static PetscErrorCode ReadEffort(PC pc, OptionItems PetscOptionsObject, Multigri
 
 PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
 {
-  static const char *const coarsenings[] = {"auto", "classical", "aggregation"}, *const precisions[] = {"single",
-                                                                                                        "double"};
+  static const char *const coarsenings[] = {"auto", "classical", "aggregation", "advective"}, *const precisions[] = {
+                                                                                                  "single", "double"};
   static const char *const hierarchies[] = {"algebraic", "dm", "gamg", "hypre"}, *const cycles[] = {"v", "w", "f"};
   const PC_YokeMG *mg = pc->data;
   MultigridOptions o = mg->options;
@@ -263,7 +263,7 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
                               &cycle, NULL));
   PetscCall(PetscOptionsEList("-pc_yokemg_coarsening",
                               "auto is classical for scalar problems and aggregation for systems",
-                              "PCYokeMGSetCoarsening", coarsenings, 3, coarsenings[coarsening], &coarsening, NULL));
+                              "PCYokeMGSetCoarsening", coarsenings, 4, coarsenings[coarsening], &coarsening, NULL));
   PetscCall(PetscOptionsEList("-pc_yokemg_precision", "How the levels are stored", "PCYokeMGSetPrecision", precisions,
                               2, precisions[precision], &precision, NULL));
   PetscCall(PetscOptionsReal("-pc_yokemg_threshold",

@@ -31,6 +31,25 @@ static const SmootherType *ChooseSmoother(const MultigridOptions *o, bool is_str
   return o->smoother ? o->smoother : SmootherTypeNamed(is_strong ? "fsai" : "jacobi");
 }
 
+/* Modes are a sign of a solid, or of functions that are not in nodes. Both need aggregation. */
+static AdvectionPolicy ChooseAdvection(const Job *job, bool is_low)
+{
+  const PC_YokeMG *mg = job->pc->data;
+  const MultigridOptions *o = &mg->options;
+  if (mg->ams.gradient || o->hierarchy != PC_YOKEMG_HIERARCHY_ALGEBRAIC) return NEVER_ADVECTIVE;
+  if (o->coarsening == PC_YOKEMG_COARSENING_ADVECTIVE) return ALWAYS_ADVECTIVE;
+  if (o->coarsening != PC_YOKEMG_COARSENING_AUTO || job->modes) return NEVER_ADVECTIVE;
+  return is_low ? ADVECTIVE_IF_NEEDED : ADVECTIVE_IF_UNSYMMETRIC;
+}
+
+/* Jacobi's steps are cheaper than SPAI's, but fail where diffusion is gone. Only Yoke's GMRES notices if that is so in
+   a part of the domain. */
+static double ChooseMostSkew(const PC_YokeMG *mg)
+{
+  if (mg->options.smoother) return INFINITY;
+  return mg->serves_yokes_ksp || mg->options.effort == PC_YOKEMG_EFFORT_LOW ? NEARLY_ALL_SKEW : 0;
+}
+
 static AmgOptions ChooseOptions(const Job *job)
 {
   static const CycleShape shapes[] = {
@@ -46,13 +65,16 @@ static AmgOptions ChooseOptions(const Job *job)
   const CoarsenerType *coarsener = aggregates ? &aggregation_coarsener : &classical_coarsener;
   const int aggressive_levels = aggregates ? (is_high ? 1 : -1) : (is_low ? -1 : 0);
   return (AmgOptions){.coarsener = coarsener,
+                      .advection = ChooseAdvection(job, is_low),
+                      .most_skew = ChooseMostSkew(mg),
                       .smoother = ChooseSmoother(o, !is_low),
                       .coarse_smoother = ChooseSmoother(o, !is_low || (aggregates && is_own)),
                       .precision = mg->needs_double || o->precision == PC_YOKEMG_PRECISION_DOUBLE ? FP64 : FP32,
                       .threshold = o->threshold >= 0 ? o->threshold : coarsener->threshold,
-                      .may_raise_threshold = o->threshold<0, .energy_steps = o->energy_steps> 0 ? (int)o->energy_steps
-                                             : is_high                                          ? MANY_ENERGY_STEPS
-                                                                                                : 0,
+                      .may_raise_threshold = (o->threshold < 0),
+                      .energy_steps = (int)(o->energy_steps > 0 ? o->energy_steps
+                                            : is_high           ? MANY_ENERGY_STEPS
+                                                                : 0),
                       .rounding = {SAFE_NOISE, mg->serves_yokes_ksp ? FAINT_IN_ENERGY : FAINT_IN_RESIDUAL},
                       .lag = o->lag >= 0 ? o->lag : 0.08,
                       .degree = (int)PetscMax(o->degree, 0),

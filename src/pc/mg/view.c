@@ -53,6 +53,8 @@ static PetscErrorCode ViewChoices(PC pc, PetscViewer viewer)
 
   PetscFunctionBegin;
   if (mg->options.effort != PC_YOKEMG_EFFORT_AUTO) PetscCall(PetscStrncpy(why, ", as asked", sizeof why));
+  else if (effort->raised_to != PC_YOKEMG_EFFORT_AUTO && mg->hierarchy.is_unsymmetric)
+    PetscCall(PetscSNPrintf(why, sizeof why, ", since about %.0f iterations were left to do", effort->iterations_left));
   else if (effort->raised_to != PC_YOKEMG_EFFORT_AUTO)
     PetscCall(PetscSNPrintf(why, sizeof why, ", since a condition number of %.0f left about %.0f iterations to do",
                             effort->condition, effort->iterations_left));

@@ -34,6 +34,7 @@ PetscErrorCode PCYokeMGPromote(PC pc, const DVec *r, bool *promoted);
 
 /* For a yokemg with a hierarchy: whether a stronger set-up could be had. */
 bool PCYokeMGMayRaiseEffort(PC pc);
+bool PCYokeMGMayRaiseUnsymmetricEffort(PC pc); /* the same for an unsymmetric matrix */
 
 /* If so, takes an estimate of the preconditioned matrix's condition number, and the factor by which the residual must
    still fall. If a stronger set-up would finish sooner it chooses that, and the caller then has it run by the

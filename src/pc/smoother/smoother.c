@@ -2,7 +2,7 @@
 #include <strings.h>
 
 /* Type NAME is the SmootherType NAME_smoother. */
-#define SMOOTHER_TYPES(X) X(jacobi) X(block_jacobi) X(gauss_seidel) X(fsai)
+#define SMOOTHER_TYPES(X) X(jacobi) X(block_jacobi) X(gauss_seidel) X(fsai) X(spai)
 
 #define DECLARE(name) extern const SmootherType name##_smoother;
 #define ADDRESS(name) &name##_smoother,

@@ -180,7 +180,7 @@ INLINE void SettleFine(const SettleFineArgs *k, int i, Group g, double sum[SUMS]
   }
 }
 
-/* Flags the C points for a scan. They interpolate only from themselves, so it clears their strong entries. */
+/* Flags the C points for a scan. Only F points interpolate from others, so it clears the strong entries of the rest. */
 typedef struct {
   Csr a;
   const uint8_t *state;
@@ -191,7 +191,7 @@ typedef struct {
 INLINE void CoarseFlag(const CoarseFlagArgs *k, int i, Group g)
 {
   if (!g.lane) k->flag[i] = k->state[i] == COARSE;
-  if (k->state[i] != COARSE) return;
+  if (k->state[i] == FINE) return;
   FOR_ENTRIES (e, k->a, i, g) k->strong[e] = 0;
 }
 

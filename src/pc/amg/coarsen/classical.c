@@ -1,5 +1,6 @@
 /* Classical coarsening, for scalar problems: PMIS, or MIS-2 on aggressive levels, and extended+e interpolation.
    backend/kernels/amg/classical.h has the arithmetic. */
+#include "classical.h"
 #include "common.h"
 
 /* Couplings of the wrong sign, as a share of the diagonal. */
@@ -101,22 +102,30 @@ static bool IsAggressive(const LevelSetup *fine, const double sum[SUMS], bool is
   return fine->finer_rows && 3 * fine->entries > 2 * fine->finer_entries && 5 * fine->a.rows->size > fine->finer_rows;
 }
 
-static PetscErrorCode SplitPoints(Arena *work, const LevelSetup *fine, PartArrays threshold, Splitting *s)
+/* `sum` is MarkStrong's. */
+static PetscErrorCode MarkStrength(const LevelSetup *fine, PartArrays threshold, PartArrays key, Splitting *s,
+                                   double sum[SUMS])
 {
-  Team *team = work->team;
+  Team *team = fine->arena->team;
   const CsrMatrix *a = &fine->a;
-  const PartArrays key = PartArraysCreate(work, a->halo->width, sizeof(uint64_t));
-  double sum[SUMS];
-
-  PetscFunctionBegin;
-  PetscCall(ArenaOpen(s->arena, &s->arrays));
   s->strong = CsrEntryArrays(s->arrays, a, 1);
   s->state = PartArraysCreate(s->arrays, a->rows->count, 1);
   FOR_PARTS (team, p)
     RUN(team, p, MarkStrong, a->part[p].rows, .a = a->part[p], .diagonal = fine->diagonal.at[p],
         .threshold = threshold.at[p], .strong = s->strong.at[p], .state = s->state.at[p], .key = key.at[p],
         .first = a->rows->first[p]);
-  PetscCall(TeamSum(team, sum));
+  return TeamSum(team, sum);
+}
+
+static PetscErrorCode SplitPoints(Arena *work, const LevelSetup *fine, PartArrays threshold, Splitting *s)
+{
+  const CsrMatrix *a = &fine->a;
+  const PartArrays key = PartArraysCreate(work, a->halo->width, sizeof(uint64_t));
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  PetscCall(ArenaOpen(s->arena, &s->arrays));
+  PetscCall(MarkStrength(fine, threshold, key, s, sum));
   PetscCall(HeedDistances(work, fine, a, s->strong));
   s->is_mostly_weak = 3 * sum[1] < sum[3];
   s->wrong_sign = sum[0] > 0 ? sum[2] / sum[0] : 0;
@@ -137,7 +146,6 @@ static PetscErrorCode NumberCoarsePoints(Arena *work, const LevelSetup *fine, Sp
         .flag = flag.at[p]);
   PetscCall(NumberFlagged(s->arena, a->halo, flag, number, &s->natural));
   PetscCall(LocalizeIndices(s->arrays, s->natural, a->halo->width, number, &s->column, &s->listed));
-  PetscCall(LayOutLevel(s->arena, &fine->costs, s->natural, 1, &s->coarse));
   s->direct.arena = s->extension[0].pattern.arena = s->extension[1].pattern.arena = s->arrays;
   if (!fine->keeps_splitting) s->extension[s->aggressive].pattern.arena = fine->arena; /* the interpolation's */
   PetscFunctionReturn(0);
@@ -242,6 +250,7 @@ static PetscErrorCode Select(Coarsener *coarsener, LevelSetup *fine, CoarseningO
     s->arena = coarsener->arena;
     PetscCall(SplitPoints(work, fine, threshold, s));
     PetscCall(NumberCoarsePoints(work, fine, s));
+    PetscCall(LayOutLevel(s->arena, &fine->costs, s->natural, 1, &s->coarse));
     *outcome = TooLittleCoarser(s->coarse->size, rows) ? STALLED : COARSENED;
   }
   PetscCall(ArenaClose(&work));
@@ -257,17 +266,13 @@ static PetscErrorCode Select(Coarsener *coarsener, LevelSetup *fine, CoarseningO
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatrix *p, CsrMatrix *r, LevelSetup *coarse)
+static PetscErrorCode Interpolate(const LevelSetup *fine, Splitting *s, CsrMatrix *p)
 {
-  Splitting *s = coarsener->data;
   CsrMatrix direct, rough;
   PartArrays kept;
   Arena *work;
 
   PetscFunctionBegin;
-  (void)r;
-  coarse->wrong_sign = fine->wrong_sign;
-  coarse->coarse_threshold = fine->coarse_threshold;
   PetscCall(ArenaOpen(fine->arena, &work));
   PetscCall(InterpolateDirectly(work, fine, s, &direct, &kept));
   if (s->aggressive) {
@@ -277,13 +282,42 @@ static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatri
     CsrReleaseValues(work, &direct);
     PartArraysFree(work, &kept);
     PetscCall(Extend(fine->arena, fine, s, &rough, (PartArrays){{NULL}}, s->coarse, &s->extension[1], p));
-    coarse->finer_rows = fine->a.rows->size;
-    coarse->finer_entries = fine->entries;
   } else {
     PetscCall(Extend(fine->arena, fine, s, &direct, kept, s->coarse, &s->extension[0], p));
   }
   PetscCall(ArenaClose(&work));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatrix *p, CsrMatrix *r, LevelSetup *coarse)
+{
+  Splitting *s = coarsener->data;
+
+  PetscFunctionBegin;
+  (void)r;
+  coarse->wrong_sign = fine->wrong_sign;
+  coarse->coarse_threshold = fine->coarse_threshold;
+  coarse->finer_rows = s->aggressive ? fine->a.rows->size : 0;
+  coarse->finer_entries = s->aggressive ? fine->entries : 0;
+  PetscCall(Interpolate(fine, s, p));
   if (!fine->keeps_splitting) PetscCall(ArenaClose(&s->arrays));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode InterpolateClassically(const Coarsener *coarsener, LevelSetup *other, CsrMatrix *p)
+{
+  const Splitting *chosen = coarsener->data;
+  Arena *arena = other->arena;
+  Splitting s = {.arena = arena, .arrays = arena, .coarse = chosen->coarse, .aggressive = chosen->aggressive};
+  PartArrays threshold;
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  PetscCall(FindThresholds(arena, other, &threshold));
+  PetscCall(MarkStrength(other, threshold, PartArraysCreate(arena, other->a.rows->count, sizeof(uint64_t)), &s, sum));
+  s.state = chosen->state;
+  PetscCall(NumberCoarsePoints(arena, other, &s));
+  PetscCall(Interpolate(other, &s, p));
   PetscFunctionReturn(0);
 }
 

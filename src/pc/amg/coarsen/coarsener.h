@@ -37,4 +37,4 @@ struct Coarsener {
   const char *remark;    /* -ksp_view counts the levels that have it; may be NULL */
 };
 
-extern const CoarsenerType classical_coarsener, aggregation_coarsener;
+extern const CoarsenerType classical_coarsener, aggregation_coarsener, advective_coarsener;
