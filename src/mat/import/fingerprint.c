@@ -74,7 +74,7 @@ static PetscErrorCode PeekAtValues(Mat mat, ArrayCall get, ArrayCall restore, co
 static PetscErrorCode AddBaijBlock(Mat block, int b, Digest *digest)
 {
   const PetscInt *start, *column;
-  const PetscScalar *value;
+  const PetscScalar *value = NULL;
   PetscInt nodes, size;
   PetscBool done;
 
@@ -102,7 +102,7 @@ static PetscErrorCode AddBaij(Mat mat, Digest *digest)
 
 static PetscErrorCode AddSequentialSbaij(Mat mat, Digest *digest)
 {
-  const PetscScalar *value;
+  const PetscScalar *value = NULL;
   MatInfo info;
 
   PetscFunctionBegin;
