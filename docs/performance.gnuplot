@@ -2,7 +2,7 @@
 set terminal svg size 900,380 font "sans-serif,13" background "white"
 set output "performance.svg"
 set datafile separator "|"
-table = "< grep -E '^[|] [a-z]+ [|] [0-9.]+ M ' performance.md"
+table = "< grep -m 8 -E '^[|] [a-z]+ [|] [0-9.]+ M ' performance.md"
 set ylabel "ms"
 set xrange [-0.6:7.6]
 set yrange [0:660]

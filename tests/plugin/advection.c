@@ -25,7 +25,7 @@ static PetscErrorCode HasNoCliffFromDiffusionToTransport(void)
   PetscFunctionBeginUser;
   for (int decade = -2; decade <= 6; decade++) {
     PetscCall(TestSystemOnGrid((TestGrid){.points = {50, 40}, .wind = pow(10, decade)}, &system));
-    PetscCall(Expect(&system, "", 24, decade > 1 ? "coarsening: advective" : "coarsening: classical"));
+    PetscCall(Expect(&system, "", 24, decade > 3 ? "coarsening: advective" : "coarsening: classical"));
     PetscCall(TestSystemDestroy(&system));
   }
   PetscFunctionReturn(0);

@@ -3,10 +3,11 @@
 enum { SAMPLED_ROWS = 4096 };
 
 /* Each level doubles the cell Peclet number, so that even a slight advection leaves Galerkin's coarse levels without a
-   dominant diagonal. Only a scalar M-matrix, as upwinding gives, stands that until diffusion is all but gone. */
+   dominant diagonal. Only a scalar M-matrix, as upwinding gives, stands that; it gains from the dearer set-up only
+   once there is no diffusion at all. */
 static bool IsAdvective(double skew, double wrong_sign, bool is_system)
 {
-  return skew > (wrong_sign > 0.01 || is_system ? 0.05 : NEARLY_ALL_SKEW);
+  return skew > (wrong_sign > 0.01 || is_system ? 0.05 : 0.999);
 }
 
 PetscErrorCode ChooseCoarsener(Hierarchy *h, LevelSetup *fine)

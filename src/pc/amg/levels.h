@@ -14,9 +14,6 @@ enum { MAX_DEGREE = 16, MANY_ENERGY_STEPS = 4 };
 
 typedef enum { V_CYCLE, W_CYCLE, F_CYCLE } CycleShape;
 
-/* A skew part with this share of the couplings leaves next to no diffusion. */
-#define NEARLY_ALL_SKEW 0.9
-
 /* When the advective coarsener takes the place of the usual one. */
 typedef enum { NEVER_ADVECTIVE, ADVECTIVE_IF_NEEDED, ADVECTIVE_IF_UNSYMMETRIC, ALWAYS_ADVECTIVE } AdvectionPolicy;
 

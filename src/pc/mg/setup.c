@@ -47,7 +47,7 @@ static AdvectionPolicy ChooseAdvection(const Job *job, bool is_low)
 static double ChooseMostSkew(const PC_YokeMG *mg)
 {
   if (mg->options.smoother) return INFINITY;
-  return mg->serves_yokes_ksp || mg->options.effort == PC_YOKEMG_EFFORT_LOW ? NEARLY_ALL_SKEW : 0;
+  return mg->serves_yokes_ksp || mg->options.effort == PC_YOKEMG_EFFORT_LOW ? 0.9 : 0;
 }
 
 static AmgOptions ChooseOptions(const Job *job)
