@@ -142,11 +142,17 @@ static PetscErrorCode FollowsNewValues(void)
 static PetscErrorCode RaisesTheEffortWhereTheCheapMethodCrawls(void)
 {
   TestSystem system;
+  Mat A;
 
   PetscFunctionBeginUser;
   PetscCall(TestSystemOnGrid((TestGrid){.points = {70, 66}, .contrast = 100, .eddy = 9}, &system));
   PetscCall(Expect(&system, "-ksp_gmres_restart 10", 70, "effort: medium, since"));
   PetscCall(Expect(&system, "-ksp_gmres_restart 10 -ksp_pc_side left", 70, "effort: medium, since"));
+  PetscCall(MatDuplicate(system.A, MAT_COPY_VALUES, &A));
+  PetscCall(TestSystemDestroy(&system));
+  PetscCall(TestCoupleTwoFields(&A));
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(Expect(&system, "-ksp_gmres_restart 10", 70, "set-ups: 2, of which 0 kept"));
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);
 }

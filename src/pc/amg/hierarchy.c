@@ -183,8 +183,8 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, const AmgInputs *inputs, const AmgOp
     PetscCall(LayoutReblock(h->finest.arena, rows, rows->block, &layout));
     h->finest.layout = layout;
   }
-  const bool may_lag = can_lag && h->probed && h->options.degree == options->degree &&
-                       h->options.coarse_smoother == options->coarse_smoother &&
+  const bool may_lag = can_lag && h->probed && h->options.advection == options->advection &&
+                       h->options.degree == options->degree && h->options.coarse_smoother == options->coarse_smoother &&
                        h->options.energy_steps == options->energy_steps;
   if (!h->keeps_splittings && (reuses || (can_reuse && !can_lag)))
     PetscCall(HasMemoryToSpare(&inputs->a, &h->keeps_splittings));
