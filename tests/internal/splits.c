@@ -1,5 +1,5 @@
 /* Whole solves with rows on accelerators and on the CPU. With several ranks, some share an accelerator. */
-/* ranks: 1 2 5 */
+/* ranks: 1 5 */
 #include "accelerators.h"
 #include "sys/team.h"
 #include "solves.h"

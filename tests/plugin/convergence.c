@@ -17,8 +17,7 @@ typedef enum {
 
 typedef struct {
   const char *name;
-  int iterations;
-  double complexity;
+  double iterations, complexity;
   Kind kind;
   TestGrid grid; /* for tetrahedra: the cells along an edge, their degree, and the decades */
   TestBar bar;
@@ -114,7 +113,7 @@ static PetscErrorCode Hold(const Row *row)
   const double complexity = TestComplexity(&levels);
   EXPECT(outcome.reason > 0 && (outcome.error < 1e-5 || row->grid.neumann), "%s: %s", row->name, outcome.text);
   EXPECT(IsNear((double)outcome.cycles, row->iterations, 1) && IsNear(complexity, row->complexity, 0),
-         "%s: %d iterations at a complexity of %.2f, not %d at %.2f", row->name, (int)outcome.cycles, complexity,
+         "%s: %d iterations at a complexity of %.2f, not %.0f at %.2f", row->name, (int)outcome.cycles, complexity,
          row->iterations, row->complexity);
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-print_table", &prints, NULL));
   if (prints) PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s: %d, %.2f\n", row->name, (int)outcome.cycles, complexity));

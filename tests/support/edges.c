@@ -40,7 +40,7 @@ PetscErrorCode TestCurlCurl(TestEdges e, Mat *A, Mat *gradient, PetscReal *posit
   for (PetscInt i = 0; i < vertices; i++) {
     const PetscInt vertex = first + i,
                    at[3] = {vertex % e.points, vertex / e.points % e.points, vertex / e.points / e.points};
-    for (int d = 0; d < e.dimension; d++) (*position)[e.dimension * i + d] = (double)at[d];
+    for (int d = 0; d < PetscMin(e.dimension, 3); d++) (*position)[e.dimension * i + d] = (double)at[d];
     PetscCall(AddVertex(&e, vertex, at, *A, *gradient));
   }
   PetscCall(TestAssemble(*A));

@@ -31,7 +31,7 @@ INLINE void SolveUpper(const double *l, int n, double x[])
 {
   for (int r = n - 1; r >= 0; r--) {
     for (int c = r + 1; c < n; c++) x[r] -= l[c * n + r] * x[c];
-    x[r] *= l[r * n + r];
+    x[r] *= l[r * n + r]; /* NOLINT(clang-analyzer-security.ArrayBound): x has n items */
   }
 }
 

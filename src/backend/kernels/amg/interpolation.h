@@ -166,6 +166,7 @@ INLINE void LowerEnergy(const LowerEnergyArgs *k, int i, Group g)
     double sum = k->inverse ? 0 : k->scale[i] * k->gradient[e];
     for (int c = 0; k->inverse && c < n; c++)
       sum += k->inverse[(int64_t)i * n + c] * (k->scale[first + c] * k->gradient[k->p.rowptr[first + c] + e - start]);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a momentum comes with a step */
     const double step = (k->momentum != 0 ? k->momentum * k->step[e] : 0) - weight * sum;
     if (k->step) k->step[e] = step;
     k->p.values[e] += step;
