@@ -168,6 +168,10 @@ PETSC_EXTERN PetscErrorCode PCYokeMGSetLagTolerance(PC pc, PetscReal tolerance);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetDiscreteGradient(PC pc, Mat gradient);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetEdgeConstantVectors(PC pc, Vec x, Vec y, Vec z);
 
+/* For grad div on the lowest face elements, in 3D. The curl leads from the edges to the faces; NULL takes it back. The
+   PC also needs the discrete gradient and the vertices. PCHYPRESetDiscreteCurl() reaches it too. Collective. */
+PETSC_EXTERN PetscErrorCode PCYokeMGSetDiscreteCurl(PC pc, Mat curl);
+
 /* From the first call on, this solver of PETSc's takes the last level, on the CPU. The PC owns it. Collective. */
 PETSC_EXTERN PetscErrorCode PCYokeMGGetCoarseSolve(PC pc, KSP *ksp);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetCoarseEqLimit(PC pc, PetscInt rows);

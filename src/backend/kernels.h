@@ -51,7 +51,7 @@
 #define SUMMING_KERNELS(X) \
   GUARDED_SUMMING_KERNELS(X) X(AbftSums) X(StreamRead) X(CountScattered) X(SettleRoots) \
   X(CountStaleNodes) X(CountBeyond) X(InvertNodeBlocks) X(ColourNodes) \
-  X(UncancelledRows) X(EmptyRowLoad) X(NullSpaceLoad) X(DenseResult) X(MeasureAdvection)
+  X(UncancelledRows) X(EmptyRowLoad) X(NullSpaceLoad) X(DenseResult) X(MeasureAdvection) X(MeasureNodes)
 
 #define GROUP_KERNELS(X) \
   GUARDED_GROUP_KERNELS(X) X(PickRows) X(ScaledDifference) X(CoarseMagnitude) \
@@ -59,7 +59,7 @@
   X(DropLongEdges) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
   X(NodeDegree) X(NodeEdges) X(NodeThreshold) X(Orthonormalize) \
   X(ExpandNodes) X(MaskedProduct) X(ModeProducts) X(LowerEnergy) X(KeepOwnFunction) X(SpaiLength) \
-  X(FsaiLength) X(FsaiColumns) X(FsaiRows) X(InterpolateAlongEdges) X(DenseFill) X(InvertPivot)
+  X(FsaiLength) X(FsaiColumns) X(FsaiRows) X(SpreadOverRow) X(DenseFill) X(InvertPivot)
 
 #define SUMMING_GROUP_KERNELS(X) \
   GUARDED_SUMMING_GROUP_KERNELS(X) X(InspectRows) X(SmootherScale) X(CountLoneColumns) \

@@ -162,6 +162,7 @@ static PetscErrorCode Explain(Solver *solver)
   PetscFunctionBegin;
   if (!advice && solver->is_cg && faults->recovered == faults->detected)
     PetscCall(AdviseOnFailure(ksp, PCIsYokeMG(ksp->pc), ksp->vec_rhs, &advice));
+  PetscCall(PCYokeMGAskForGradient(ksp->pc, ksp, &advice));
   if (advice) solver->why = advice;
   if (ksp->reason == KSP_DIVERGED_NANORINF && !solver->why)
     solver->why = "there is a NaN or an infinity in the matrix, in b or in the guess, or a norm overflows";

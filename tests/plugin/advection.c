@@ -71,6 +71,25 @@ static PetscErrorCode CoarsensFieldsApart(void)
   PetscFunctionReturn(0);
 }
 
+/* A stiff exchange between two species, and a fast rotation. */
+static PetscErrorCode KeepsTightNodesWhole(void)
+{
+  static const PetscScalar reactions[][4] = {{100, -300, -100, 300}, {0, 20, -20, 0}, {0, 20, -20, 0}};
+  TestSystem system;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 3; k++) {
+    PetscCall(TestDiffusion((TestGrid){.points = {40, 36}, .wind = 0.5}, &A));
+    PetscCall(TestAddReaction(&A, reactions[k]));
+    if (k == 2) PetscCall(TestHideBlocks(&A, false));
+    PetscCall(TestSystemCreate(A, &system));
+    PetscCall(Expect(&system, "", 30, "nodes: kept whole"));
+    PetscCall(TestSystemDestroy(&system));
+  }
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode CopesWithALongRowAndANullSpace(void)
 {
   TestOutcome outcome;
@@ -170,5 +189,5 @@ static PetscErrorCode CanBeForcedOnASymmetricMatrix(void)
 }
 
 TEST_MAIN(CASE(HasNoCliffFromDiffusionToTransport), CASE(SolvesCentralDifferences), CASE(CoarsensFieldsApart),
-          CASE(CopesWithALongRowAndANullSpace), CASE(AppliesItsTranspose), CASE(FollowsNewValues),
-          CASE(RaisesTheEffortWhereTheCheapMethodCrawls), CASE(CanBeForcedOnASymmetricMatrix))
+          CASE(KeepsTightNodesWhole), CASE(CopesWithALongRowAndANullSpace), CASE(AppliesItsTranspose),
+          CASE(FollowsNewValues), CASE(RaisesTheEffortWhereTheCheapMethodCrawls), CASE(CanBeForcedOnASymmetricMatrix))

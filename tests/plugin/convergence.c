@@ -8,6 +8,9 @@ typedef enum {
   TWO_FIELDS,
   POSITIVE,
   LONG_ROW,
+  REACTION,
+  EDGES,
+  FACES,
   TETRAHEDRA,
   BRICKS,
   SOLID,
@@ -22,6 +25,7 @@ typedef struct {
   TestGrid grid; /* for tetrahedra: the cells along an edge, their degree, and the decades */
   TestBar bar;
   TestBricks bricks;
+  TestEdges edges;
 } Row;
 
 /* clang-format off */
@@ -43,6 +47,9 @@ static const Row table[] = {
   {"two fields, anisotropy",             10, 1.81, TWO_FIELDS,          .grid = {.points = {16, 16, 16}, .anisotropy = 1e4}},
   {"two fields, advection",              12, 2.80, TWO_FIELDS,          .grid = {.points = {60, 60}, .wind = 10}},
   {"two fields, central advection",      25, 3.36, TWO_FIELDS,          .grid = {.points = {60, 60}, .eddy = 4}},
+  {"two fields, fast rotation",           8, 1.33, REACTION,            .grid = {.points = {60, 60}, .wind = 0.5}},
+  {"edge elements",                      12, 1.00, EDGES,               .edges = {3, 12, 1e-2, 1e-2}},
+  {"face elements",                      19, 1.00, FACES,               .edges = {3, 12, 1e-2, 1e-2}},
   {"linear tetrahedra",                  12, 1.49, TETRAHEDRA,          .grid = {.points = {18, 1}, .decades = 1}},
   {"quadratic tetrahedra",               10, 1.85, TETRAHEDRA,          .grid = {.points = {9, 2}}},
   {"boundary layer, 2D",                 12, 1.92, BRICKS,              .bricks = {.dimension = 2, .order = 1, .cells = 60, .aspect = 1e3}},
@@ -69,13 +76,40 @@ static const Row table[] = {
 };
 /* clang-format on */
 
-static PetscErrorCode MakeMatrix(const Row *row, Mat *A)
+/* What the auxiliary spaces need. */
+typedef struct {
+  Mat gradient, curl;
+  PetscReal *position;
+} Mesh;
+
+static PetscErrorCode HandOver(KSP ksp, Mesh *mesh)
+{
+  PetscInt vertices;
+  PC pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(MatGetLocalSize(mesh->gradient, NULL, &vertices));
+  PetscCall(PCYokeMGSetDiscreteGradient(pc, mesh->gradient));
+  PetscCall(PCYokeMGSetDiscreteCurl(pc, mesh->curl));
+  PetscCall(PCSetCoordinates(pc, 3, vertices, mesh->position));
+  PetscCall(MatDestroy(&mesh->gradient));
+  PetscCall(MatDestroy(&mesh->curl));
+  PetscCall(PetscFree(mesh->position));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode MakeMatrix(const Row *row, Mat *A, Mesh *mesh)
 {
   Vec coordinates;
 
   PetscFunctionBeginUser;
   if (row->kind == TETRAHEDRA) {
     PetscCall(TestTetrahedra(row->grid.points[0], row->grid.points[1], row->grid.decades, A));
+  } else if (row->kind == EDGES) {
+    PetscCall(TestCurlCurl(row->edges, A, &mesh->gradient, &mesh->position));
+  } else if (row->kind == FACES) {
+    PetscCall(TestGradDiv(row->edges, A, &mesh->curl, &mesh->gradient, &mesh->position));
   } else if (row->kind == BRICKS) {
     PetscCall(TestBrickDiffusion(row->bricks, A, NULL));
   } else if (row->kind >= SOLID) {
@@ -87,6 +121,7 @@ static PetscErrorCode MakeMatrix(const Row *row, Mat *A)
   }
   if (row->kind == SOLID_BY_FUNCTION) PetscCall(TestHideBlocks(A, true));
   if (row->kind == TWO_FIELDS) PetscCall(TestCoupleTwoFields(A));
+  if (row->kind == REACTION) PetscCall(TestAddReaction(A, (double[]){0, 20, -20, 0}));
   if (row->kind == POSITIVE) PetscCall(TestDropSigns(*A));
   if (row->kind == LONG_ROW) PetscCall(TestAddLongRow(*A, 1500));
   PetscFunctionReturn(0);
@@ -100,14 +135,16 @@ static PetscErrorCode Hold(const Row *row)
   TestSystem system;
   TestOutcome outcome;
   TestLevels levels;
+  Mesh mesh = {NULL, NULL, NULL};
   KSP ksp;
   Mat A;
 
   PetscFunctionBeginUser;
-  PetscCall(MakeMatrix(row, &A));
+  PetscCall(MakeMatrix(row, &A, &mesh));
   PetscCall(TestSystemCreate(A, &system));
   PetscCall(TestSolver(A, A, &ksp, "-ksp_type %s -pc_type yokemg -ksp_rtol 1e-8",
                        row->grid.wind + row->grid.eddy > 0 ? "yokegmres" : "yokecg"));
+  if (mesh.gradient) PetscCall(HandOver(ksp, &mesh));
   PetscCall(TestSolve(ksp, &system, &outcome));
   PetscCall(TestGetLevels(ksp, &levels));
   const double complexity = TestComplexity(&levels);

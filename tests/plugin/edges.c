@@ -1,4 +1,4 @@
-/* The auxiliary-space method, on curl curl + sigma.
+/* The auxiliary-space method, on curl curl + sigma and grad div + sigma.
    ranks: 1 3 */
 #include "solves.h"
 #include <petsc/private/petscimpl.h>
@@ -142,4 +142,65 @@ static PetscErrorCode TakesHypresCalls(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(ConvergesWithAnyMassTerm), CASE(ServesEveryMethodAndNewValues), CASE(TakesHypresCalls))
+static PetscErrorCode SolvesOnFaces(void)
+{
+  static const TestEdges problems[] = {
+      {3, 8, 1e-2, 1e-2}, {3, 16, 1e-2, 1e-2}, {3, 8, 1e-7, 1e-7}, {3, 8, 1, 1e-5}, {3, 8, 0, 0}};
+  Problem p = {.dimension = 3};
+  Mat A, curl;
+  KSP ksp;
+  PC pc;
+
+  PetscFunctionBeginUser;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(problems); k++) {
+    PetscCall(TestGradDiv(problems[k], &A, &curl, &p.gradient, &p.position));
+    PetscCall(MatGetLocalSize(p.gradient, NULL, &p.vertices));
+    PetscCall(TestSystemCreate(A, &p.system));
+    PetscCall(CreateSolver(&p, k == 2 ? "-ksp_yoke_cpu_share 0.3" : k == 3 ? "-ksp_type bicg" : "", &ksp, &pc));
+    if (k) PetscCall(PCYokeMGSetDiscreteCurl(pc, curl));
+    else PetscTryMethod(pc, "PCHYPRESetDiscreteCurl_C", (PC, Mat), (pc, curl));
+    if (!k) EXPECT_ERROR(KSPSetUp(ksp), "vertices in 3D");
+    PetscCall(PCSetCoordinates(pc, 3, p.vertices, p.position));
+    PetscCall(ExpectSmallResidual(ksp, &p, 25));
+    EXPECT_VIEW(ksp, "curls: left out", problems[k].left == 0);
+    PetscCall(KSPDestroy(&ksp));
+    PetscCall(MatDestroy(&curl));
+    PetscCall(End(&p));
+  }
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode ExpectRequest(TestSystem *system, const char options[], bool is_due)
+{
+  TestOutcome outcome;
+  bool heard;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSolver(system->A, system->A, &ksp, "-pc_type yokemg -ksp_rtol 1e-100 -ksp_atol 0 -ksp_max_it 32 %s",
+                       options));
+  PetscCall(TestSolveAndListen(ksp, system, &outcome, "PCYokeMGSetDiscreteGradient", &heard));
+  EXPECT(outcome.reason < 0 && heard == is_due, "%s; it %s for the gradient", outcome.text,
+         heard ? "asked" : "did not ask");
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode AsksForTheGradient(void)
+{
+  TestSystem lines;
+  Problem p;
+
+  PetscFunctionBeginUser;
+  PetscCall(Begin((TestEdges){3, 8, 1e-6, 1e-6}, &p));
+  PetscCall(ExpectRequest(&p.system, "-ksp_type yoke", true));
+  PetscCall(ExpectRequest(&p.system, "-ksp_type cg", true));
+  PetscCall(End(&p));
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {200, 10}, .anisotropy = 1e6}, &lines));
+  PetscCall(ExpectRequest(&lines, "-ksp_type yoke", false));
+  PetscCall(TestSystemDestroy(&lines));
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(SolvesOnFaces), CASE(AsksForTheGradient), CASE(ConvergesWithAnyMassTerm),
+          CASE(ServesEveryMethodAndNewValues), CASE(TakesHypresCalls))

@@ -205,5 +205,32 @@ static PetscErrorCode TakesNewModes(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(KeepsThemForSmallChanges), CASE(SeesChangesToSmoothErrors), CASE(MeasuresFromTheLastRenewal),
-          CASE(NeverCostsManyCycles), CASE(KeepsTheCoarseningOnceThatIsWanted), CASE(TakesNewModes))
+/* A system without modes could be advective at a higher effort, but not a symmetric one. */
+static PetscErrorCode KeepsThemForAStrongerSmoother(void)
+{
+  TestOutcome outcome;
+  TestSystem system;
+  KSP ksp;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestDiffusion((TestGrid){.points = {30, 28}}, &A));
+  PetscCall(TestCoupleTwoFields(&A));
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(TestSolver(A, A, &ksp, TEST_YOKE "-pc_yokemg_effort low"));
+  PetscCall(KSPSetUp(ksp));
+  PetscCall(TestSetOptions(ksp, "-pc_yokemg_effort medium"));
+  PetscCall(MatScale(A, 2));
+  PetscCall(TestSystemRefresh(&system));
+  PetscCall(TestSolve(ksp, &system, &outcome));
+  EXPECT_SOLVED(outcome, 20);
+  EXPECT_VIEW(ksp, "smoother: FSAI", true);
+  EXPECT_VIEW(ksp, "kept the coarse levels: 1", true);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(KeepsThemForAStrongerSmoother), CASE(KeepsThemForSmallChanges), CASE(SeesChangesToSmoothErrors),
+          CASE(MeasuresFromTheLastRenewal), CASE(NeverCostsManyCycles), CASE(KeepsTheCoarseningOnceThatIsWanted),
+          CASE(TakesNewModes))

@@ -1,4 +1,4 @@
-/* Yee's scheme for curl curl + sigma, on a grid of unit cells with natural boundaries. */
+/* Yee's scheme for curl curl + sigma and grad div + sigma, on a grid of unit cells with natural boundaries. */
 #include "matrices.h"
 
 /* Each vertex numbers the edges that start at it. One that would leave the grid has a row of the identity. */
@@ -45,5 +45,45 @@ PetscErrorCode TestCurlCurl(TestEdges e, Mat *A, Mat *gradient, PetscReal *posit
   }
   PetscCall(TestAssemble(*A));
   PetscCall(TestAssemble(*gradient));
+  PetscFunctionReturn(0);
+}
+
+/* Each vertex numbers the faces whose first corner it is, by their normals. */
+static PetscErrorCode AddFaces(const TestEdges *e, PetscInt vertex, Mat A, Mat curl)
+{
+  const PetscInt n = e->points, stride[3] = {1, n, n * n}, at[3] = {vertex % n, vertex / n % n, vertex / n / n};
+  PetscScalar cell[36];
+  PetscInt faces[6];
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 36; k++) cell[k] = k / 6 % 2 == k % 2 ? 1 : -1;
+  for (int d = 0; d < 3; d++) {
+    const int u = (d + 1) % 3, v = (d + 2) % 3;
+    const PetscInt face = 3 * vertex + d, around[] = {3 * vertex + u, 3 * (vertex + stride[u]) + v,
+                                                      3 * (vertex + stride[v]) + u, 3 * vertex + v};
+    const bool is_inside = at[u] + 1 < n && at[v] + 1 < n;
+    PetscCall(MatSetValue(A, face, face, !is_inside ? 1 : 2 * at[0] < n ? e->left : e->right, ADD_VALUES));
+    if (is_inside) PetscCall(MatSetValues(curl, 1, &face, 4, around, (PetscScalar[]){1, 1, -1, -1}, INSERT_VALUES));
+    faces[d + d] = face;
+    faces[d + d + 1] = face + 3 * stride[d];
+  }
+  if (at[0] + 1 < n && at[1] + 1 < n && at[2] + 1 < n) PetscCall(MatSetValues(A, 6, faces, 6, faces, cell, ADD_VALUES));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TestGradDiv(TestEdges e, Mat *A, Mat *curl, Mat *gradient, PetscReal *position[])
+{
+  PetscInt first, end, all;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestCurlCurl(e, A, gradient, position));
+  PetscCall(MatGetOwnershipRange(*A, &first, &end));
+  PetscCall(MatGetSize(*A, &all, NULL));
+  PetscCall(MatDestroy(A));
+  PetscCall(TestEmptyMatrix(end - first, all, 11, A));
+  PetscCall(TestEmptyMatrix(end - first, all, 4, curl));
+  for (PetscInt vertex = first / 3; vertex < end / 3; vertex++) PetscCall(AddFaces(&e, vertex, *A, *curl));
+  PetscCall(TestAssemble(*A));
+  PetscCall(TestAssemble(*curl));
   PetscFunctionReturn(0);
 }

@@ -137,9 +137,11 @@ PetscErrorCode TestRandomUnits(Mat A, unsigned seed, double decades, Vec *units)
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode TestCoupleTwoFields(Mat *A)
+PetscErrorCode TestCoupleTwoFields(Mat *A) { return TestAddReaction(A, (double[]){0.1, -0.1, -0.1, 0.1}); }
+
+PetscErrorCode TestAddReaction(Mat *A, const double reaction[4])
 {
-  static const double identity[] = {1, 0, 0, 1}, exchange[] = {0.1, -0.1, -0.1, 0.1};
+  static const double identity[] = {1, 0, 0, 1};
   PetscInt first, end, size;
   Mat coupled;
 
@@ -155,7 +157,7 @@ PetscErrorCode TestCoupleTwoFields(Mat *A)
     PetscCall(MatGetRow(*A, node, &length, &column, &value));
     for (PetscInt e = 0; e < length; e++) {
       double block[4];
-      for (int k = 0; k < 4; k++) block[k] = value[e] * identity[k] + (column[e] == node ? exchange[k] : 0);
+      for (int k = 0; k < 4; k++) block[k] = value[e] * identity[k] + (column[e] == node ? reaction[k] : 0);
       PetscCall(MatSetValuesBlocked(coupled, 1, &node, 1, &column[e], block, INSERT_VALUES));
     }
     PetscCall(MatRestoreRow(*A, node, &length, &column, &value));

@@ -25,6 +25,7 @@ PetscErrorCode TestDiffusion(TestGrid grid, Mat *A);
 
 /* Replaces A by the matrix of two fields that each obey it and are coupled to each other. It has a block size of 2. */
 PetscErrorCode TestCoupleTwoFields(Mat *A);
+PetscErrorCode TestAddReaction(Mat *A, const double reaction[4]); /* the same, with this block in each node */
 
 /* Multilinear elements on a bar in 2D or 3D, clamped at one end. A has a block size but no near-null space. */
 PetscErrorCode TestElasticity(PetscInt dimension, PetscInt width, Mat *A, Vec *coordinates);
@@ -67,6 +68,9 @@ typedef struct {
 
 /* The caller frees the positions of the rank's vertices. */
 PetscErrorCode TestCurlCurl(TestEdges edges, Mat *A, Mat *gradient, PetscReal *position[]);
+
+/* grad div + sigma on the faces of a cube, in the same way. */
+PetscErrorCode TestGradDiv(TestEdges edges, Mat *A, Mat *curl, Mat *gradient, PetscReal *position[]);
 
 /* Makes the rigid-body modes of these coordinates A's near-null space. */
 PetscErrorCode TestGiveModes(Mat A, Vec coordinates);

@@ -37,6 +37,12 @@ INLINE int FindEntry(const Csr *a, int row, int column)
   return -1;
 }
 
+INLINE double EntryAt(const Csr *a, int row, int column)
+{
+  const int e = FindEntry(a, row, column);
+  return e < 0 ? 0 : a->values[e];
+}
+
 INLINE double Load(const void *array, int64_t i, Precision precision)
 {
   return precision == FP64 ? ((const double *)array)[i] : (double)((const float *)array)[i];

@@ -15,6 +15,7 @@ typedef struct {
 /* For each guess, the rows that bear it out. A rank whose rows cannot be so ordered vetoes it. */
 typedef struct {
   int coupled, scalar, votes[ORDERS][MAX_FUNCTIONS + 1], vetoes[ORDERS][MAX_FUNCTIONS + 1];
+  int tight[MAX_FUNCTIONS + 1], strays[MAX_FUNCTIONS + 1];
 } Poll;
 
 PetscErrorCode FunctionOfRow(Mat mat, Functions functions, PetscInt row, int *function)
@@ -59,6 +60,22 @@ static PetscErrorCode SumByFunction(Mat mat, const Row *row, Functions guess, do
   PetscFunctionReturn(0);
 }
 
+/* A fast rotation ties the functions of a node together by couplings that outweigh all others, and of which one has
+   the diagonal's sign. A scalar method copes with the other sign. Each row must meet other functions in its own node
+   alone. */
+static void VoteOnTightNodes(const Row *row, int count, double diagonal, Poll *poll)
+{
+  double inside = 0, outside = 0;
+  for (PetscInt e = 0; e < row->length; e++) {
+    const PetscInt j = row->column[e];
+    if (j == row->index) continue;
+    if (j / count == row->index / count) inside += fmax(diagonal < 0 ? -row->value[e] : row->value[e], 0);
+    else if ((j - row->index) % count == 0) outside += fabs(row->value[e]);
+    else poll->strays[count] += row->value[e] != 0;
+  }
+  poll->tight[count] += outside > 0 && inside > outside;
+}
+
 /* The tolerance is so tight because the couplings of very long elements nearly cancel too. */
 static PetscErrorCode Vote(Mat mat, const Row *row, int block, Poll *poll)
 {
@@ -68,21 +85,22 @@ static PetscErrorCode Vote(Mat mat, const Row *row, int block, Poll *poll)
   PetscFunctionBegin;
   for (PetscInt e = 0; e < row->length; e++) {
     total += row->value[e];
-    if (row->column[e] == row->index) diagonal = fabs(row->value[e]);
+    if (row->column[e] == row->index) diagonal = row->value[e];
     else least = fmin(least, row->value[e]);
     if (row->column[e] != row->index) most = fmax(most, row->value[e]);
   }
   if (least == most) PetscFunctionReturn(0);
   poll->coupled++;
+  for (int count = 2; count <= MAX_FUNCTIONS && block == 1; count++) VoteOnTightNodes(row, count, diagonal, poll);
   if (block > 1) {
     PetscCall(SumByFunction(mat, row, (Functions){block, INTERLACED}, &excess, &size));
-    poll->scalar += excess > 0.1 * diagonal && fabs(total) < 0.01 * excess;
+    poll->scalar += excess > 0.1 * fabs(diagonal) && fabs(total) < 0.01 * excess;
   }
   for (FunctionOrder order = INTERLACED; order <= IN_TURN_ON_RANK && block == 1 && least < 0 && most > 0; order++)
     for (int count = 2; count <= MAX_FUNCTIONS; count++) {
       if (poll->vetoes[order][count]) continue;
       PetscCall(SumByFunction(mat, row, (Functions){count, order}, &excess, &size));
-      poll->votes[order][count] += size > counts * diagonal && excess <= cancels * size;
+      poll->votes[order][count] += size > counts * fabs(diagonal) && excess <= cancels * size;
     }
   PetscFunctionReturn(0);
 }
@@ -133,6 +151,9 @@ PetscErrorCode MatFindFunctions(Mat mat, Functions *found)
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &poll, sizeof poll / sizeof(int), MPI_INT, MPI_SUM,
                              PetscObjectComm((PetscObject)mat)));
   if (2 * poll.scalar > poll.coupled) found->count = 1;
+  for (int count = 2; count <= MAX_FUNCTIONS; count++)
+    if (!poll.vetoes[INTERLACED][count] && !poll.strays[count] && 20 * poll.tight[count] > poll.coupled)
+      *found = (Functions){count, INTERLACED};
   for (FunctionOrder order = INTERLACED; order <= IN_TURN_ON_RANK; order++)
     for (int count = PetscMax(2, found->count + 1); count <= MAX_FUNCTIONS; count++)
       if (!poll.vetoes[order][count] && 2 * poll.votes[order][count] > poll.coupled) *found = (Functions){count, order};

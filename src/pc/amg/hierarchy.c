@@ -108,7 +108,7 @@ static PetscErrorCode OpenFinest(Hierarchy *h, const AmgInputs *inputs, LevelSet
 static PetscErrorCode Build(Hierarchy *h, const AmgInputs *inputs, bool may_lag)
 {
   const double modes_hash = h->modes_hash;
-  const bool was_unsymmetric = h->is_unsymmetric;
+  const bool was_unsymmetric = h->is_unsymmetric, had_tight_nodes = h->has_tight_nodes;
   bool lags = false;
   LevelSetup fine;
 
@@ -116,7 +116,7 @@ static PetscErrorCode Build(Hierarchy *h, const AmgInputs *inputs, bool may_lag)
   if (!may_lag) PetscCall(ClearLevels(h));
   PetscCall(OpenFinest(h, inputs, &fine));
   if (may_lag && !h->failure && h->is_unsymmetric == was_unsymmetric && h->modes_hash == modes_hash &&
-      h->coarsener == h->coarsened_by)
+      h->coarsener == h->coarsened_by && h->has_tight_nodes == had_tight_nodes)
     PetscCall(LagTry(h, &fine, &lags));
   if (lags) {
     h->kept = KEPT_COARSE_LEVELS;
@@ -183,7 +183,7 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, const AmgInputs *inputs, const AmgOp
     PetscCall(LayoutReblock(h->finest.arena, rows, rows->block, &layout));
     h->finest.layout = layout;
   }
-  const bool may_lag = can_lag && h->probed && h->options.advection == options->advection &&
+  const bool may_lag = can_lag && h->probed && (!h->is_unsymmetric || h->options.advection == options->advection) &&
                        h->options.degree == options->degree && h->options.coarse_smoother == options->coarse_smoother &&
                        h->options.energy_steps == options->energy_steps;
   if (!h->keeps_splittings && (reuses || (can_reuse && !can_lag)))

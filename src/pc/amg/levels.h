@@ -22,6 +22,7 @@ typedef struct {
   AdvectionPolicy advection;
   double most_skew;                               /* beyond which that smooths by SPAI */
   const SmootherType *smoother, *coarse_smoother; /* of the finest level, and of the others */
+  bool may_smooth_nodes;                          /* in place of those, if the nodes are tight */
   Precision precision;
   double threshold;
   bool may_raise_threshold;
@@ -125,14 +126,15 @@ typedef struct {
   CoarseSolver coarse_solver;
   bool has_transpose; /* set it before the set-up, if the transpose will be applied */
 
-  DVec scale_in;       /* from a residual to the finest level's b */
-  DVec scale_out;      /* unsigned, from that level's x to a correction */
-  DVec out[2];         /* by Precision: for that x */
-  unsigned scaled;     /* the Scaled that were used */
-  bool is_unsymmetric; /* even so */
-  double skew;         /* that part's share of the couplings, if it was measured */
-  bool has_both_signs; /* on the diagonal */
-  bool is_negative;    /* whether most of that is */
+  DVec scale_in;        /* from a residual to the finest level's b */
+  DVec scale_out;       /* unsigned, from that level's x to a correction */
+  DVec out[2];          /* by Precision: for that x */
+  unsigned scaled;      /* the Scaled that were used */
+  bool is_unsymmetric;  /* even so */
+  double skew;          /* that part's share of the couplings, if it was measured */
+  bool has_tight_nodes; /* whose functions are tied more to each other than to their neighbours */
+  bool has_both_signs;  /* on the diagonal */
+  bool is_negative;     /* whether most of that is */
   /* If a method for symmetric definite systems needs the rows that have only a diagonal solved beforehand: the inverse
      of that, and 0 in the other rows. */
   DVec dirichlet;

@@ -44,3 +44,22 @@ PetscErrorCode FindSlowError(Hierarchy *h, int seed, const DVec *error)
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }
+
+/* Smoothing leaves those of noise. What it leaves under diffusion is less, and falls like sweeps^(-dimensions / 4). */
+PetscErrorCode HasLargeNearNullSpace(const Hierarchy *h, bool *has)
+{
+  enum { SWEEPS = 64 };
+  const Level *finest = &h->finest;
+  const DVec *x = finest->vectors[h->options.precision].work;
+  double norm[3];
+
+  PetscFunctionBegin;
+  PetscCall(VectorRandomize(&x[0], 0, NULL));
+  for (int sweep = 0; sweep <= 2 * SWEEPS; sweep++) {
+    const DVec *now = &x[sweep % 2];
+    if (sweep % SWEEPS == 0) PetscCall(VectorNorm(now, &norm[sweep / SWEEPS]));
+    PetscCall(SpMV(&x[1 - sweep % 2], finest->a, (Term){now, -1.5}, (Term){now, 1}));
+  }
+  *has = norm[2] > 0.25 * norm[0] && norm[2] > 0.95 * norm[1] && norm[2] <= norm[1];
+  PetscFunctionReturn(0);
+}

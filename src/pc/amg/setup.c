@@ -134,6 +134,8 @@ static Smoother ChooseSmoother(const Hierarchy *h, const Level *level)
   const SmootherType *type = level == &h->finest ? h->options.smoother : h->options.coarse_smoother;
   if (h->coarsener == &advective_coarsener)
     type = h->skew > h->options.most_skew ? SmootherTypeNamed("spai") : h->options.smoother;
+  if (h->has_tight_nodes && h->options.may_smooth_nodes && (h->is_unsymmetric || !type->is_approximate_inverse))
+    type = SmootherTypeNamed("block_jacobi");
   if (type->is_approximate_inverse)
     type = SmootherTypeNamed(h->is_unsymmetric ? "spai" : h->has_both_signs ? "jacobi" : "fsai");
   return (Smoother){.type = type, .a = level->a, .serves_cycle = true, .radius = 1};

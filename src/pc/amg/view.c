@@ -53,6 +53,8 @@ static PetscErrorCode ViewCoarsening(const Hierarchy *h, PetscViewer viewer)
         PetscSNPrintf(modes, sizeof modes, " with %d modes", h->mode_count ? h->mode_count : h->finest.layout->block));
   PetscCall(
       PetscViewerASCIIPrintf(viewer, "  coarsening: %s%s, threshold %g\n", type->name, modes, HierarchyThreshold(h)));
+  if (h->has_tight_nodes)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  nodes: kept whole, as their functions are tightly coupled\n"));
   if (h->skew > 0) PetscCall(PetscViewerASCIIPrintf(viewer, "  skew part: %.0f%% of the couplings\n", 100 * h->skew));
   if (type->uses_modes && h->options.energy_steps > 1 && !h->is_unsymmetric)
     PetscCall(

@@ -22,7 +22,7 @@ typedef struct {
   PetscReal threshold, lag;
   PetscInt degree, aggressive_levels, max_levels, coarse_rows, energy_steps, dense_rows, found_modes;
   PetscBool reuse;
-  bool stands_in_for_ams;
+  int hypre_type; /* that it stands in for; see stand_in.c */
 } MultigridOptions;
 
 /* Of the KSP's present solve, or its last. */
@@ -68,6 +68,8 @@ typedef struct {
   Given given;
   Ams ams;            /* in use if it has a gradient */
   Vec edge_vector[3]; /* as the program gave them */
+  const char *lacks;  /* what it should have been told of the matrix of that version, or NULL */
+  int64_t examined_version;
   DirichletRows dirichlet;
   LevelLog *level_log;                   /* its KSP's, during that one's set-up */
   AbftOp checked_cycle, checked_product; /* under -yoke_redundancy checksum */

@@ -29,8 +29,8 @@ bool PCYokeMGMayRaiseUnsymmetricEffort(PC pc)
 {
   const Hierarchy *h = &((const PC_YokeMG *)pc->data)->hierarchy;
   return ((const PC_YokeMG *)pc->data)->options.effort == PC_YOKEMG_EFFORT_AUTO && !pc->reusepreconditioner &&
-         h->ready && h->is_unsymmetric && h->options.advection == ADVECTIVE_IF_NEEDED && h->finest.transfer &&
-         !h->finest.smoother[PRE].type->is_approximate_inverse;
+         h->ready && h->is_unsymmetric && !h->has_tight_nodes && h->options.advection == ADVECTIVE_IF_NEEDED &&
+         h->finest.transfer && !h->finest.smoother[PRE].type->is_approximate_inverse;
 }
 
 /* A system that has only a constant in each function may have rotations too. A matrix that seems scalar, and that a

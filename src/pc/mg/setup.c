@@ -69,6 +69,7 @@ static AmgOptions ChooseOptions(const Job *job)
                       .most_skew = ChooseMostSkew(mg),
                       .smoother = ChooseSmoother(o, !is_low),
                       .coarse_smoother = ChooseSmoother(o, !is_low || (aggregates && is_own)),
+                      .may_smooth_nodes = !o->smoother,
                       .precision = mg->needs_double || o->precision == PC_YOKEMG_PRECISION_DOUBLE ? FP64 : FP32,
                       .threshold = o->threshold >= 0 ? o->threshold : coarsener->threshold,
                       .may_raise_threshold = (o->threshold < 0),
@@ -182,21 +183,14 @@ static PetscErrorCode NameFailedRow(PC_YokeMG *mg)
   PetscFunctionReturn(0);
 }
 
-/* The options hold for the spaces' hierarchies. The finest level stays in double, since gradients have so little energy
-   that float would lose them. */
+/* The options hold for the spaces' hierarchies. */
 static void UseAuxiliarySpaces(PC_YokeMG *mg, AmgInputs *inputs, AmgOptions *options)
 {
-  mg->ams.edges = mg->distribution;
+  mg->ams.rows = mg->distribution;
   mg->ams.options = *options;
   mg->ams.precision = mg->serves_yokes_ksp ? FP32 : FP64;
   for (int k = 0; k < MAX_SPACES; k++) mg->ams.space[k].hierarchy.has_transpose = mg->hierarchy.has_transpose;
-  options->precision = FP64;
-  options->coarsener = &classical_coarsener;
-  inputs->correction = CorrectionByAms(&mg->ams);
-  inputs->keeps_units = true;
-  inputs->prescribe = NULL;
-  inputs->coarse_solver = NULL;
-  inputs->modes.columns = 0;
+  UseAms(&mg->ams, inputs, options);
 }
 
 static PetscErrorCode BuildHierarchy(const Job *job)
@@ -317,7 +311,7 @@ static PetscErrorCode Build(Job *job)
   PetscCall(DistributionFits(mg->distribution, mg->team, pc->pmat, &fits));
   if (!fits) PetscCall(PCYokeMGDropLevels(mg));
   if (!fits) PetscCall(DistributionChoose(mg->team, pc->pmat, &alone, &mg->distribution));
-  if (mg->ams.gradient) {
+  if (mg->ams.gradient || mg->ams.curl) {
     mg->functions = (Functions){.count = 0};
     PetscCall(PCYokeMGPrepareEdges(pc));
   } else {

@@ -140,9 +140,11 @@ PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
   PetscCall(PCYokeMGRevealZeroGuess(pc, ksp));
   PetscCall(PetscObjectCompose((PetscObject)ksp, HIDDEN_ZERO_GUESS, NULL));
   if (mg->solve.was_promoted && ksp->reason < 0) mg->needs_double = false; /* it was not the cure */
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &advises_itself, KSPYOKE, KSPYOKECG, ""));
+  PetscCall(
+      PetscObjectTypeCompareAny((PetscObject)ksp, &advises_itself, KSPYOKE, KSPYOKECG, KSPYOKEGMRES, KSPYOKEIR, ""));
   if (mg->solve.wants_symmetry && !advises_itself && !*mg->solve.objection)
     PetscCall(AdviseOnFailure(ksp, true, b, &advice));
+  if (!advises_itself) PetscCall(PCYokeMGAskForGradient(pc, ksp, &advice));
   PetscCall(GiveAdvice(ksp, advice, &mg->solve.advice));
   mg->solve.is_cg = false;
   PetscFunctionReturn(0);

@@ -27,17 +27,18 @@ PetscErrorCode PCSetOriginalType(PC pc, PCType type)
   PetscFunctionReturn(0);
 }
 
-/* Any other than BoomerAMG and AMS turns the PC into hypre's own. */
+static const char *const hypre_types[] = {"boomeramg", "ams", "ads"};
+
+/* Any other than those turns the PC into hypre's own. */
 static PetscErrorCode SetHypreType(PC pc, const char name[])
 {
-  PC_YokeMG *mg = pc->data;
-  PetscBool is_boomeramg, is_ams;
+  PetscBool is_known;
+  PetscInt type;
 
   PetscFunctionBegin;
-  PetscCall(PetscStrcasecmp(name, "boomeramg", &is_boomeramg));
-  PetscCall(PetscStrcasecmp(name, "ams", &is_ams));
-  mg->options.stands_in_for_ams = is_ams;
-  if (is_boomeramg || is_ams) PetscFunctionReturn(0);
+  PetscCall(PetscEListFind(PETSC_STATIC_ARRAY_LENGTH(hypre_types), hypre_types, name, &type, &is_known));
+  if (is_known) ((PC_YokeMG *)pc->data)->options.hypre_type = (int)type;
+  if (is_known) PetscFunctionReturn(0);
   PetscCall(PCSetOriginalType(pc, PCHYPRE));
   PetscUseMethod(pc, "PCHYPRESetType_C", (PC, const char[]), (pc, name));
   PetscFunctionReturn(0);
@@ -45,7 +46,7 @@ static PetscErrorCode SetHypreType(PC pc, const char name[])
 
 static PetscErrorCode GetHypreType(PC pc, const char *name[])
 {
-  *name = ((const PC_YokeMG *)pc->data)->options.stands_in_for_ams ? "ams" : "boomeramg";
+  *name = hypre_types[((const PC_YokeMG *)pc->data)->options.hypre_type];
   return 0;
 }
 

@@ -32,6 +32,8 @@ static PetscErrorCode ViewWarnings(const PC_YokeMG *mg, PetscViewer viewer)
       mg->options.precision == PC_YOKEMG_PRECISION_SINGLE)
     PetscCall(
         PetscViewerASCIIPrintf(viewer, "  precision raised to double, as single is too coarse for this matrix\n"));
+  if (mg->lacks && mg->examined_version == mg->version && !mg->ams.gradient)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  warning: %s\n", mg->lacks));
   if (!mg->serves_yokes_ksp && (norm == KSP_NORM_UNPRECONDITIONED || norm == KSP_NORM_NATURAL))
     PetscCall(SpanOfRows(mg, &span));
   if (span > 1e6)

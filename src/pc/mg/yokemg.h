@@ -55,6 +55,10 @@ PetscErrorCode PCYokeMGSolveDirichletRows(PC pc, KSP ksp);
    this takes back a claim of convergence, and sets *objection to the cause. Collective. */
 PetscErrorCode PCYokeMGJudgeSolve(PC pc, KSP ksp, const DVec *r, const DVec *b, const char **objection);
 
+/* After a solve that has failed or crawled: if the matrix looks like one of edge or face elements, sets *advice to what
+   the PC lacks. For a PC of another type it does nothing. Collective. */
+PetscErrorCode PCYokeMGAskForGradient(PC pc, KSP ksp, const char **advice);
+
 /* Makes the next set-up begin with a new upload. For a PC of another type it does nothing. */
 PetscErrorCode PCYokeMGInvalidate(PC pc);
 

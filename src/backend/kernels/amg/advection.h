@@ -2,38 +2,56 @@
 #pragma once
 #include "backend/kernels/csr.h"
 
-/* Looks at one row in `stride`, chosen by its global number. With a scaled to a unit diagonal, sums over its couplings
-   within the part: |a_ij - a_ji|, |a_ij| + |a_ji|, and those of the two that have the diagonal's sign.
-
-   The last sum is positive if over a quarter of the rows cancel far better as a whole than within their own component
-   of a block, as those of discontinuous elements do. */
+/* These two look at one row in `stride`, chosen by its global number, with a scaled to a unit diagonal. */
 typedef struct {
   Csr a;
   const double *diagonal, *inv_sqrt_diag;
   int64_t first, stride;
   int block, dense_row_limit;
 } MeasureAdvectionArgs;
+typedef MeasureAdvectionArgs MeasureNodesArgs;
 
+INLINE bool IsSampled(const MeasureAdvectionArgs *k, int i)
+{
+  return Mix((uint64_t)(k->first + i)) % (uint64_t)k->stride == 0 &&
+         k->a.rowptr[i + 1] - k->a.rowptr[i] <= k->dense_row_limit;
+}
+
+/* Sums the rows; those that cancel far better as a whole than within their own component of a block, as those of
+   discontinuous elements do; and those that are tied more to their own node than to all others. */
+INLINE void MeasureNodes(const MeasureNodesArgs *k, int i, double sum[SUMS])
+{
+  double whole = 0, own = 0, inside = 0, outside = 0;
+  if (!IsSampled(k, i)) return;
+  for (int e = k->a.rowptr[i]; e < k->a.rowptr[i + 1]; e++) {
+    const int j = k->a.colidx[e];
+    const double value = k->a.values[e], size = j == i ? 0 : fabs(value) * k->inv_sqrt_diag[j];
+    whole += value;
+    own += (j - i) % k->block ? 0 : value;
+    if (j / k->block == i / k->block) inside += size;
+    else outside += size;
+  }
+  sum[0] += 1;
+  sum[1] += fabs(own) > fabs(whole) + fabs(k->diagonal[i]) / 4 && 4 * outside > inside;
+  sum[2] += outside > 0 && inside > outside;
+}
+
+/* Sums over the couplings within the part: |a_ij - a_ji|, |a_ij| + |a_ji|, and those of the two that have the
+ * diagonal's sign. */
 INLINE void MeasureAdvection(const MeasureAdvectionArgs *k, int i, double sum[SUMS])
 {
   const Csr *a = &k->a;
   const double sign = k->diagonal[i] < 0 ? -1 : 1;
-  double whole = 0, own = 0;
-  if (Mix((uint64_t)(k->first + i)) % (uint64_t)k->stride || a->rowptr[i + 1] - a->rowptr[i] > k->dense_row_limit)
-    return;
+  if (!IsSampled(k, i)) return;
   for (int e = a->rowptr[i]; e < a->rowptr[i + 1]; e++) {
     const int j = a->colidx[e];
-    whole += a->values[e];
-    own += (j - i) % k->block ? 0 : a->values[e];
     if (j == i || j >= a->owned || a->rowptr[j + 1] - a->rowptr[j] > k->dense_row_limit) continue;
     const double scale = sign * k->inv_sqrt_diag[i] * k->inv_sqrt_diag[j], there = scale * a->values[e];
-    double back = 0;
-    for (int f = a->rowptr[j]; f < a->rowptr[j + 1]; f++) back += a->colidx[f] == i ? scale * a->values[f] : 0;
+    const double back = scale * EntryAt(a, j, i);
     sum[0] += fabs(there - back);
     sum[1] += fabs(there) + fabs(back);
     sum[2] += fmax(there, 0.0) + fmax(back, 0.0);
   }
-  sum[3] += fabs(own) > fabs(whole) + fabs(k->diagonal[i]) / 4 ? 3 : -1;
 }
 
 /* The function of each row and ghost: its component of a block. */

@@ -2,17 +2,21 @@
 #pragma once
 #include "backend/kernels/group.h"
 
-/* The interpolation of one component of a field at the vertices, on the gradient's pattern: half of the edge's length
-   along that axis, for each of its ends. */
+/* Spreads each row's total, or 1, over its entries in proportion to their sizes. For the gradient and the edges'
+   lengths along an axis, that interpolates one component of a field at the vertices. */
 typedef struct {
-  Csr gradient;
-  const double *length;
+  Csr a;
+  const double *total;
   double *values;
-} InterpolateAlongEdgesArgs;
+} SpreadOverRowArgs;
 
-INLINE void InterpolateAlongEdges(const InterpolateAlongEdgesArgs *k, int i, Group g)
+INLINE void SpreadOverRow(const SpreadOverRowArgs *k, int i, Group g)
 {
-  FOR_ENTRIES (e, k->gradient, i, g) k->values[e] = fabs(k->gradient.values[e]) * k->length[i] / 2;
+  double sum = 0;
+  FOR_ENTRIES (e, k->a, i, g) sum += fabs(k->a.values[e]);
+  sum = GroupSum(g, sum);
+  const double factor = sum > 0 ? (k->total ? k->total[i] : 1) / sum : 0;
+  FOR_ENTRIES (e, k->a, i, g) k->values[e] = factor * fabs(k->a.values[e]);
 }
 
 /* Gives 0 to a row of a product P' A P that is only rounding, and 1 to the others, which it sums. `restriction` is P',
@@ -32,7 +36,6 @@ INLINE void KeepAboveNoise(const KeepAboveNoiseArgs *k, int i, Group g, double s
   }
   magnitude = GroupSum(g, magnitude);
   if (g.lane) return;
-  const int diagonal = FindEntry(&k->product, i, i);
-  k->keep[i] = diagonal >= 0 && fabs(k->product.values[diagonal]) > k->noise * magnitude;
+  k->keep[i] = fabs(EntryAt(&k->product, i, i)) > k->noise * magnitude;
   sum[0] += k->keep[i];
 }

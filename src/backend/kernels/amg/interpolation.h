@@ -147,8 +147,7 @@ INLINE double SkewOfRow(const LowerEnergyArgs *k, int i, Group g)
   FOR_ENTRIES (e, *a, i, g) {
     const int j = a->colidx[e];
     if (j >= a->owned || j / k->block == i / k->block || a->rowptr[j + 1] - a->rowptr[j] > k->dense_row_limit) continue;
-    const int ji = FindEntry(a, j, i);
-    const double mirrored = ji < 0 ? 0 : a->values[ji], scale = fabs(k->scale[j]);
+    const double mirrored = EntryAt(a, j, i), scale = fabs(k->scale[j]);
     difference += scale * fabs(a->values[e] - mirrored);
     total += scale * (fabs(a->values[e]) + fabs(mirrored));
   }
