@@ -25,7 +25,7 @@ struct Gpu : Executor {
   void *green_context; // that of the stream, if it has only some multiprocessors
   cudaEvent_t mark;
   cudaMemPool_t pool;
-  double *partial_sums;
+  double *partial_sums, *slots; // `sums` points into the slots
   char *ring;
   Slot slot[SLOTS];
   size_t slot_bytes;

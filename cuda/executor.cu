@@ -129,12 +129,41 @@ void ReleaseExposed(Executor *executor, void *memory)
   CUDA(gpu, cudaFree(memory));
 }
 
+// The program's other threads may go on using CUDA meanwhile.
+void BeginGraph(Executor *executor)
+{
+  const CurrentGpu gpu(executor);
+  CUDA(gpu, cudaStreamBeginCapture(gpu->stream, cudaStreamCaptureModeThreadLocal));
+}
+
+void *EndGraph(Executor *executor)
+{
+  const CurrentGpu gpu(executor);
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t ready = nullptr;
+  if (CUDA(gpu, cudaStreamEndCapture(gpu->stream, &graph))) CUDA(gpu, cudaGraphInstantiateWithFlags(&ready, graph, 0));
+  if (graph) CUDA(gpu, cudaGraphDestroy(graph));
+  return ready;
+}
+
+void LaunchGraph(Executor *executor, void *graph)
+{
+  const CurrentGpu gpu(executor);
+  if (!gpu->failure) CUDA(gpu, cudaGraphLaunch(static_cast<cudaGraphExec_t>(graph), gpu->stream));
+}
+
+void ReleaseGraph(Executor *executor, void *graph)
+{
+  const CurrentGpu gpu(executor);
+  if (graph) CUDA(gpu, cudaGraphExecDestroy(static_cast<cudaGraphExec_t>(graph)));
+}
+
 void Dismantle(Executor *executor)
 {
   const CurrentGpu gpu(executor);
   if (gpu->stream) {
     Release(gpu, gpu->partial_sums);
-    ReleaseShared(gpu, gpu->sums);
+    ReleaseShared(gpu, gpu->slots);
     CloseRing(gpu);
     if (gpu->mark) CUDA(gpu, cudaEventDestroy(gpu->mark));
     CUDA(gpu, cudaStreamDestroy(gpu->stream));
@@ -176,9 +205,9 @@ bool Open(Executor *executor, int sms)
   if (!CUDA(gpu, cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keep))) return false;
 
   gpu->partial_sums = static_cast<double *>(Allocate(gpu, sizeof(double) * SUMS * MAX_SUMMING_BLOCKS));
-  gpu->sums = static_cast<double *>(AllocateShared(gpu, sizeof(double) * SUMS + sizeof(int)));
+  gpu->sums = gpu->slots = static_cast<double *>(AllocateShared(gpu, sizeof(double) * SUM_SLOTS * SUMS + sizeof(int)));
   if (gpu->failure || !OpenRing(gpu)) return false;
-  gpu->fault_flag = new (gpu->sums + SUMS) int(0);
+  gpu->fault_flag = new (gpu->sums + ptrdiff_t(SUM_SLOTS) * SUMS) int(0);
   FinishSums(gpu, 0); // a first launch shows whether the library holds code for this GPU
   Wait(gpu);
   return !gpu->failure;
@@ -214,10 +243,11 @@ bool GpuIdentify(int device, GpuIdentity *identity)
 
 Executor *GpuExecutorOpen(const GpuRequest *request, char *why, size_t size)
 {
-  static const MemoryTable memory = {Allocate,       Release,   Zero,           GpuUpload,     GpuDownload,
-                                     Wait,           Mark,      WaitForMark,    Copy,          Pin,
-                                     Unpin,          Available, AllocateShared, ReleaseShared, AllocateExposed,
-                                     ReleaseExposed, Close,     IsIdle};
+  static const MemoryTable memory = {Allocate,       Release,     Zero,           GpuUpload,     GpuDownload,
+                                     Wait,           Mark,        WaitForMark,    Copy,          Pin,
+                                     Unpin,          Available,   AllocateShared, ReleaseShared, AllocateExposed,
+                                     ReleaseExposed, Close,       IsIdle,         BeginGraph,    EndGraph,
+                                     LaunchGraph,    ReleaseGraph};
   Gpu *gpu = new (std::nothrow) Gpu();
   if (!gpu) {
     (void)snprintf(why, size, "the host is out of memory");

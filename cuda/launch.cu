@@ -5,7 +5,28 @@
 namespace
 {
 
-__global__ void AddPartialSums(const double *partial, int blocks, double *out) { AddPartials(partial, blocks, out); }
+// A block for each column of a batch, or one.
+__global__ void AddPartialSums(const double *partial, int blocks, double *out)
+{
+  AddPartials(partial + size_t(blockIdx.x) * blocks * SUMS, blocks, out + size_t(blockIdx.x) * SUMS);
+}
+
+// AddOverBlock() for each column. A thread's column is its number modulo BATCH.
+__device__ void AddColumnsOverBlock(const double *sum, double *partial)
+{
+  __shared__ double of_warp[BLOCK / WARP][BATCH][SUMS];
+  for (int s = 0; s < SUMS; s++) {
+    double total = sum[s];
+    for (int shift = WARP / 2; shift >= BATCH; shift /= 2) total += __shfl_down_sync(ALL_LANES, total, shift);
+    if (Lane() < BATCH) of_warp[threadIdx.x / WARP][Lane()][s] = total;
+  }
+  __syncthreads();
+  if (threadIdx.x >= BATCH * SUMS) return;
+  const size_t c = threadIdx.x / SUMS, s = threadIdx.x % SUMS;
+  double total = 0;
+  for (const auto &warp : of_warp) total += warp[c][s];
+  partial[(c * gridDim.x + blockIdx.x) * SUMS + s] = total;
+}
 
 // Few items are usually long rows: small blocks spread them over more multiprocessors.
 int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
@@ -74,6 +95,25 @@ int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
     if (LAUNCHED(gpu, #name)) FinishSums(gpu, blocks);                                                                 \
   }
 
+#define DEFINE_COLUMN_KERNEL(name)                                                                                     \
+  __global__ void __launch_bounds__(BLOCK) name##Kernel(const __grid_constant__ name##Args k, int n, double *partial)  \
+  {                                                                                                                    \
+    double sum[SUMS] = {};                                                                                             \
+    for (int64_t i = ThreadIndex() / BATCH; i < n; i += gridDim.x * BLOCK / BATCH)                                     \
+      name(&k, static_cast<int>(i), Lane() % BATCH, sum);                                                              \
+    AddColumnsOverBlock(sum, partial);                                                                                 \
+  }                                                                                                                    \
+  void Gpu##name(Executor *executor, int n, const void *arguments)                                                     \
+  {                                                                                                                    \
+    const CurrentGpu gpu(executor);                                                                                    \
+    const int blocks = std::min(Blocks(int64_t(n) * BATCH, BLOCK), MAX_SUMMING_BLOCKS / BATCH);                        \
+    name##Kernel<<<blocks, BLOCK, 0, gpu->stream>>>(*static_cast<const name##Args *>(arguments), n,                    \
+                                                    gpu->partial_sums);                                                \
+    AddPartialSums<<<BATCH, 4 * BLOCK, 0, gpu->stream>>>(gpu->partial_sums, blocks, gpu->sums);                        \
+    LAUNCHED(gpu, #name);                                                                                              \
+  }
+
+COLUMN_KERNELS(DEFINE_COLUMN_KERNEL)
 ROW_KERNELS(DEFINE_ROW_KERNEL)
 LANE_KERNELS(DEFINE_ROW_KERNEL)
 SUMMING_KERNELS(DEFINE_SUMMING_KERNEL)

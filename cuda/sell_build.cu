@@ -76,25 +76,25 @@ __device__ void PutValue(const SliceFillArgs &k, int64_t step, bool present, dou
   if (Lane() == 0) k.present[step] = lanes;
 }
 
-constexpr int BATCH = 8;
+constexpr int GROUP = 8;
 
-// Where step s has each row's entry s, no load waits for another. A batch then uses up the cache lines that it fetches.
-// The grid's rows take the batches in turn.
+// Where step s has each row's entry s, no load waits for another. A group then uses up the cache lines that it fetches.
+// The grid's rows take the groups in turn.
 __device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int slice, double left)
 {
   const int first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step, length = c.end - c.next;
   const bool is_dia = IsDia(&k.m, slice);
   const int base = BaseOf(&k.m, slice);
   int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
-  for (int64_t done = int64_t(BATCH) * blockIdx.y; done < steps; done += int64_t(BATCH) * gridDim.y) {
-    int column[BATCH];
-    double value[BATCH];
-    for (int b = 0; b < BATCH; b++) column[b] = b < length - done ? __ldg(k.a.colidx + c.next + done + b) : -1;
-    for (int b = 0; b < BATCH; b++)
+  for (int64_t done = int64_t(GROUP) * blockIdx.y; done < steps; done += int64_t(GROUP) * gridDim.y) {
+    int column[GROUP];
+    double value[GROUP];
+    for (int b = 0; b < GROUP; b++) column[b] = b < length - done ? __ldg(k.a.colidx + c.next + done + b) : -1;
+    for (int b = 0; b < GROUP; b++)
       value[b] = !k.present && b < length - done
                      ? left * __ldg(k.a.values + c.next + done + b) * RightScale(&k.scales, column[b])
                      : 0;
-    for (int b = 0; b < BATCH; b++) {
+    for (int b = 0; b < GROUP; b++) {
       const int64_t step = done + b;
       if (step >= steps) break;
       if (!is_dia) PutColumn(index, SLICE * step + Lane(), base, column[b]);
@@ -146,7 +146,7 @@ void GpuSliceFill(Executor *executor, int n, const void *arguments)
   const SliceFillArgs &k = *static_cast<const SliceFillArgs *>(arguments);
   const auto kernel = k.a.columns > k.a.owned ? FillKernel<true> : FillKernel<false>;
   // A few slices of long rows, as a coarse level's restriction has, would leave most of the GPU idle.
-  const int shares = std::clamp(std::min(k.m.steps / n / BATCH, 64 * gpu->sms / n), 1, 256);
+  const int shares = std::clamp(std::min(k.m.steps / n / GROUP, 64 * gpu->sms / n), 1, 256);
   kernel<<<dim3(Blocks(n, BLOCK / WARP), shares), BLOCK, 0, gpu->stream>>>(k);
   LAUNCHED(gpu, "SliceFill");
 }

@@ -1,11 +1,11 @@
 // The SpMV for SELL-32 matrices. The rows of a slice are the lanes of a warp.
-#include "device.cuh"
+#include "sell.cuh"
 #include <algorithm>
 
 namespace
 {
 
-constexpr int BATCH = 8, BATCH_ENTRIES = SLICE * BATCH;
+constexpr int GROUP = 8, GROUP_ENTRIES = SLICE * GROUP;
 
 // Where a slice, or a warp's share of its steps, lies.
 struct Header {
@@ -24,10 +24,10 @@ template <bool HAS_16BIT> __device__ Header ReadHeader(const Sell &m, int slice)
 // Adds the first min(steps, COUNT) steps to a lane's sum. Their loads are issued together, since short rows would
 // otherwise leave too few bytes in flight. The matrix is read once, so it streams past the caches and leaves them to x.
 template <int COUNT, typename Value, typename Real, typename Column>
-__device__ __forceinline__ Real AddBatch(const Value *value, Column column, const Real *x, int steps, Real sum)
+__device__ __forceinline__ Real AddGroup(const Value *value, Column column, const Real *x, int steps, Real sum)
 {
   if constexpr (COUNT > 1)
-    if (steps < COUNT) return AddBatch<COUNT - 1>(value, column, x, steps, sum);
+    if (steps < COUNT) return AddGroup<COUNT - 1>(value, column, x, steps, sum);
   Value v[COUNT];
   int j[COUNT];
 #pragma unroll
@@ -36,7 +36,7 @@ __device__ __forceinline__ Real AddBatch(const Value *value, Column column, cons
     j[b] = column(b);
   }
 #pragma unroll
-  for (int b = 0; b < COUNT; b++) sum = fma(Real(v[b]), __ldg(x + j[b]), sum);
+  for (int b = 0; b < COUNT; b++) sum = fma(Widen<Real>(v[b]), __ldg(x + j[b]), sum);
   return sum;
 }
 
@@ -45,8 +45,8 @@ __device__ __forceinline__ Real SumIndexed(const Value *value, const Index *inde
 {
   Real sum = 0;
 #pragma unroll 1
-  for (; steps > 0; steps -= BATCH, value += BATCH_ENTRIES, index += BATCH_ENTRIES)
-    sum = AddBatch<BATCH>(
+  for (; steps > 0; steps -= GROUP, value += GROUP_ENTRIES, index += GROUP_ENTRIES)
+    sum = AddGroup<GROUP>(
         value, [=](int b) { return __ldcs(index + ptrdiff_t(SLICE) * b); }, x, steps, sum);
   return sum;
 }
@@ -64,29 +64,34 @@ __device__ __forceinline__ Real SumGathered(const Value *value, const int *index
 template <typename Value, typename Real>
 __device__ __forceinline__ Real SumDia(const Value *value, const int *index, int distance, const Real *x, int steps)
 {
+  constexpr int STEPS = sizeof(Value) == sizeof(Half) && sizeof(Real) == sizeof(float) ? 2 * GROUP : GROUP,
+                ENTRIES = SLICE * STEPS;
   Real sum = 0;
 #pragma unroll 1
-  for (int step = 0; step < steps; step += BATCH, value += BATCH_ENTRIES) {
+  for (int step = 0; step < steps; step += STEPS, value += ENTRIES) {
     if (step && step % WARP == 0) distance = __ldg(index + min(step + Lane(), steps - 1));
-    sum = AddBatch<BATCH>(
+    sum = AddGroup<STEPS>(
         value, [=](int b) { return __shfl_sync(ALL_LANES, distance, step + b); }, x, steps - step, sum);
   }
   return sum;
 }
 
 // The terms a u + b v + c w. They are loaded before the row's product, which hides their latency.
-template <typename Real> struct Terms {
-  Real u, v, w;
+template <typename Value, typename Real> struct Terms {
+  Real u, v, w, own = 0;
   __device__ Terms(const SellSpMVArgs &k, int row, bool wanted)
       : u(wanted && k.u ? static_cast<const Real *>(k.u)[row] : 0),
         v(wanted && k.v ? static_cast<const Real *>(k.v)[row] : 0),
         w(wanted && k.w ? static_cast<const Real *>(k.w)[row] : 0)
   {
+    if (sizeof(Value) == sizeof(Half) && wanted && k.m.remainder)
+      own = __ldcs(k.m.remainder + row) * __ldg(static_cast<const Real *>(k.x) + row);
   }
 
   // Returns the row's share of x.y.
   template <bool DOT> __device__ double Store(const SellSpMVArgs &k, int row, Real sum) const
   {
+    if constexpr (sizeof(Value) == sizeof(Half)) sum = sum * Real(HALF_UNIT) + own;
     const Real y = Real(k.alpha) * sum + Real(k.a) * u + Real(k.b) * v + Real(k.c) * w;
     static_cast<Real *>(k.y)[row] = y;
     if (k.twin && Differ(y, __ldcs(static_cast<const Real *>(k.twin) + row))) *k.fault_flag = 1;
@@ -94,7 +99,7 @@ template <typename Real> struct Terms {
   }
 };
 
-// Sums a DIA slice of a batch or two, where shuffles would cost more than they save. A batch holds a 9-point stencil.
+// Sums a DIA slice of a group or two, where shuffles would cost more than they save. A group holds a 9-point stencil.
 template <typename Value, typename Real>
 __device__ __forceinline__ Real SumShortDia(const Value *value, const int *index, const Real *x, int steps)
 {
@@ -102,7 +107,7 @@ __device__ __forceinline__ Real SumShortDia(const Value *value, const int *index
   Real sum = 0;
 #pragma unroll 1
   for (; steps > 0; steps -= STEPS, value += ENTRIES, index += STEPS)
-    sum = AddBatch<STEPS>(
+    sum = AddGroup<STEPS>(
         value, [=](int b) { return __ldg(index + b); }, x, steps, sum);
   return sum;
 }
@@ -155,7 +160,7 @@ __global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS<Real, SHORT>)
   for (int slice = static_cast<int>(blockIdx.x * run + threadIdx.x / WARP); slice < end; slice += BLOCK / WARP) {
     const Header h = ReadHeader<HAS_16BIT>(m, slice);
     const int row = slice * SLICE + Lane();
-    const Terms<Real> terms(k, row, row < m.rows);
+    const Terms<Value, Real> terms(k, row, row < m.rows);
     const Value *value = static_cast<const Value *>(m.value) + int64_t(SLICE) * h.first_step + Lane();
     const int *index = m.index + int64_t(SLICE) * h.first_index;
     PrefetchForLaterWarps<HAS_16BIT>(m, h, slice, lead);
@@ -178,7 +183,7 @@ __global__ void __launch_bounds__(2 * BLOCK, 2) FewSlicesKernel(const SellSpMVAr
   const Header h = k.m.base ? ReadHeader<true>(k.m, slice) : ReadHeader<false>(k.m, slice);
   const int each = (h.steps + warps - 1) / warps, skipped = warp * each, steps = min(each, h.steps - skipped);
   const bool writes = warp == 0 && row < k.m.rows;
-  const Terms<Real> terms(k, row, writes);
+  const Terms<Value, Real> terms(k, row, writes);
   const Value *value = static_cast<const Value *>(k.m.value) + int64_t(SLICE) * (h.first_step + skipped) + Lane();
   const int *index = k.m.index + int64_t(SLICE) * h.first_index + (h.is_dia ? skipped : 0);
   Real sum = h.is_dia ? SumDia(value, index, Lane() < steps ? __ldg(index + Lane()) : 0, x + BlockRow(&k.m, row), steps)
@@ -200,7 +205,7 @@ template <typename Value, typename Real, bool DOT, bool SHORT> int LaunchMany(Gp
   const double bytes = SLICE * (double(sizeof(int)) * k.m.indices + double(sizeof(Value)) * k.m.steps);
   const double share = LEAD_BYTES / std::max(bytes, double(LEAD_BYTES));
   const Lead lead = {static_cast<int>(share * k.m.slices), static_cast<int>(share * k.m.indices)};
-  const auto kernel = k.m.base ? ManySlicesKernel<Value, Real, DOT, SHORT, sizeof(Value) == sizeof(float)>
+  const auto kernel = k.m.base ? ManySlicesKernel<Value, Real, DOT, SHORT, sizeof(Value) <= sizeof(float)>
                                : ManySlicesKernel<Value, Real, DOT, SHORT, false>;
   kernel<<<blocks, BLOCK, 0, gpu->stream>>>(k, run, lead, gpu->partial_sums);
   return blocks;
@@ -213,7 +218,7 @@ template <typename Value, typename Real, bool DOT> void Launch(Gpu *gpu, const S
   int warps = 1, blocks = k.m.slices;
   while (warps < 2 * BLOCK / WARP && k.m.slices < ENOUGH_WARPS / warps && steps >= 2 * warps * MIN_STEPS) warps *= 2;
   if (warps > 1) FewSlicesKernel<Value, Real, DOT><<<blocks, warps * WARP, 0, gpu->stream>>>(k, gpu->partial_sums);
-  else if (steps <= 2 * BATCH) blocks = LaunchMany<Value, Real, DOT, true>(gpu, k);
+  else if (steps <= 2 * GROUP) blocks = LaunchMany<Value, Real, DOT, true>(gpu, k);
   else blocks = LaunchMany<Value, Real, DOT, false>(gpu, k);
   if (LAUNCHED(gpu, "SellSpMV") && DOT) FinishSums(gpu, blocks);
 }
@@ -230,7 +235,5 @@ void GpuSellSpMV(Executor *executor, int /* n */, const void *arguments)
 {
   const SellSpMVArgs &k = *static_cast<const SellSpMVArgs *>(arguments);
   const CurrentGpu gpu(executor);
-  if (k.precision == FP32) LaunchProduct<float, float>(gpu, k);
-  else if (k.m.precision == FP32) LaunchProduct<float, double>(gpu, k);
-  else LaunchProduct<double, double>(gpu, k);
+  WithTypes(k, [&](auto value, auto real) { LaunchProduct<decltype(value), decltype(real)>(gpu, k); });
 }

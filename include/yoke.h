@@ -128,7 +128,12 @@ typedef enum {
   PC_YOKEMG_COARSENING_ADVECTIVE
 } PCYokeMGCoarsening;
 
-typedef enum { PC_YOKEMG_PRECISION_SINGLE, PC_YOKEMG_PRECISION_DOUBLE } PCYokeMGPrecision;
+typedef enum {
+  PC_YOKEMG_PRECISION_SINGLE,
+  PC_YOKEMG_PRECISION_DOUBLE,
+  PC_YOKEMG_PRECISION_HALF,
+  PC_YOKEMG_PRECISION_AUTO
+} PCYokeMGPrecision;
 
 typedef enum {
   PC_YOKEMG_HIERARCHY_ALGEBRAIC,
@@ -160,6 +165,7 @@ PETSC_EXTERN PetscErrorCode PCYokeMGSetSmootherDegree(PC pc, PetscInt degree);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetAggressiveLevels(PC pc, PetscInt levels);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetMaxLevels(PC pc, PetscInt levels);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetReuseCoarsening(PC pc, PetscBool reuse);
+PETSC_EXTERN PetscErrorCode PCYokeMGSetReuseInterpolation(PC pc, PetscBool reuse);
 PETSC_EXTERN PetscErrorCode PCYokeMGSetLagTolerance(PC pc, PetscReal tolerance);
 
 /* For curl curl on the lowest edge elements. The gradient leads from the vertices to the edges, with no boundary

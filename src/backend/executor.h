@@ -42,6 +42,12 @@ typedef struct {
   void (*close)(Executor *executor);
   /* Whether all queued work is finished. It does not wait. A failed device is idle, and the next wait reports it. */
   bool (*is_idle)(Executor *executor);
+  /* The kernels between the first two calls do not run, but become a graph, which can be launched again and again. They
+     must not wait or allocate. An executor that would gain nothing leaves these NULL. */
+  void (*begin_graph)(Executor *executor);
+  void *(*end_graph)(Executor *executor);
+  void (*launch_graph)(Executor *executor, void *graph);
+  void (*release_graph)(Executor *executor, void *graph);
 } MemoryTable;
 
 typedef enum { FAILURE_NONE, FAILURE_MEMORY, FAILURE_LIMIT, FAILURE_DEVICE } Failure;
@@ -57,7 +63,7 @@ struct Executor {
   GuardedKernel *guarded[KERNEL_COUNT]; /* NULL for the set-up's kernels */
   bool is_gpu;
   int threads;         /* the CPU's workers, or those that feed a GPU's transfers */
-  double *sums;        /* the SUMS results of the last summing kernel, valid after a wait */
+  double *sums;        /* the slot to which summing kernels write; valid after a wait */
   int *fault_flag;     /* set by a kernel whose two copies differ; valid after a wait */
   int64_t held, limit; /* in bytes; a limit of 0 is none */
   Tally *tally;        /* may be NULL */

@@ -7,6 +7,7 @@
  */
 #pragma once
 #include "backend/kernels/amg/aggregation.h"
+#include "backend/kernels/batch.h"
 #include "backend/kernels/checksum.h"
 #include "backend/kernels/offdiag.h"
 #include "backend/kernels/amg/classical.h"
@@ -28,13 +29,13 @@
 #include "backend/kernels/vector.h"
 
 /* clang-format off */
-#define GUARDED_ROW_KERNELS(X) X(AXPBY) X(Rescale) X(Pack) X(Unpack) X(Relax)
-#define GUARDED_SUMMING_KERNELS(X) X(Dots) X(ScaledNorms) X(CGUpdate) X(Orthogonalize) X(ScaleOut)
+#define GUARDED_ROW_KERNELS(X) X(AXPBY) X(Rescale) X(Pack) X(Unpack) X(Relax) X(MultiAXPY)
+#define GUARDED_SUMMING_KERNELS(X) X(Dots) X(ScaledNorms) X(CGUpdate) X(MultiDot) X(ScaleOut)
 #define GUARDED_GROUP_KERNELS(X) X(OffDiagProduct) X(DenseSolve) X(ListedResidual)
 #define GUARDED_SUMMING_GROUP_KERNELS(X) X(OffDiagProductDot)
 
 #define ROW_KERNELS(X) \
-  GUARDED_ROW_KERNELS(X) X(Randomize) X(SquareRoots) X(AbftWeights) X(Flip) \
+  GUARDED_ROW_KERNELS(X) X(Randomize) X(SquareRoots) X(AbftWeights) X(Flip) X(DeriveScalars) \
   X(MarkGhosts) X(ListMarked) X(RenumberColumns) X(MarkForeign) X(LocalizeColumns) \
   X(MergedLength) X(MergeRows) X(PickedLength) X(ShiftIndices) \
   X(SpreadLabel) X(ListLabels) X(InvertOrder) X(RenumberOwned) \
@@ -43,7 +44,8 @@
   X(CoarseNumber) X(RootsToCoarse) X(CountCoarse) \
   X(FactorNodes) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes) \
   X(ComponentFactors) X(InverseDiagonal) X(DivideModes) X(SpreadSign) X(ExpandedLength) X(ConstrainRows) \
-  X(ScalePanel) X(EliminatePanel) X(NumberFunctions) X(CoarseFunction) X(SpaiRows)
+  X(ScalePanel) X(EliminatePanel) X(NumberFunctions) X(CoarseFunction) X(SpaiRows) \
+  X(Interleave) X(BatchCsrProduct)
 
 /* Row kernels whose item is a lane of a slice. The CPU's loops around them have short cuts. */
 #define LANE_KERNELS(X) X(MoveEntries) X(ScaleSlices)
@@ -51,7 +53,8 @@
 #define SUMMING_KERNELS(X) \
   GUARDED_SUMMING_KERNELS(X) X(AbftSums) X(StreamRead) X(CountScattered) X(SettleRoots) \
   X(CountStaleNodes) X(CountBeyond) X(InvertNodeBlocks) X(ColourNodes) \
-  X(UncancelledRows) X(EmptyRowLoad) X(NullSpaceLoad) X(DenseResult) X(MeasureAdvection) X(MeasureNodes)
+  X(UncancelledRows) X(EmptyRowLoad) X(NullSpaceLoad) X(DenseResult) X(MeasureAdvection) X(MeasureNodes) \
+  X(HalveSlices)
 
 #define GROUP_KERNELS(X) \
   GUARDED_GROUP_KERNELS(X) X(PickRows) X(ScaledDifference) X(CoarseMagnitude) \
@@ -63,14 +66,18 @@
 
 #define SUMMING_GROUP_KERNELS(X) \
   GUARDED_SUMMING_GROUP_KERNELS(X) X(InspectRows) X(SmootherScale) X(CountLoneColumns) \
-  X(MeasureSkew) X(CoupleComponents) \
+  X(MeasureSkew) X(CoupleComponents) X(ProfileRows) \
   X(RowThreshold) X(MarkStrong) X(SettleFine) X(CountStaleRows) X(MarkStrongNodes) X(KeepAboveNoise)
+
+/* K(arguments, row, column, sum). The columns' sums go to BATCH slots. */
+#define COLUMN_KERNELS(X) X(BatchCombine) X(BatchScale)
 
 #define TUNED_KERNELS(X) \
   X(Scan) X(Transpose) X(SpGEMMLength) X(SpGEMMRows) X(SpGEMMTruncated) X(SliceShape) X(SliceFill) X(SellSpMV) \
-  X(SumWords)
+  X(SellSpMM) X(SumWords)
 
-#define SHARED_KERNELS(X) ROW_KERNELS(X) LANE_KERNELS(X) SUMMING_KERNELS(X) GROUP_KERNELS(X) SUMMING_GROUP_KERNELS(X)
+#define SHARED_KERNELS(X) \
+  ROW_KERNELS(X) LANE_KERNELS(X) SUMMING_KERNELS(X) GROUP_KERNELS(X) SUMMING_GROUP_KERNELS(X) COLUMN_KERNELS(X)
 #define ALL_KERNELS(X) SHARED_KERNELS(X) TUNED_KERNELS(X)
 #define GUARDED_KERNELS(X) \
   GUARDED_ROW_KERNELS(X) GUARDED_SUMMING_KERNELS(X) GUARDED_GROUP_KERNELS(X) GUARDED_SUMMING_GROUP_KERNELS(X) \

@@ -20,13 +20,24 @@ PetscErrorCode WorkspaceGet(const Workspace *w, int k, const DVec **v)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode KrylovUpdate(Krylov *k, double alpha, const DVec *p, const DVec *w)
+{
+  double sum[SUMS];
+
+  PetscFunctionBegin;
+  PetscCall(VectorCGUpdate(k->x, k->r, (Scalar){alpha, NULL}, p, w, (ScaledCopy){NULL, NULL, 0}));
+  PetscCall(TeamSum(k->x->layout->team, sum));
+  k->r_dot_r = sum[0];
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode RichardsonSolve(Krylov *k, const DVec *z, const DVec *w)
 {
   PetscFunctionBegin;
   while (!k->status) {
     PetscCall(LinOpApply(k->m, k->r, z, NULL));
     PetscCall(LinOpApply(k->a, z, w, NULL));
-    PetscCall(VectorCGUpdate(k->x, k->r, 1, z, w, &k->r_dot_r));
+    PetscCall(KrylovUpdate(k, 1, z, w));
     k->iterations++;
     PetscCall(k->test(k));
   }

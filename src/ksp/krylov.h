@@ -37,5 +37,8 @@ PetscErrorCode WorkspaceCreate(Arena *arena, const Layout *layout, Precision pre
                                int capacity, Workspace *workspace);
 PetscErrorCode WorkspaceGet(const Workspace *workspace, int k, const DVec **v);
 
+/* x += alpha p and r -= alpha w, with the new r.r. */
+PetscErrorCode KrylovUpdate(Krylov *k, double alpha, const DVec *p, const DVec *w);
+
 /* x += M r, again and again. */
 PetscErrorCode RichardsonSolve(Krylov *k, const DVec *z, const DVec *w);

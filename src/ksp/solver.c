@@ -140,7 +140,7 @@ static PetscErrorCode SolveOnParts(void *job)
   const PetscBool must_converge = ksp->errorifnotconverged;
 
   PetscFunctionBegin;
-  PetscCall(PCYokeMGSolveDirichletRows(ksp->pc, ksp));
+  PetscCall(PCYokeMGSolveDirichletRows(ksp->pc, ksp, ksp->vec_rhs, ksp->vec_sol, &ksp->guess_zero));
   solver->recovery = (Recovery){.protection = solver->recovery.protection, .checks_product = solver->is_cg};
   if (solver->is_cg && !solver->recovery.protection.redundancy) PetscCall(BalancerPredict(&solver->balancer, s));
   ksp->errorifnotconverged = PETSC_FALSE;
@@ -182,26 +182,25 @@ static bool CanCheckMeanwhile(const System *s)
          !s->device_mat->changes_silently;
 }
 
-/* A Mat can change with no new state, so each solve compares it with the copy. */
-static PetscErrorCode SolveCurrentSystem(Job *job)
+PetscErrorCode SolverRunOnCurrentSystem(Solver *solver, PetscErrorCode (*work)(void *), void *context)
 {
-  System *s = &job->solver->system;
+  System *s = &solver->system;
   KSP ksp = s->ksp;
   const PetscBool guess_zero = ksp->guess_zero;
   const size_t history = (size_t)ksp->res_hist_len;
 
   PetscFunctionBegin;
-  PetscCall(Prepare(job->solver));
+  PetscCall(Prepare(solver));
   if (!SystemMultipliesInPetsc(s)) {
     const bool meanwhile = CanCheckMeanwhile(s);
-    PetscCall(DeviceMatCheck(&s->device_mat, ksp->pc->mat, meanwhile ? SolveOnParts : NULL, job));
+    PetscCall(DeviceMatCheck(&s->device_mat, ksp->pc->mat, meanwhile ? work : NULL, context));
     if (meanwhile && !s->device_mat->is_outdated) PetscFunctionReturn(0);
     if (meanwhile) ksp->reason = KSP_CONVERGED_ITERATING;
     ksp->guess_zero = guess_zero;
     ksp->res_hist_len = history;
-    if (s->device_mat->is_outdated) PetscCall(Prepare(job->solver));
+    if (s->device_mat->is_outdated) PetscCall(Prepare(solver));
   }
-  PetscCall(SolveOnParts(job));
+  PetscCall(work(context));
   PetscFunctionReturn(0);
 }
 
@@ -219,7 +218,7 @@ static PetscErrorCode TryToSolve(Job *job)
   PetscCall(ProtectionGet(comm, &solver->recovery.protection));
   PetscCheck(!solver->recovery.protection.redundancy || !*solver->balancer.files.save, comm, PETSC_ERR_SUP,
              "A calibration cannot be saved under -yoke_redundancy");
-  PetscCall(SolveCurrentSystem(job));
+  PetscCall(SolverRunOnCurrentSystem(solver, SolveOnParts, job));
   /* After a failed PC, PETSc has filled the solution with infinities. */
   if (ksp->reason != KSP_DIVERGED_PC_FAILED || solver->verdict.objection)
     PetscCall(ExportVec(s->distribution, s->x.data, ksp->vec_sol));
@@ -383,6 +382,9 @@ PetscErrorCode SolverView(const Solver *solver, PetscViewer viewer, bool *more)
                                    s->petsc_preconditions ? "through PETSc" : "on the device"));
   PetscCall(BalancerView(&solver->balancer, s, viewer));
   PetscCall(RecoveryView(&solver->recovery, viewer));
+  if (solver->batched_columns)
+    PetscCall(
+        PetscViewerASCIIPrintf(viewer, "  columns solved in batches: %" PetscInt64_FMT "\n", solver->batched_columns));
   if (solver->why) PetscCall(PetscViewerASCIIPrintf(viewer, "  diverged: %s\n", solver->why));
   PetscFunctionReturn(0);
 }

@@ -9,11 +9,12 @@ typedef struct {
   Balancer balancer;
   Recovery recovery;
   Verdict verdict;
-  bool is_cg;         /* so that it needs symmetry, and its r comes from a recurrence */
-  const char *why;    /* the last solve diverged, or NULL */
-  const char *advice; /* that was last printed */
-  bool solving;       /* while it is, x is on the parts only */
-  int64_t attempts;   /* in all solves */
+  bool is_cg;              /* so that it needs symmetry, and its r comes from a recurrence */
+  const char *why;         /* the last solve diverged, or NULL */
+  const char *advice;      /* that was last printed */
+  bool solving;            /* while it is, x is on the parts only */
+  int64_t attempts;        /* in all solves */
+  int64_t batched_columns; /* that batches have solved, in all */
 } Solver;
 
 /* The plugin sets this to the function that reads the live view's options. */
@@ -25,6 +26,10 @@ void SolverInstall(KSP ksp, Solver *solver);
 /* Brings the system to the parts, calls `iterate`, and brings x back. That goes on from the system's x and the KSP's
    count until ksp->reason is set. It may be called more than once. */
 PetscErrorCode SolverSolve(Solver *solver, PetscErrorCode (*iterate)(Solver *));
+
+/* Sets the system up, and runs the work on it. A Mat can change with no new state, so it is compared with the copy.
+   That may be done during the work, which then runs again if they differ. */
+PetscErrorCode SolverRunOnCurrentSystem(Solver *solver, PetscErrorCode (*work)(void *), void *context);
 
 /* r = b - A x, before the first iteration. */
 PetscErrorCode SolverFirstResidual(Solver *solver);

@@ -14,6 +14,7 @@ static PetscErrorCode CreateVectors(System *s)
   PetscCall(SystemMakeRoom(s));
   PetscCall(ArenaCreate(s->team, &s->arena));
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(plain); k++) *plain[k] = VectorCreate(s->arena, layout, NULL, FP64);
+  s->scalars = ScalarsCreate(s->arena);
   s->x = VectorCreate(s->arena, layout, width, FP64);
   s->p = VectorCreate(s->arena, layout, width, FP64);
   PetscCall(TeamCheck(s->team));
@@ -61,8 +62,9 @@ PetscErrorCode SystemUnload(System *s)
 static PetscErrorCode NeedHostVectors(System *s)
 {
   PetscFunctionBegin;
-  if (!s->in) PetscCall(VecDuplicate(s->ksp->vec_sol, &s->in));
-  if (!s->out) PetscCall(VecDuplicate(s->ksp->vec_sol, &s->out));
+  if (!s->in)
+    PetscCall(s->ksp->vec_sol ? VecDuplicate(s->ksp->vec_sol, &s->in) : MatCreateVecs(s->ksp->pc->mat, &s->in, NULL));
+  if (!s->out) PetscCall(VecDuplicate(s->in, &s->out));
   PetscFunctionReturn(0);
 }
 
@@ -115,7 +117,18 @@ static PetscErrorCode ProjectOutNullSpace(System *s, MatNullSpace space)
   if (count) s->null_space.basis = VectorCreateColumns(s->solve, s->layout, NULL, FP64, (int)count);
   for (int k = 0; k < count; k++)
     PetscCall(ImportVec(s->distribution, vectors[k], VectorColumn(&s->null_space.basis, k).data));
-  s->m = LinOpFromProjected(&s->null_space);
+  s->cycle.removes_mean = s->hierarchy && s->null_space.has_constant && !count;
+  if (!s->cycle.removes_mean) s->m = LinOpFromProjected(&s->null_space);
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SystemUseCycle(System *s, Precision precision)
+{
+  const bool removes_mean = s->cycle.removes_mean;
+
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGGetCycle(s->ksp->pc, precision, false, &s->cycle));
+  s->cycle.removes_mean = removes_mean;
   PetscFunctionReturn(0);
 }
 

@@ -15,7 +15,8 @@ typedef struct {
   DeviceMat *device_mat; /* of Amat; NULL if PETSc multiplies */
   int64_t pattern;       /* the DeviceMat's, when the vectors were made */
   DVec b, x, r, p, w, z; /* p and x have room for Amat's ghosts */
-  Vec in, out, built;    /* on the host, made when first needed */
+  PartArrays scalars;
+  Vec in, out, built; /* on the host, made when first needed */
 
   /* For one solve. */
   Arena *solve;
@@ -42,8 +43,17 @@ PetscErrorCode SystemBeginSolve(System *system);
 PetscErrorCode SystemLoadVectors(System *system, bool from_zero); /* b and x */
 PetscErrorCode SystemReset(System *system);
 
+/* Gives the system's cycle vectors of this precision. */
+PetscErrorCode SystemUseCycle(System *system, Precision precision);
+
 static inline bool SystemHasCycle(const System *s) { return s->hierarchy && !s->petsc_preconditions; }
 static inline bool SystemMultipliesInPetsc(const System *s) { return !s->device_mat || s->ksp->transpose_solve; }
+/* Whether CG may leave sums for the cycle's reduction. A solver of PETSc's within it could be one of Yoke's, with sums
+ * of its own. */
+static inline bool SystemStepsOnDevice(const System *s)
+{
+  return SystemHasCycle(s) && !s->hierarchy->coarse_solver.ksp && !SystemMultipliesInPetsc(s);
+}
 static inline bool KSPIsObserved(KSP ksp) { return ksp->numbermonitors || ksp->converged != KSPConvergedDefault; }
 static inline bool KSPTestsNothing(KSP ksp)
 {

@@ -2,9 +2,6 @@
 #include "residual_gap.h"
 #include "pc/mg/yokemg.h"
 
-/* The residual as it is, and with each row divided by its diagonal. */
-typedef enum { PLAIN, SCALED } Measure;
-
 static PetscErrorCode TakeNorms(System *s, Measure measure, double *r, double *b)
 {
   const DVec *spare = s->ksp->normtype == KSP_NORM_UNPRECONDITIONED ? &s->z : &s->w, *weight = NULL;
@@ -21,7 +18,7 @@ static PetscErrorCode TakeNorms(System *s, Measure measure, double *r, double *b
 /* The preconditioned norm is about that of the error, and can leave a residual larger than b in stiff rows. The other
    norms hardly see the rest of the rows beside penalty rows. So the residual must have half the digits that were asked
    for, and under the other norms the scaled one must have all but two. */
-static double Tolerance(KSP ksp, Measure measure)
+double ResidualTolerance(KSP ksp, Measure measure)
 {
   const double half_the_digits = sqrt(ksp->rtol), all_but_two = 100 * ksp->rtol;
   if (measure == PLAIN || ksp->normtype == KSP_NORM_PRECONDITIONED) return half_the_digits;
@@ -36,7 +33,7 @@ static PetscErrorCode FallsShort(System *s, bool has_recurrence, const Verdict *
 
   PetscFunctionBegin;
   PetscCall(TakeNorms(s, measure, &r, &b));
-  const double allowed = Tolerance(s->ksp, measure) * fmax(b, verdict->first_residual[measure]);
+  const double allowed = ResidualTolerance(s->ksp, measure) * fmax(b, verdict->first_residual[measure]);
   if (r > allowed && !has_recurrence) PetscCall(EstimateRounding(s, measure == SCALED, &rounding));
   *falls_short = r > allowed + rounding;
   PetscFunctionReturn(0);

@@ -2,6 +2,12 @@
 #pragma once
 #include "system.h"
 
+/* The residual as it is, and with each row divided by its diagonal. */
+typedef enum { PLAIN, SCALED } Measure;
+
+/* What a converged solve may leave of b, in that measure. */
+double ResidualTolerance(KSP ksp, Measure measure);
+
 typedef struct {
   double first_residual[2]; /* of a guess: its norm, and that with rows divided by the diagonal */
   const char *objection;    /* why the system has no solution, or NULL */

@@ -7,7 +7,8 @@ static PetscErrorCode ApplySell(void *context, const DVec *x, const DVec *y, Dot
 
   PetscFunctionBegin;
   if (dots && dots->u == x && !dots->v && !dots->needs_norm) {
-    PetscCall(SpMVDot(y, a, x, NO_TERM, &dots->y_dot_u));
+    dots->is_deferred = dots->may_defer && KeepsScalars(x->layout);
+    PetscCall(SpMVDot(y, a, x, NO_TERM, dots->is_deferred ? NULL : &dots->y_dot_u));
   } else {
     PetscCall(SpMV(y, a, (Term){x, 1}, NO_TERM));
     if (dots) PetscCall(VectorDots(y, dots));
@@ -31,46 +32,61 @@ static PetscErrorCode ApplyLogged(void *context, const DVec *x, const DVec *y, D
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(logged->event, 0, 0, 0, 0));
   PetscCall(LinOpApply(&logged->inner, x, y, dots));
-  if (!dots) TeamWait(x->layout->team);
   PetscCall(PetscLogEventEnd(logged->event, 0, 0, 0, 0));
   PetscFunctionReturn(0);
 }
 
 LinOp LinOpFromLogged(LoggedOp *logged) { return (LinOp){ApplyLogged, logged, logged->inner.width}; }
 
-/* A power of two brings the input into float's range, and changes no digit of the result. */
-static PetscErrorCode ApplyAtSize(const ScaledOp *s, double size, const DVec *x, const DVec *y, DotProducts *dots)
+static int ExponentOf(double size) { return isnormal(size) ? ilogb(size) : 0; }
+
+/* The unit is a power of two, which brings the input into float's range and changes no digit of the result. */
+static PetscErrorCode ApplyInUnit(ScaledOp *s, const Scalar unit[2], const DVec *x, const DVec *y, DotProducts *dots)
 {
-  const int exponent = isnormal(size) ? ilogb(size) : 0;
+  const Layout *layout = x->layout;
+  Scalar shift[2] = {{0, NULL}};
 
   PetscFunctionBegin;
-  ProfileLabel(x->layout->team, "level", 0);
-  PetscCall(VectorScaleIn(s->in, s->scale_in, (Term){x, ldexp(1, -exponent)}));
+  ProfileLabel(layout->team, "level", 0);
+  if (!s->has_input) PetscCall(VectorScaleInBy(s->in, s->scale_in, x, unit[0]));
+  s->has_input = false;
   PetscCall(LinOpApply(&s->inner, s->in, s->out, NULL));
-  PetscCall(VectorScaleOut(y, s->scale_out, true, (Term){s->out, ldexp(1, exponent)}, dots));
+  if (s->removes_mean) {
+    PetscCall(VectorScaleOutBy(NULL, s->scale_out, true, s->out, unit[1], shift[0], NULL));
+    PetscCall(ScalarsDerive(layout, (DeriveScalarsArgs){.formula = MULTIPLE, .a = -1 / (double)layout->size},
+                            s->scalars, 2, shift));
+  }
+  PetscCall(VectorScaleOutBy(y, s->scale_out, true, s->out, unit[1], shift[0], dots));
   PetscFunctionReturn(0);
 }
 
 /* For a symmetric operator sqrt |x.y| is about the scaled input's size. In CG it changes slowly, so the last one saves
-   a reduction. If it proves far off, the inner numbers may have left their range, and the work is done again. */
+   a pass. If it proves far off, the inner numbers may have left their range, and the work is done again. */
 static PetscErrorCode ApplyScaled(void *context, const DVec *x, const DVec *y, DotProducts *dots)
 {
   ScaledOp *s = context;
   const bool learns_size = s->is_symmetric && dots && dots->u == x;
   const double guess = s->size;
-  WeightedNorms norms;
+  Scalar unit[2] = {{ldexp(1, -ExponentOf(guess)), NULL}, {ldexp(1, ExponentOf(guess)), NULL}};
 
   PetscFunctionBegin;
   if (learns_size && isnormal(guess)) {
-    PetscCall(ApplyAtSize(s, guess, x, y, dots));
+    PetscCall(ApplyInUnit(s, unit, x, y, dots));
     if (s->trusts_size) PetscFunctionReturn(0);
     s->size = sqrt(fabs(dots->y_dot_u));
     if (s->size >= 0x1p-60 * guess && isfinite(s->size)) PetscFunctionReturn(0);
   }
-  PetscCall(VectorWeightedNorms(s->scale_in, x, NULL, &norms));
-  PetscCall(ApplyAtSize(s, norms.x_1, x, y, dots));
+  s->has_input = false;
+  PetscCall(VectorUnit(s->scale_in, x, s->scalars, unit));
+  PetscCall(ApplyInUnit(s, unit, x, y, dots));
   s->size = learns_size ? sqrt(fabs(dots->y_dot_u)) : 0;
   PetscFunctionReturn(0);
+}
+
+ScaledCopy ScaledOpExpect(ScaledOp *s)
+{
+  s->has_input = s->is_symmetric && isnormal(s->size);
+  return s->has_input ? (ScaledCopy){s->in, s->scale_in, ldexp(1, -ExponentOf(s->size))} : (ScaledCopy){NULL, NULL, 0};
 }
 
 LinOp LinOpFromScaled(ScaledOp *scaled) { return (LinOp){ApplyScaled, scaled, NULL}; }

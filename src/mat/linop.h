@@ -20,7 +20,7 @@ LinOp LinOpFromSell(SellMatrix *a);
 /* For vectors of doubles. With NULL it is the identity. */
 LinOp LinOpFromDiagonal(DVec *diagonal);
 
-/* Inner, timed under an event of -log_view. */
+/* Inner, under an event of -log_view. It does not wait for a GPU. */
 typedef struct {
   LinOp inner;
   PetscLogEvent event;
@@ -34,11 +34,17 @@ typedef struct {
   const DVec *scale_in, *scale_out;
   const DVec *in, *out; /* Inner's vectors */
   bool is_symmetric;    /* whether the two scales are the same */
+  PartArrays scalars;   /* from ScalarsCreate() */
+  bool removes_mean;    /* of the result */
+  bool has_input;       /* see ScaledOpExpect() */
   double size;          /* of the last input, or 0 */
   bool trusts_size;     /* so that it is neither checked nor renewed */
 } ScaledOp;
 
 LinOp LinOpFromScaled(ScaledOp *scaled);
+
+/* Lets the kernel that makes the next input scale it too, which it must then do unless the copy has no vector. */
+ScaledCopy ScaledOpExpect(ScaledOp *scaled);
 
 /* Inner, and then the projection on the complement of a null space. */
 typedef struct {

@@ -7,6 +7,7 @@ typedef struct Allocation {
   Executor *executor; /* or NULL on the host */
   void *memory;
   size_t bytes;
+  bool is_graph;
 } Allocation;
 
 PetscErrorCode ArenaCreate(Team *team, Arena **arena)
@@ -38,7 +39,8 @@ static PetscErrorCode Release(Arena *arena)
   while (arena->allocations) {
     Allocation *allocation = arena->allocations;
     arena->allocations = allocation->next;
-    if (allocation->executor) ExecutorRelease(allocation->executor, allocation->memory, allocation->bytes);
+    if (allocation->is_graph) allocation->executor->memory->release_graph(allocation->executor, allocation->memory);
+    else if (allocation->executor) ExecutorRelease(allocation->executor, allocation->memory, allocation->bytes);
     else PetscCall(PetscFree(allocation->memory));
     free(allocation);
   }
@@ -65,6 +67,7 @@ PetscErrorCode ArenaClose(Arena **closed)
 static Allocation *Record(Arena *arena, Executor *executor)
 {
   Allocation *allocation = malloc(sizeof *allocation);
+  if (!allocation && executor) ExecutorFail(executor, FAILURE_MEMORY, "the host", "out of memory");
   if (!allocation) return NULL;
   *allocation = (Allocation){.next = arena->allocations, .executor = executor};
   return arena->allocations = allocation;
@@ -85,13 +88,23 @@ void *ArenaAllocate(Arena *arena, int p, int64_t count, size_t size)
 {
   Executor *executor = arena->team->executor[p];
   Allocation *allocation = Record(arena, executor);
-  if (!allocation) {
-    ExecutorFail(executor, FAILURE_MEMORY, "the host", "out of memory");
-    return NULL;
-  }
+  if (!allocation) return NULL;
   allocation->bytes = (count + 1) * size;
   allocation->memory = ExecutorAllocate(executor, allocation->bytes);
   return allocation->memory;
+}
+
+void *ArenaEndGraph(Arena *arena, int p)
+{
+  Executor *executor = arena->team->executor[p];
+  void *graph = executor->memory->end_graph(executor);
+  Allocation *allocation = Record(arena, executor);
+  if (!allocation) {
+    executor->memory->release_graph(executor, graph);
+    return NULL;
+  }
+  allocation->is_graph = true;
+  return allocation->memory = graph;
 }
 
 void *ArenaUpload(Arena *arena, int p, const void *host, int64_t count, size_t size)

@@ -27,6 +27,9 @@ void *ArenaAllocate(Arena *arena, int p, int64_t count, size_t size);
 void *ArenaUpload(Arena *arena, int p, const void *host, int64_t count, size_t size);
 PartArrays PartArraysCreate(Arena *arena, const int count[], size_t size);
 
+/* Ends the graph that part p has begun, and owns it. Returns NULL after a failure. */
+void *ArenaEndGraph(Arena *arena, int p);
+
 /* These free arrays early, which may be NULL. They must be the arena's, or those of an arena that it lies in. */
 void ArenaFree(Arena *arena, const void *array);
 void PartArraysFree(Arena *arena, PartArrays *arrays);

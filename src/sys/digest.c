@@ -2,7 +2,7 @@
 #include "backend/cpu/cpu.h"
 #include <omp.h>
 
-enum { BLOCK_WORDS = 256, BLOCK_BYTES = BLOCK_WORDS * sizeof(uint64_t), PIECE_BYTES = 32 * BLOCK_BYTES };
+enum { BLOCK_WORDS = 256, BLOCK_BYTES = BLOCK_WORDS * sizeof(uint64_t), PIECE_BYTES = 16 * BLOCK_BYTES };
 
 static uint64_t keys[BLOCK_WORDS];
 
@@ -51,9 +51,10 @@ static void AddPiece(const Digest *digest, int64_t piece, uint64_t hash[MAX_DIGE
   hash[a] += HashPiece(digest->array[a], first, end);
 }
 
+/* A device idles from the end of its work until the threads have stopped. So one of many does nothing but watch. */
 void DigestAdvance(Digest *digest, int threads, bool (*stop)(void *context), void *context)
 {
-  enum { MIN_PIECES_FOR_THREADS = 16 };
+  enum { MIN_PIECES_FOR_THREADS = 32, SPARE_ONE_FROM = 8 };
   _Atomic int64_t next = digest->next;
   _Atomic bool stopped = false;
   uint64_t hash[MAX_DIGEST_ARRAYS] = {0};
@@ -62,11 +63,11 @@ void DigestAdvance(Digest *digest, int threads, bool (*stop)(void *context), voi
   for (int a = 0; a < MAX_DIGEST_ARRAYS; a++) pieces += Pieces(digest->bytes[a]);
   if (next >= pieces || (stop && stop(context))) return;
 #pragma omp parallel num_threads(pieces - next < MIN_PIECES_FOR_THREADS ? 1 : threads) reduction(+ : hash)
-  while (!stopped) {
-    const int64_t piece = next++;
-    if (piece >= pieces) break;
-    AddPiece(digest, piece, hash);
-    if (stop && omp_get_thread_num() == 0) stopped = stop(context);
+  while (!stopped && next < pieces) {
+    const bool watches = stop && omp_get_thread_num() == 0;
+    const int64_t piece = watches && omp_get_num_threads() >= SPARE_ONE_FROM ? pieces : next++;
+    if (piece < pieces) AddPiece(digest, piece, hash);
+    if (watches && stop(context)) stopped = true;
   }
   digest->next = next;
   for (int a = 0; a < MAX_DIGEST_ARRAYS; a++) digest->hash[a] += hash[a];

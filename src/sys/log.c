@@ -3,7 +3,7 @@
 Events events;
 
 static Tally tallies[2]; /* on the CPU, on GPUs */
-static double moved;
+static LoggedWork done;
 
 PetscErrorCode LogInitialize(void)
 {
@@ -28,16 +28,19 @@ Tally *LogTally(bool of_gpus) { return &tallies[of_gpus]; }
 
 PetscErrorCode LogWork(double flops, double bytes_moved)
 {
-  moved += bytes_moved;
+  done.flops += flops;
+  done.bytes += bytes_moved;
   return PetscLogFlops(flops);
 }
+
+LoggedWork LogTotal(void) { return done; }
 
 PetscErrorCode YokeGetUsage(PetscLogDouble *gpu_peak, PetscLogDouble *cpu_peak, PetscLogDouble *bytes_moved)
 {
   PetscFunctionBegin;
   if (gpu_peak) *gpu_peak = (double)tallies[1].peak;
   if (cpu_peak) *cpu_peak = (double)tallies[0].peak;
-  if (bytes_moved) *bytes_moved = moved;
+  if (bytes_moved) *bytes_moved = done.bytes;
   PetscFunctionReturn(0);
 }
 
@@ -46,6 +49,6 @@ PetscErrorCode YokeResetUsage(void)
   PetscFunctionBegin;
   tallies[0].peak = tallies[0].held;
   tallies[1].peak = tallies[1].held;
-  moved = 0;
+  done.bytes = 0;
   PetscFunctionReturn(0);
 }

@@ -13,3 +13,9 @@ PetscErrorCode LogInitialize(void);
 
 Tally *LogTally(bool of_gpus);
 PetscErrorCode LogWork(double flops, double bytes_moved);
+
+typedef struct {
+  double flops, bytes;
+} LoggedWork;
+
+LoggedWork LogTotal(void);

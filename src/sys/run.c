@@ -50,10 +50,15 @@ void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments)
     ExecutorFail(executor, FAILURE_LIMIT, "PETSc's log", "it failed");
 }
 
-/* Hashes while it waits, except during profiling, which times the waits themselves. */
+/* Hashes while it waits, except during profiling, which times the waits themselves. Most waits of a set-up are over
+   sooner than the threads could start and stop. */
 static void DigestUntil(const Team *team, bool (*is_over)(void *), void *context)
 {
-  if (team->digest && !team->profiler) DigestAdvance(team->digest, team->settings.threads, is_over, context);
+  const double brief = 25e-6, begin = MPI_Wtime();
+  if (!team->digest || team->profiler) return;
+  while (MPI_Wtime() - begin < brief)
+    if (is_over(context)) return;
+  DigestAdvance(team->digest, team->settings.threads, is_over, context);
 }
 
 static bool IsIdle(void *executor) { return ((Executor *)executor)->memory->is_idle(executor); }
@@ -97,28 +102,44 @@ static PetscErrorCode ReportFailure(Team *team)
   PetscFunctionReturn(0);
 }
 
+const double *TeamDeferSums(Team *team)
+{
+  memcpy(team->ran_for[team->deferred], team->ran, sizeof team->ran);
+  FOR_PARTS (team, p) team->executor[p]->sums += SUMS;
+  return team->totals[team->deferred++];
+}
+
+/* Failures and faults are counted behind the slots. */
 PetscErrorCode TeamSum(Team *team, double sum[SUMS])
 {
-  enum { FAILURES = SUMS, FAULTS, COUNT };
-  double total[COUNT] = {0};
+  enum { FAILURES, FAULTS };
+  (void)TeamDeferSums(team);
+  const int slots = team->deferred;
+  double total[SUM_SLOTS + 1][SUMS], *trouble = total[slots];
   MPI_Request request;
 
   PetscFunctionBegin;
+  memset(total, 0, (slots + 1) * sizeof *total);
+  team->deferred = 0;
   TeamWait(team);
   FOR_PARTS (team, p) {
-    for (int s = 0; s < SUMS && team->ran[p]; s++) total[s] += team->executor[p]->sums[s];
-    if (team->executor[p]->failure) total[FAILURES]++;
-    total[FAULTS] += *team->executor[p]->fault_flag;
-    *team->executor[p]->fault_flag = 0;
+    Executor *executor = team->executor[p];
+    executor->sums -= (ptrdiff_t)slots * SUMS;
+    for (int slot = 0; slot < slots; slot++)
+      for (int s = 0; s < SUMS && team->ran_for[slot][p]; s++) total[slot][s] += executor->sums[slot * SUMS + s];
+    if (executor->failure) trouble[FAILURES]++;
+    trouble[FAULTS] += *executor->fault_flag;
+    *executor->fault_flag = 0;
   }
   PetscCall(ProfileBarrier(team, BARRIER_SUM));
-  PetscCallMPI(MPI_Iallreduce(MPI_IN_PLACE, total, COUNT, MPI_DOUBLE, MPI_SUM, team->comm, &request));
+  PetscCallMPI(MPI_Iallreduce(MPI_IN_PLACE, total, (slots + 1) * SUMS, MPI_DOUBLE, MPI_SUM, team->comm, &request));
   DigestUntil(team, IsComplete, &request);
   PetscCall(Await(1, &request));
   ProfileArrival(team);
-  memcpy(sum, total, SUMS * sizeof *sum);
-  if (total[FAULTS] > 0 && team->detector) team->detector->has_fault = true;
-  if (total[FAILURES] > 0) PetscCall(ReportFailure(team));
+  memcpy(team->totals, total, (slots - 1) * sizeof *total);
+  memcpy(sum, total[slots - 1], sizeof *total);
+  if (trouble[FAULTS] > 0 && team->detector) team->detector->has_fault = true;
+  if (trouble[FAILURES] > 0) PetscCall(ReportFailure(team));
   PetscFunctionReturn(0);
 }
 

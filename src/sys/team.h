@@ -27,6 +27,9 @@ typedef struct Team {
   Ring ring;
 
   bool ran[MAX_PARTS]; /* whether the last kernel had anything to do */
+  int deferred;        /* slots of sums that wait for the next reduction */
+  bool ran_for[SUM_SLOTS][MAX_PARTS];
+  double totals[SUM_SLOTS][SUMS]; /* of the sums that were deferred last */
   CommBuffers pinned[MAX_PARTS], on_device[MAX_PARTS];
   MPI_Request *requests;
   int posted;
@@ -75,8 +78,18 @@ void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments);
 PetscErrorCode TeamSum(Team *team, double sum[SUMS]);
 PetscErrorCode TeamCheck(Team *team);
 
+/* Leaves the last kernel's sums for the next TeamSum() or TeamCheck() to add up. Returns where they will be then, until
+   sums are deferred again. Fewer than SUM_SLOTS can wait at a time. All ranks must call it. */
+const double *TeamDeferSums(Team *team);
+
 /* Returns the error of the first rank that has one, on all ranks. */
 PetscErrorCode ShareError(MPI_Comm comm, int error, char message[DESCRIPTION_SIZE]);
+
+/* Whether kernels are checked, or timed one by one. */
+static inline bool TeamWatchesKernels(const Team *team)
+{
+  return team->detector || team->profiler || team->settings.log_kernels;
+}
 
 void TeamWait(const Team *team);
 PetscErrorCode TeamView(const Team *team, PetscViewer viewer);

@@ -62,14 +62,17 @@ PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *gho
   PetscFunctionReturn(0);
 }
 
+/* A row of a batch travels as 2^shift words. */
+static int ShiftFor(int bytes) { return bytes > 8 ? __builtin_ctz(bytes / 8) : 0; }
+
 PetscErrorCode HaloPack(const Halo *halo, PartArrays x, int bytes)
 {
   Team *team = halo->team;
 
   PetscFunctionBegin;
   for (int p = 0; halo->busy && p < team->count; p++) {
-    RUN(team, p, Pack, CommPatternTotal(team, &halo->out, p), .buffer = halo->buffers[p]->out.memory, .x = x.at[p],
-        .index = halo->sent.at[p], .bytes = bytes);
+    RUN(team, p, Pack, CommPatternTotal(team, &halo->out, p) << ShiftFor(bytes), .buffer = halo->buffers[p]->out.memory,
+        .x = x.at[p], .index = halo->sent.at[p], .bytes = PetscMin(bytes, 8), .shift = ShiftFor(bytes));
     team->executor[p]->memory->mark(team->executor[p]);
   }
   if (halo->ghosts) PetscCall(ProfileBarrier(team, BARRIER_EXCHANGE));
@@ -104,8 +107,8 @@ PetscErrorCode HaloUnpack(const Halo *halo, PartArrays x, int bytes)
   PetscCall(ExchangeEnd(team));
   ProfileArrival(team);
   FOR_PARTS (team, p)
-    RUN(team, p, Unpack, CommPatternTotal(team, &halo->in, p), .x = x.at[p], .buffer = halo->buffers[p]->in.memory,
-        .owned = halo->owned[p], .bytes = bytes);
+    RUN(team, p, Unpack, CommPatternTotal(team, &halo->in, p) << ShiftFor(bytes), .x = x.at[p],
+        .buffer = halo->buffers[p]->in.memory, .owned = halo->owned[p] << ShiftFor(bytes), .bytes = PetscMin(bytes, 8));
   PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
   PetscFunctionReturn(0);
 }
@@ -117,6 +120,15 @@ PetscErrorCode HaloExchange(const Halo *halo, PartArrays x, int bytes)
   PetscCall(HaloSend(halo, bytes));
   PetscCall(HaloUnpack(halo, x, bytes));
   PetscFunctionReturn(0);
+}
+
+PetscErrorCode HalosWidenForBatches(Team *team)
+{
+  FOR_PARTS (team, p) {
+    CommBuffersWiden(team->executor[p], &team->pinned[p], BATCH);
+    CommBuffersWiden(team->executor[p], &team->on_device[p], BATCH);
+  }
+  return TeamCheck(team);
 }
 
 PetscErrorCode HaloExtend(Arena *arena, const Halo *halo, PartArrays x, PartArrays *extended)

@@ -26,10 +26,13 @@ PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *gho
 /* The pattern that sends each of the sorted indices to its owner. */
 PetscErrorCode CommPatternToOwners(Arena *arena, const Layout *layout, const Indices *indices, CommPattern *pattern);
 
-/* Updates the ghosts of arrays whose entries have 1, 4 or 8 bytes. */
+/* Updates the ghosts of arrays whose entries have 1, 4 or 8 bytes, or are the rows of a batch. */
 PetscErrorCode HaloExchange(const Halo *halo, PartArrays x, int bytes);
 
-/* The same in three steps. Work that is queued between them, and reads no ghost, runs while the ghosts travel. */
+/* Before any batch is exchanged, by the halos that there are now. Collective. */
+PetscErrorCode HalosWidenForBatches(Team *team);
+
+/* HaloExchange() in three steps. Work that is queued between them, and reads no ghost, runs while the ghosts travel. */
 PetscErrorCode HaloPack(const Halo *halo, PartArrays x, int bytes);
 PetscErrorCode HaloSend(const Halo *halo, int bytes);
 PetscErrorCode HaloUnpack(const Halo *halo, PartArrays x, int bytes);

@@ -106,3 +106,10 @@ bool LayoutsEqual(const Layout *a, const Layout *b)
 {
   return a->team == b->team && !memcmp(a->start, b->start, (a->team->total + (size_t)1) * sizeof *a->start);
 }
+
+int LayoutSolePart(const Layout *layout)
+{
+  FOR_PARTS (layout->team, p)
+    if (layout->size && layout->count[p] == layout->size) return p;
+  return -1;
+}

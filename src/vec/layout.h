@@ -23,6 +23,9 @@ PetscErrorCode LayoutReblock(Arena *arena, const Layout *from, int block, Layout
 /* The same rows on fewer parts, if that is needed to give each about `least` rows. */
 PetscErrorCode LayoutCollapse(Arena *arena, const Layout *from, int least, Layout **layout);
 
+/* This rank's part that has all the rows, or -1. */
+int LayoutSolePart(const Layout *layout);
+
 bool LayoutsEqual(const Layout *a, const Layout *b);
 
 /* The share of the rows that each of the team's devices has. */

@@ -12,6 +12,7 @@ typedef struct {
   const Layout *layout; /* NULL if there is no vector */
   Precision precision;
   int columns;
+  bool is_batch; /* see batch.h */
   int stride[MAX_PARTS];
 } DVec;
 
@@ -32,10 +33,14 @@ typedef struct {
 /* Part p's entries, or NULL if v is NULL. */
 static inline void *VectorOn(const DVec *v, int p) { return v ? v->at[p] : NULL; }
 
-/* The inner products of a result y. The caller sets the first three members. */
+/* The bytes of a row, or 0 if v is NULL. */
+static inline int RowBytes(const DVec *v) { return v ? PrecisionBytes(v->precision) * (v->is_batch ? BATCH : 1) : 0; }
+
+/* The inner products of a result y. The caller sets the first four members. */
 typedef struct {
-  const DVec *u, *v; /* either may be NULL */
-  bool needs_norm;   /* without it, y_dot_y and sum may be left out */
+  const DVec *u, *v;           /* either may be NULL */
+  bool needs_norm;             /* without it, y_dot_y and sum may be left out */
+  bool may_defer, is_deferred; /* whether y.u may be, and was, left as the last kernel's first sum */
   double y_dot_u, y_dot_v, y_dot_y, sum;
 } DotProducts;
 
@@ -56,19 +61,50 @@ PetscErrorCode VectorDots(const DVec *y, DotProducts *dots);
 PetscErrorCode VectorNorm(const DVec *y, double *norm);
 PetscErrorCode VectorWeightedNorms(const DVec *weight, const DVec *x, const DVec *u, WeightedNorms *norms);
 
-/* x += alpha p and r -= alpha w. */
-PetscErrorCode VectorCGUpdate(const DVec *x, const DVec *r, double alpha, const DVec *p, const DVec *w,
-                              double *r_dot_r);
+/* Where one part has all the rows, its sums are the totals. So the numbers that follow from them can stay there, and
+   the host need not wait. */
+static inline bool KeepsScalars(const Layout *layout)
+{
+  return layout->holders == 1 && !TeamWatchesKernels(layout->team);
+}
 
-/* Adds up to SUMS terms to w. Then sums its products with up to SUMS vectors, or with none, w.w. */
-PetscErrorCode VectorOrthogonalize(const DVec *w, const Term term[SUMS], const DVec *const next[SUMS],
-                                   double sum[SUMS]);
+enum { SCALARS = 4 };
+PartArrays ScalarsCreate(Arena *arena);
+
+/* Applies the formula to the sums of the last kernel. The results are the host's, or else lie in `room` from `first`
+ * on. Collective. */
+PetscErrorCode ScalarsDerive(const Layout *layout, DeriveScalarsArgs formula, PartArrays room, int first,
+                             Scalar result[2]);
+
+/* A vector that is to become factor W r. */
+typedef struct {
+  const DVec *y, *weight;
+  double factor;
+} ScaledCopy;
+
+/* x += alpha p and r -= alpha w. It leaves r.r as the last kernel's first sum. `copy.y` may be NULL. */
+PetscErrorCode VectorCGUpdate(const DVec *x, const DVec *r, Scalar alpha, const DVec *p, const DVec *w,
+                              ScaledCopy copy);
+
+/* dot[k] = w.v[k] for n vectors, and then w.w and |v[n - 1]|^2, all in one reduction. */
+PetscErrorCode VectorMultiDot(const DVec *w, int n, const DVec *const v[], double dot[]);
+
+/* w = own w + the sum of factor[k] v[k]. */
+PetscErrorCode VectorMultiAXPY(const DVec *w, double own, int n, const DVec *const v[], const double factor[]);
 
 /* y = W x, from double to y's precision. */
 PetscErrorCode VectorScaleIn(const DVec *y, const DVec *weight, Term x);
+PetscErrorCode VectorScaleInBy(const DVec *y, const DVec *weight, const DVec *x, Scalar factor);
 
-/* y = W x or |W| x, from x's precision to double. The weight and the dots may be NULL. Collective. */
+/* y = W x or |W| x, from x's precision to double. The weight and the dots may be NULL. */
 PetscErrorCode VectorScaleOut(const DVec *y, const DVec *weight, bool is_unsigned, Term x, DotProducts *dots);
+
+/* The same, plus a shift. With no y it only leaves the sums. */
+PetscErrorCode VectorScaleOutBy(const DVec *y, const DVec *weight, bool is_unsigned, const DVec *x, Scalar factor,
+                                Scalar shift, DotProducts *dots);
+
+/* The power of two that brings the 1-norm of W x near 1, and its inverse, by ScalarsDerive(). */
+PetscErrorCode VectorUnit(const DVec *weight, const DVec *x, PartArrays room, Scalar unit[2]);
 
 /* Brings the ghosts of all columns up to date. Collective. */
 PetscErrorCode VectorExchange(const Halo *halo, const DVec *v);

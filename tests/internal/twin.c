@@ -11,7 +11,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-enum { MAX_BLOCKS = 4096, MAX_WORDS = 48, PARTS = 3 };
+enum { MAX_BLOCKS = 4096, MAX_WORDS = 56, PARTS = 3 };
 
 typedef struct {
   char *memory;
@@ -31,6 +31,7 @@ static struct {
 static const char *const names[] = {ALL_KERNELS(KERNEL_NAME)};
 static const bool is_summing[KERNEL_COUNT] = {SUMMING_KERNELS(IS_LISTED) SUMMING_GROUP_KERNELS(IS_LISTED)
                                                   IS_LISTED(SumWords)};
+static const bool has_columns[KERNEL_COUNT] = {COLUMN_KERNELS(IS_LISTED)};
 static const bool has_groups[KERNEL_COUNT] = {GROUP_KERNELS(IS_LISTED) SUMMING_GROUP_KERNELS(IS_LISTED)};
 
 /* New memory is filled with NaN, so that a read of what nothing wrote spoils the solve. */
@@ -84,16 +85,17 @@ static double Largest(const void *x, int64_t n, Precision precision)
   return largest;
 }
 
-static double ProductRounding(const SellSpMVArgs *k)
+/* A half is below 4. */
+static double ProductRounding(const SellSpMVArgs *k, int64_t columns)
 {
   const Sell *m = &k->m;
   int steps = 0;
   for (int s = 0; s < m->slices; s++) steps = PetscMax(steps, m->step_start[s + 1] - m->step_start[s]);
-  const double product =
-      steps * Largest(m->value, (int64_t)SLICE * m->steps, m->precision) * Largest(k->x, m->columns, k->precision);
-  const double terms = fabs(k->a) * Largest(k->u, m->rows, k->precision) +
-                       fabs(k->b) * Largest(k->v, m->rows, k->precision) +
-                       fabs(k->c) * Largest(k->w, m->rows, k->precision);
+  const double product = steps * (m->is_half ? 4 : Largest(m->value, (int64_t)SLICE * m->steps, m->precision)) *
+                         Largest(k->x, columns * m->columns, k->precision);
+  const double terms = fabs(k->a) * Largest(k->u, columns * m->rows, k->precision) +
+                       fabs(k->b) * Largest(k->v, columns * m->rows, k->precision) +
+                       fabs(k->c) * Largest(k->w, columns * m->rows, k->precision);
   return 8 * (k->precision == FP32 ? FLT_EPSILON : DBL_EPSILON) * (fabs(k->alpha) * product + terms);
 }
 
@@ -122,6 +124,7 @@ static Precision OutputPrecision(KernelId id, const void *arguments)
 {
   if (id == KERNEL_OffDiagProduct || id == KERNEL_OffDiagProductDot)
     return ((const OffDiagProductArgs *)arguments)->precision;
+  if (id == KERNEL_ProfileRows) return FP32;
   if (id == KERNEL_ScaledDifference) return ((const ScaledDifferenceArgs *)arguments)->precision;
   return id == KERNEL_DenseSolve ? ((const DenseSolveArgs *)arguments)->precision : FP64;
 }
@@ -135,11 +138,12 @@ static void CompareBlock(KernelId id, const void *arguments, Block block, const 
   twin.other->memory->download(twin.other, theirs, copy, block.bytes);
   if (product && product->y == block.memory) {
     const Precision precision = product->precision;
+    const int entries = product->m.rows * (id == KERNEL_SellSpMM ? BATCH : 1);
     int wrong = 0;
-    for (int i = 0; i < product->m.rows; i++)
+    for (int i = 0; i < entries; i++)
       wrong += !(fabs(Load(theirs, i, precision) - Load(block.memory, i, precision)) <= rounding);
-    EXPECT(!wrong, "SlicedProduct differs in %d of %d rows", wrong, product->m.rows);
-    inexact = (size_t)product->m.rows * PrecisionBytes(precision);
+    EXPECT(!wrong, "%s differs in %d of %d entries", names[id], wrong, entries);
+    inexact = (size_t)entries * PrecisionBytes(precision);
   }
   if (has_groups[id]) Forgive(block, theirs, OutputPrecision(id, arguments), before);
   EXPECT(!memcmp(theirs + inexact, block.memory + inexact, block.bytes - inexact), "%s differs in a block of %zu bytes",
@@ -151,8 +155,8 @@ static void CompareBlock(KernelId id, const void *arguments, Block block, const 
 static void RunBoth(KernelId id, Executor *executor, int n, const void *arguments, uintptr_t word[MAX_WORDS])
 {
   if (!arguments) abort();
-  const SellSpMVArgs *product = id == KERNEL_SellSpMV ? arguments : NULL;
-  const double rounding = product ? ProductRounding(product) : 0;
+  const SellSpMVArgs *product = id == KERNEL_SellSpMV || id == KERNEL_SellSpMM ? arguments : NULL;
+  const double rounding = product ? ProductRounding(product, id == KERNEL_SellSpMM ? BATCH : 1) : 0;
   Copies copies = {.count = 0};
 
   for (int w = 0; w < MAX_WORDS; w++) Redirect(&word[w], &copies);
@@ -169,12 +173,12 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
   twin.plain.kernel[id](executor, n, arguments);
   EXPECT(!twin.other->failure, "%s failed: %s", names[id], twin.other->message);
   for (int c = 0; c < copies.count; c++) {
-    if (copies.block[c].memory != (char *)executor->sums)
+    if ((uintptr_t)executor->sums - (uintptr_t)copies.block[c].memory >= copies.block[c].bytes)
       CompareBlock(id, arguments, copies.block[c], copies.copy[c], copies.largest[c], product, rounding);
     twin.other->memory->release(twin.other, copies.copy[c]);
   }
   const double tolerance = product && product->precision == FP32 ? 1e-5 : 1e-10;
-  for (int s = 0; s < (is_summing[id] ? SUMS : product && product->dot); s++) {
+  for (int s = 0; s < (has_columns[id] ? BATCH * SUMS : is_summing[id] ? SUMS : product && product->dot); s++) {
     const double ours = executor->sums[s], theirs = twin.other->sums[s];
     EXPECT(fabs(ours - theirs) <= tolerance * (1 + fabs(ours)), "sum %d of %s is %.17g, not %.17g", s, names[id],
            theirs, ours);
@@ -218,7 +222,7 @@ static PetscErrorCode MakeTwins(MPI_Comm comm, int parts, Team **team)
   FOR_PARTS (*team, p) {
     (*team)->executor[p]->memory = &twin.memory;
     memcpy((*team)->executor[p]->kernel, kernels, sizeof kernels);
-    twin.block[twin.blocks++] = (Block){(char *)(*team)->executor[p]->sums, SUMS * sizeof(double)};
+    twin.block[twin.blocks++] = (Block){(char *)(*team)->executor[p]->sums, sizeof(double[SUM_SLOTS][SUMS])};
   }
   PetscFunctionReturn(0);
 }
@@ -283,6 +287,48 @@ static PetscErrorCode RunSolver(Mat A, const char options[])
   PetscCall(TestSolveOnce(&system, &outcome, "-pc_type yokemg -ksp_type yokeir -ksp_yokeir_cpu_share 0.3 %s", options));
   EXPECT(outcome.iterations > 0, "%s", outcome.text);
   PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+/* A few iterations on a batch. */
+static PetscErrorCode SolveColumns(Mat A, const char options[])
+{
+  PetscInt rows;
+  Mat b, x;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetLocalSize(A, &rows, NULL));
+  PetscCall(MatCreateDense(PETSC_COMM_WORLD, rows, 5, rows, 5, NULL, &b));
+  PetscCall(MatSetRandom(b, NULL));
+  PetscCall(MatDuplicate(b, MAT_DO_NOT_COPY_VALUES, &x));
+  PetscCall(
+      TestSolver(A, A, &ksp, "-ksp_type yoke -pc_type yokemg -ksp_yoke_cpu_share 0.3 -ksp_rtol 1e-2 %s", options));
+  PetscCall(KSPMatSolve(ksp, b, x));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&x));
+  PetscCall(MatDestroy(&b));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode SolveInHalvesAndBatches(void)
+{
+  static const char *const options[] = {"", "-pc_yokemg_precision half"};
+  Vec coordinates;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 2; k++) {
+    PetscCall(TestDiffusion((TestGrid){.points = {21, 19}, .wind = 1}, &A));
+    PetscCall(SolveColumns(A, options[k]));
+    PetscCall(TestElasticity(3, 4, &A, &coordinates));
+    PetscCall(VecDestroy(&coordinates));
+    PetscCall(SolveColumns(A, options[k]));
+    PetscCall(TestDiffusion((TestGrid){.points = {9, 8, 7}, .decades = 1}, &A));
+    PetscCall(RunSolver(A, k ? "-pc_yokemg_precision half -ksp_type cg -ksp_max_it 1"
+                             : "-pc_yokemg_precision half -ksp_max_it 1"));
+  }
   PetscFunctionReturn(0);
 }
 
@@ -387,6 +433,7 @@ static PetscErrorCode Solve(int parts)
     PetscCall(TestShuffle(&A, NULL));
     PetscCall(SolveTwice(A, ""));
   }
+  PetscCall(SolveInHalvesAndBatches());
   PetscCall(SolveHardSystems());
   PetscCall(SolveEngineeringSystems());
   PetscCall(AwkwardMatrix(&A));
@@ -514,8 +561,16 @@ static PetscErrorCode MultiplyBlocks(void)
     (void)executor;                                                                                                    \
     for (int i = 0; i < n; i++) name(arguments, i);                                                                    \
   }
+#define DEFINE_PLAIN_COLUMNS(name)                                                                                     \
+  static void Plain##name(Executor *executor, int n, const void *arguments)                                            \
+  {                                                                                                                    \
+    memset(executor->sums, 0, sizeof(double[BATCH][SUMS]));                                                            \
+    for (int i = 0; i < n * BATCH; i++)                                                                                \
+      name(arguments, i / BATCH, i % BATCH, executor->sums + (size_t)(i % BATCH) * SUMS);                              \
+  }
 #define USE_PLAIN(name) twin.other->kernel[KERNEL_##name] = Plain##name;
 LANE_KERNELS(DEFINE_PLAIN)
+COLUMN_KERNELS(DEFINE_PLAIN_COLUMNS)
 
 static PetscErrorCode EveryKernelAgrees(void)
 {
@@ -530,6 +585,7 @@ static PetscErrorCode EveryKernelAgrees(void)
   REQUIRE(twin.other, "no second executor: %s", why);
   if (!twin.other->is_gpu) {
     LANE_KERNELS(USE_PLAIN)
+    COLUMN_KERNELS(USE_PLAIN)
   }
   PetscCall(PetscOptionsInsertString(NULL, "-yoke_device cpu -yoke_threads 1 -yoke_partition contiguous"));
   PetscCall(Solve(1));

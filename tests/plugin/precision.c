@@ -106,5 +106,56 @@ static PetscErrorCode StoresItsLevelsInDoubleAfterAStall(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(StaysInSingleWhereThatServes), CASE(WidensItsVectorsAtAnExtremeContrast),
-          CASE(BuildsItsLevelsInDoubleForFaintModes), CASE(StoresItsLevelsInDoubleAfterAStall))
+/* The same iterations as in single precision, whether or not it takes halves. */
+static PetscErrorCode CompareHalves(Mat A, const char options[], bool are_due)
+{
+  TestOutcome in_single, in_half;
+  TestSystem system;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemCreate(A, &system));
+  PetscCall(
+      TestSolveOnce(&system, &in_single, "-ksp_type yoke -pc_type yokemg -pc_yokemg_precision single %s", options));
+  PetscCall(TestSolver(A, A, &ksp, "-ksp_type yoke -pc_type yokemg -pc_yokemg_precision half %s", options));
+  for (int solve = 0; solve < 2; solve++) {
+    PetscCall(TestSolve(ksp, &system, &in_half));
+    EXPECT(in_half.reason > 0 && in_half.cycles <= in_single.cycles + 1 &&
+               in_half.error <= fmax(1e-7, 10 * in_single.error),
+           "%s, against %s", in_half.text, in_single.text);
+    EXPECT_VIEW(ksp, " half ", are_due);
+    PetscCall(MatScale(A, 3));
+    PetscCall(TestSystemRefresh(&system));
+  }
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+/* Islands of such a contrast bear halves only because the row sums are kept. A slender beam does not. */
+static PetscErrorCode HalvesOnlyWhereTheRateHolds(void)
+{
+  static const char *const options[] = {"", "-ksp_yoke_cpu_share 0.3 -pc_yokemg_lag_tolerance 0", "-ksp_type yokeir"};
+  Vec coordinates;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 3; k++) {
+    PetscCall(TestDiffusion((TestGrid){.points = {60, 56}, .decades = 1, .contrast = 1e7, .islands = 4}, &A));
+    PetscCall(CompareHalves(A, options[k], true));
+  }
+  PetscCall(TestDiffusion((TestGrid){.points = {30, 28}, .eddy = 3}, &A));
+  PetscCall(CompareHalves(A, "", true));
+  for (int is_slender = 0; is_slender < 2; is_slender++) {
+    PetscCall(TestSolid((TestBar){.dimension = 2, .width = is_slender ? 4 : 12, .length = is_slender ? 200 : 12}, &A,
+                        &coordinates));
+    PetscCall(TestGiveModes(A, coordinates));
+    PetscCall(VecDestroy(&coordinates));
+    PetscCall(CompareHalves(A, "", !is_slender));
+  }
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(HalvesOnlyWhereTheRateHolds), CASE(StaysInSingleWhereThatServes),
+          CASE(WidensItsVectorsAtAnExtremeContrast), CASE(BuildsItsLevelsInDoubleForFaintModes),
+          CASE(StoresItsLevelsInDoubleAfterAStall))

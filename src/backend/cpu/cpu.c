@@ -100,8 +100,8 @@ void CpuAddSums(Executor *executor, int chunks)
 {
   CpuExecutor *cpu = (CpuExecutor *)executor;
   for (int s = 0; s < SUMS; s++) {
-    cpu->sums[s] = 0;
-    for (int c = 0; c < chunks; c++) cpu->sums[s] += cpu->chunk_sums[c][s];
+    executor->sums[s] = 0;
+    for (int c = 0; c < chunks; c++) executor->sums[s] += cpu->chunk_sums[c][s];
   }
 }
 

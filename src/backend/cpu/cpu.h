@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
   Executor base;
-  double sums[SUMS];
+  double sums[SUM_SLOTS * SUMS];
   int fault_flag;
   ChunkSums *chunk_sums;
   int capacity;
@@ -45,4 +45,5 @@ void CpuAddSums(Executor *executor, int chunks);
 
 #define DECLARE_CPU_KERNEL(name) Kernel Cpu##name;
 LANE_KERNELS(DECLARE_CPU_KERNEL)
+COLUMN_KERNELS(DECLARE_CPU_KERNEL)
 TUNED_KERNELS(DECLARE_CPU_KERNEL)

@@ -1,5 +1,5 @@
 /* One slice of the SpMV, which returns its share of x.y. sell.c includes this once for each pair of precisions, with
-   Value (the matrix's type), Real (the vectors') and MultiplySlice defined. */
+   Value (the matrix's type), Real (the vectors') and MultiplySlice defined. Halves take the plain way. */
 
 #define PRECISION_OF(type) _Generic((type)0, float : FP32, double : FP64)
 
@@ -21,7 +21,7 @@ VECTORIZED static double MultiplySlice(const SellSpMVArgs *k, int slice)
   const int first = slice * SLICE, rows = m->rows - first < SLICE ? m->rows - first : SLICE;
   const int steps = m->step_start[slice + 1] - m->step_start[slice];
   const int *index = m->index + (int64_t)SLICE * m->index_start[slice];
-  const Value *value = (const Value *)m->value + (int64_t)SLICE * m->step_start[slice];
+  const Value *value = (const void *)((const char *)m->value + (int64_t)SLICE * m->step_start[slice] * ValueBytes(m));
   const Real *x = k->x;
   /* A sanitizer checks a whole vector at once, which is many times quicker than lane by lane. */
   enum { WIDTH = 32 / sizeof(Real), VECTORS = SLICE / WIDTH };
@@ -29,7 +29,7 @@ VECTORIZED static double MultiplySlice(const SellSpMVArgs *k, int slice)
   typedef Value Values __attribute__((vector_size(WIDTH * sizeof(Value)), aligned(sizeof(Value)), may_alias));
   Reals sum[VECTORS] = {0};
 
-  if (IsDia(m, slice) && m->block == 1) {
+  if (IsDia(m, slice) && m->block == 1 && !m->is_half) {
     for (int step = 0; step < steps; step++, value += SLICE) {
       const Reals *diagonal = (const Reals *)(x + first + index[step]);
       Prefetch(value, SLICE * sizeof *value);
@@ -37,10 +37,12 @@ VECTORIZED static double MultiplySlice(const SellSpMVArgs *k, int slice)
       for (int v = 0; v < VECTORS; v++)
         sum[v] += __builtin_convertvector(((const Values *)value)[v], Reals) * diagonal[v];
     }
-  } else if (IsDia(m, slice)) {
+  } else if (IsDia(m, slice) || m->is_half) {
     Real of_lane[SLICE]; /* `sum` stays in registers only while nothing indexes it by lane */
     for (int lane = 0; lane < SLICE; lane++)
       of_lane[lane] = (Real)RowProduct(m, x, first + lane, OneLane(), PRECISION_OF(Value), PRECISION_OF(Real));
+    for (int lane = 0; m->remainder && lane < rows; lane++)
+      of_lane[lane] += m->remainder[first + lane] * x[first + lane];
 #pragma GCC unroll 8
     for (int v = 0; v < VECTORS; v++) sum[v] = ((const Reals *)of_lane)[v];
   } else if (BaseOf(m, slice) < 0) {

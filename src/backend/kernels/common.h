@@ -1,5 +1,6 @@
 /* What every kernel header shares. These headers are compiled both as C and as CUDA C++. */
 #pragma once
+#include <float.h>
 #include <limits.h>
 #include <math.h>
 #include <stdbool.h>
@@ -15,7 +16,19 @@
 #define SIMD _Pragma("omp simd")
 #endif
 
-enum { SUMS = 4 };
+/* A summing kernel gives SUMS results. An executor keeps those of so many kernels, for one reduction. */
+enum { SUMS = 4, SUM_SLOTS = 288 };
+
+/* A number that the host knows, or else that an earlier kernel has left on the device. */
+typedef struct {
+  double value;
+  const double *at;
+} Scalar;
+
+INLINE double ValueOf(Scalar s) { return s.at ? *s.at : s.value; }
+
+/* The columns of a batch; see batch.h. */
+enum { BATCH = 8 };
 
 typedef enum { FP32, FP64 } Precision;
 

@@ -23,7 +23,31 @@ typedef struct {
   void *value;
   Precision precision;
   int block;
+  bool is_half;     /* whether values that were in single precision have been rounded to Half */
+  float *remainder; /* then NULL, or what is added to each row's diagonal */
 } Sell;
+
+/* IEEE's binary16, of 2^HALF_SHIFT times the value. So it holds sizes from 4e-9 to 4, and has no need of subnormals. */
+typedef uint16_t Half;
+enum { HALF_SHIFT = 14, HALF_BIAS = 127 - 15 - HALF_SHIFT };
+
+INLINE Half ToHalf(float value)
+{
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  const uint32_t size = bits & 0x7FFFFFFF, rounded = (size + 0xFFF + (size >> 13 & 1)) >> 13;
+  return rounded < (HALF_BIAS + 1) << 10 ? 0 : (Half)((bits >> 16 & 0x8000) | (rounded - (HALF_BIAS << 10)));
+}
+
+INLINE float FromHalf(Half half)
+{
+  const uint32_t bits = (uint32_t)(half & 0x8000) << 16 | (uint32_t)(half & 0x7FFF) << 13;
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return value * 0x1p98F; /* HALF_BIAS */
+}
+
+INLINE int ValueBytes(const Sell *m) { return m->is_half ? (int)sizeof(Half) : PrecisionBytes(m->precision); }
 
 INLINE int BlockRow(const Sell *m, int row) { return m->block > 1 ? row - row % m->block : row; }
 
@@ -189,8 +213,11 @@ INLINE double AddSteps(const Sell *m, const SellRow *r, bool is_16bit, const voi
   double in_double = 0;
   for (int64_t step = g.lane; step < r->steps; step += g.lanes) {
     const int column = r->origin + (is_16bit ? offset[SLICE * step] : index[stride * step]);
-    if (of_x == FP32) in_float += ((const float *)m->value)[first + SLICE * step] * ((const float *)x)[column];
-    else in_double += Load(m->value, first + SLICE * step, of_m) * ((const double *)x)[column];
+    const int64_t at = first + SLICE * step;
+    const double value =
+        of_m == FP32 && m->is_half ? (double)FromHalf(((const Half *)m->value)[at]) : Load(m->value, at, of_m);
+    if (of_x == FP32) in_float += (float)value * ((const float *)x)[column];
+    else in_double += value * ((const double *)x)[column];
   }
   return of_x == FP32 ? (double)in_float : in_double;
 }
@@ -210,8 +237,10 @@ INLINE void SellSpMVItem(const SellSpMVArgs *k, int i, Work *work)
   double y = k->precision == FP32     ? RowProduct(&k->m, k->x, i, g, FP32, FP32)
              : k->m.precision == FP32 ? RowProduct(&k->m, k->x, i, g, FP32, FP64)
                                       : RowProduct(&k->m, k->x, i, g, FP64, FP64);
-  y = k->alpha * GroupSum(g, y);
+  y = GroupSum(g, y);
   if (g.lane) return;
+  if (k->m.remainder) y += k->m.remainder[i] * Load(k->x, i, k->precision);
+  y *= k->alpha;
   if (k->u) y += k->a * Load(k->u, i, k->precision);
   if (k->v) y += k->b * Load(k->v, i, k->precision);
   if (k->w) y += k->c * Load(k->w, i, k->precision);

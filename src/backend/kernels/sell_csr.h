@@ -82,6 +82,40 @@ INLINE void ScaleOffDiag(const ScaleOffDiagArgs *k, int i)
     Store(k->to.value, b, k->to.precision, left * value[b] * RightScale(&k->scales, pattern->colidx[b]));
 }
 
+/* Item: a lane of a slice. Rounds the values of a matrix S A |S| in single precision to `half`. Given S, it also finds
+   the remainder that keeps A's row sums. Sums the values that are too large. */
+typedef struct {
+  Sell m;
+  Half *half;
+  const double *scale;
+  float *remainder;
+} HalveSlicesArgs;
+
+INLINE void HalveSlices(const HalveSlicesArgs *k, int i, double sum[SUMS])
+{
+  enum { GROUP = 4 }; /* of loads that are under way together */
+  const SellRow r = SellRowAt(&k->m, i);
+  const bool keeps_sum = k->scale && i < k->m.rows;
+  const double own = keeps_sum ? 1 / fabs(k->scale[i]) : 0;
+  double lost = 0;
+  for (int first = 0; first < r.steps; first += GROUP) {
+    float value[GROUP], scale[GROUP];
+    for (int g = 0; g < GROUP; g++) {
+      const int step = first + g < r.steps ? first + g : first;
+      value[g] = ((const float *)k->m.value)[PlaceOfStep(&r, step)];
+      scale[g] = keeps_sum ? (float)(fabs(k->scale[ColumnOfStep(&r, step)]) * own) : 1;
+    }
+    for (int g = 0; g < GROUP && first + g < r.steps; g++) {
+      const Half half = ToHalf(value[g]);
+      k->half[PlaceOfStep(&r, first + g)] = half;
+      sum[0] += !(fabsf(value[g]) < 3.99F);
+      if (value[g] != FromHalf(half)) lost += (value[g] - FromHalf(half)) / scale[g];
+    }
+  }
+  if (keeps_sum) k->remainder[i] = (float)lost;
+  sum[0] += keeps_sum && !(fabs(lost) < 0.01);
+}
+
 /* Item: a row. weight = 1 / diagonal, or 1 where that is zero. */
 typedef struct {
   Sell m;

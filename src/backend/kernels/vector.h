@@ -61,37 +61,37 @@ typedef struct {
   Precision precision;
   void *y;
   const double *weight, *x;
-  double factor;
+  Scalar factor;
 } RescaleArgs;
 
 INLINE void RescaleItem(const RescaleArgs *k, int i, Work *work)
 {
-  Put(work, 0, k->y, i, k->precision, k->factor * (k->weight[i] * k->x[i]));
+  Put(work, 0, k->y, i, k->precision, ValueOf(k->factor) * (k->weight[i] * k->x[i]));
 }
 
-/* z = factor * weight * x, the way out of a preconditioner, with the sums that CG wants of it: z.z, z.r, z.w and its
-   own. With no weight it is 1, with `unsigned_weight` its absolute value; r and w may be NULL. */
+/* z = factor * weight * x + shift, the way out of a preconditioner, with the sums that CG wants of it: z.z, z.r, z.w
+   and its own. With no weight it is 1, with `unsigned_weight` its absolute value; z, r and w may be NULL. */
 typedef struct {
   Precision precision;
   bool unsigned_weight;
   double *z;
   const void *x;
   const double *weight, *r, *w;
-  double factor;
+  Scalar factor, shift;
 } ScaleOutArgs;
 
 INLINE void ScaleOutItem(const ScaleOutArgs *k, int i, Work *work)
 {
   double *sum = work->sum;
   const double weight = !k->weight ? 1 : k->unsigned_weight ? fabs(k->weight[i]) : k->weight[i];
-  const double z = weight * (k->factor * Load(k->x, i, k->precision));
+  const double z = weight * (ValueOf(k->factor) * Load(k->x, i, k->precision)) + ValueOf(k->shift);
   sum[0] += z * z;
   if (k->r) sum[1] += z * k->r[i];
   if (k->w) sum[2] += z * k->w[i];
   sum[3] += z;
   /* Last, since vectors in huge pages share their low address bits, and a CPU then holds loads back behind the store.
    */
-  Put(work, 0, k->z, i, FP64, z);
+  if (k->z) Put(work, 0, k->z, i, FP64, z);
 }
 
 /* x.x, x.u, x.v and the sum of x. Either of u and v may be NULL. */
@@ -125,18 +125,21 @@ INLINE void ScaledNormsItem(const ScaledNormsArgs *k, int i, Work *work)
   sum[3] += (u - x) * (u - x);
 }
 
-/* A step of CG: x += alpha p, r -= alpha w, and r.r. Moves six numbers an entry. */
+/* A step of CG: x += alpha p, r -= alpha w, and r.r. Given `next.y`, it also does that Rescale of the new r, which no
+   guard covers. */
 typedef struct {
   Precision precision;
   void *x, *r;
   const void *p, *w;
-  double alpha;
+  Scalar alpha;
+  RescaleArgs next;
 } CGUpdateArgs;
 
 INLINE void CGUpdateIn(Precision precision, const CGUpdateArgs *k, int i, Work *work)
 {
-  const double x = Load(k->x, i, precision) + k->alpha * Load(k->p, i, precision);
-  const double r = Load(k->r, i, precision) - k->alpha * Load(k->w, i, precision);
+  const double alpha = ValueOf(k->alpha), x = Load(k->x, i, precision) + alpha * Load(k->p, i, precision);
+  const double r = Load(k->r, i, precision) - alpha * Load(k->w, i, precision);
+  if (k->next.y) Store(k->next.y, i, k->next.precision, k->next.factor.value * (k->next.weight[i] * r));
   Put(work, 0, k->x, i, precision, x);
   Put(work, 1, k->r, i, precision, r);
   work->sum[0] += r * r;
@@ -148,29 +151,64 @@ INLINE void CGUpdateItem(const CGUpdateArgs *k, int i, Work *work)
   else CGUpdateIn(FP64, k, i, work);
 }
 
-/* A step of Gram-Schmidt, in one pass over w: adds the terms to it, and sums its products with the next vectors. So
-   that no load waits for a branch, a short list is filled up with w itself, and factors of 0. */
+/* w = own w + the terms. So that no load waits for a branch, a short list is filled up with w itself, and factors of 0.
+ */
 typedef struct {
   Precision precision;
   void *w;
-  const void *term[SUMS], *next[SUMS];
-  double factor[SUMS];
-} OrthogonalizeArgs;
+  const void *term[SUMS];
+  double own, factor[SUMS];
+} MultiAXPYArgs;
 
-INLINE void OrthogonalizeIn(Precision precision, const OrthogonalizeArgs *k, int i, Work *work)
+INLINE void MultiAXPYIn(Precision precision, const MultiAXPYArgs *k, int i, Work *work)
 {
-  double w = Load(k->w, i, precision), next[SUMS];
-  for (int s = 0; s < SUMS; s++)
-    w += k->factor[s] * Load(k->term[s], i, precision), next[s] = Load(k->next[s], i, precision);
-  if (k->next[0] == k->w) next[0] = w;
-  for (int s = 0; s < SUMS; s++) work->sum[s] += w * next[s];
-  if (k->term[0] != k->w) Put(work, 0, k->w, i, precision, w);
+  double w = k->own * Load(k->w, i, precision);
+  for (int s = 0; s < SUMS; s++) w += k->factor[s] * Load(k->term[s], i, precision);
+  Put(work, 0, k->w, i, precision, w);
 }
 
-INLINE void OrthogonalizeItem(const OrthogonalizeArgs *k, int i, Work *work)
+INLINE void MultiAXPYItem(const MultiAXPYArgs *k, int i, Work *work)
 {
-  if (k->precision == FP32) OrthogonalizeIn(FP32, k, i, work);
-  else OrthogonalizeIn(FP64, k, i, work);
+  if (k->precision == FP32) MultiAXPYIn(FP32, k, i, work);
+  else MultiAXPYIn(FP64, k, i, work);
+}
+
+/* Sums the products of w with each of the terms. */
+typedef MultiAXPYArgs MultiDotArgs;
+
+INLINE void MultiDotIn(Precision precision, const MultiDotArgs *k, int i, Work *work)
+{
+  for (int s = 0; s < SUMS; s++) work->sum[s] += Load(k->w, i, precision) * Load(k->term[s], i, precision);
+}
+
+INLINE void MultiDotItem(const MultiDotArgs *k, int i, Work *work)
+{
+  if (k->precision == FP32) MultiDotIn(FP32, k, i, work);
+  else MultiDotIn(FP64, k, i, work);
+}
+
+/* One item. Makes up to two numbers of the last kernel's sums:
+
+   - a step of CG: a / sum[0], or 0 unless that sum is finite and has the sign of b, which may be 0 for either;
+   - a unit: the power of two that brings sum[0] near 1, and its inverse;
+   - a multiple: a sum[3]. */
+typedef enum { STEP_LENGTH, UNIT, MULTIPLE } Formula;
+
+typedef struct {
+  Formula formula;
+  double a, b;
+  const double *sum;
+  double *result;
+} DeriveScalarsArgs;
+
+INLINE void DeriveScalars(const DeriveScalarsArgs *k, int i)
+{
+  const double sum = k->sum[k->formula == MULTIPLE ? 3 : 0];
+  const bool is_finite = fabs(sum) < (double)INFINITY, keeps_sign = k->b == 0 || (sum < 0) == (k->b < 0);
+  const int exponent = is_finite && fabs(sum) >= DBL_MIN ? ilogb(sum) : 0;
+  if (k->formula == STEP_LENGTH) k->result[i] = is_finite && sum != 0 && keeps_sign ? k->a / sum : 0;
+  else k->result[i] = k->formula == UNIT ? ldexp(1.0, -exponent) : k->a * sum;
+  if (k->formula == UNIT) k->result[i + 1] = ldexp(1.0, exponent);
 }
 
 /* Reads SUMS streams of n doubles each, to measure the memory's rate. */
@@ -194,17 +232,18 @@ INLINE void CopyEntry(Work *work, void *to, int i, const void *from, int j, int 
   else ((uint8_t *)to)[i] = ((const uint8_t *)from)[j];
 }
 
-/* Gathers what other parts need of x into a buffer. Entries have 1, 4 or 8 bytes. */
+/* Gathers what other parts need of x into a buffer. Entries have 1, 4 or 8 bytes, and an index stands for 2^shift of
+ * them. */
 typedef struct {
   void *buffer;
   const void *x;
   const int *index;
-  int bytes;
+  int bytes, shift;
 } PackArgs;
 
 INLINE void PackItem(const PackArgs *k, int i, Work *work)
 {
-  CopyEntry(work, k->buffer, i, k->x, k->index[i], k->bytes);
+  CopyEntry(work, k->buffer, i, k->x, (k->index[i >> k->shift] << k->shift) + (i & ((1 << k->shift) - 1)), k->bytes);
 }
 
 /* Puts a received buffer behind the entries that the part owns. */

@@ -1,10 +1,11 @@
 /* KSPYOKE, which chooses between conjugate gradients and GMRES, and KSPYOKEGMRES, for which the choice is made. */
 #include "types.h"
 #include "ksp/balance/cpu_share.h"
+#include "ksp/batch/solve.h"
 #include "ksp/cg/data.h"
 #include "ksp/gmres/gmres.h"
 #include "ksp/gmres/solve.h"
-#include "symmetry.h"
+#include "ksp/symmetry.h"
 #include "sys/options.h"
 
 typedef struct {
@@ -40,6 +41,14 @@ static PetscErrorCode Iterate(Solver *solver)
 }
 
 static PetscErrorCode KSPSolve_Yoke(KSP ksp) { return SolverSolve(ksp->data, Iterate); }
+
+static PetscErrorCode KSPMatSolve_Yoke(KSP ksp, Mat b, Mat x)
+{
+  const KSP_Yoke *data = ksp->data;
+  const DeviceMat *a = data->cg.solver.system.device_mat;
+  return SolverMatSolve(
+      ksp->data, (Methods){data->chooses && !(a && a->version == data->failed_version), (int)data->restart}, b, x);
+}
 
 static PetscErrorCode KSPGMRESSetRestart_Yoke(KSP ksp, PetscInt restart)
 {
@@ -122,6 +131,7 @@ static PetscErrorCode Create(KSP ksp, bool chooses)
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NONE, PC_RIGHT, 1));
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NONE, PC_LEFT, 1));
   ksp->ops->solve = KSPSolve_Yoke;
+  ksp->ops->matsolve = KSPMatSolve_Yoke;
   ksp->ops->setfromoptions = KSPSetFromOptions_Yoke;
   ksp->ops->view = KSPView_Yoke;
   ksp->ops->reset = KSPReset_Yoke;

@@ -3,6 +3,7 @@
 typedef struct {
   System *s;
   LinOp a, m;
+  ScaledOp *fused;  /* the cycle whose input the update scales, or NULL */
   SellMatrix level; /* if it has a halo, Amat as a level of multigrid */
   DVec x, y;        /* that level's */
 } DryRun;
@@ -12,7 +13,6 @@ static PetscErrorCode Iterate(void *context)
 {
   const DryRun *run = context;
   System *s = run->s;
-  double unused;
 
   PetscFunctionBegin;
   ProfileLabel(s->team, "preconditioner", -1);
@@ -22,7 +22,9 @@ static PetscErrorCode Iterate(void *context)
   ProfileLabel(s->team, "product", -1);
   PetscCall(LinOpApply(&run->a, &s->p, &s->w, &(DotProducts){.u = &s->p}));
   ProfileLabel(s->team, "update", -1);
-  PetscCall(VectorCGUpdate(&s->x, &s->r, 0, &s->p, &s->w, &unused));
+  PetscCall(VectorCGUpdate(&s->x, &s->r, (Scalar){0, NULL}, &s->p, &s->w,
+                           run->fused ? ScaledOpExpect(run->fused) : (ScaledCopy){NULL, NULL, 0}));
+  PetscCall(TeamCheck(s->team));
   if (run->level.halo) PetscCall(SpMV(&run->y, &run->level, (Term){&run->x, 1}, (Term){&run->x, 1}));
   PetscFunctionReturn(0);
 }
@@ -40,12 +42,18 @@ static PetscErrorCode Time(Arena *arena, DryRun *run, double seconds, Profile *p
   PetscFunctionReturn(0);
 }
 
+/* Where the steps stay on the device, only the cycle is waited for. The other reductions are still counted, for plans
+ * with more parts. */
 PetscErrorCode ProfileSystem(Arena *arena, System *s, double seconds, Profile *profile)
 {
+  const bool is_fused = SystemStepsOnDevice(s) && KeepsScalars(s->layout);
   s->cycle.size = 1;
   s->cycle.trusts_size = true; /* a dry run's sums mean nothing */
-  const PetscErrorCode error = Time(arena, &(DryRun){.s = s, .a = s->a, .m = s->m}, seconds, profile);
-  s->cycle.trusts_size = false;
+  const PetscErrorCode error =
+      Time(arena, &(DryRun){.s = s, .a = s->a, .m = s->m, .fused = is_fused ? &s->cycle : NULL}, seconds, profile);
+  s->cycle.trusts_size = s->cycle.has_input = false;
+  for (int k = 0; is_fused && !error && k < profile->count; k++)
+    if (profile->label[k].level < 0) profile->phase[k].barrier = 0;
   return error;
 }
 

@@ -15,25 +15,26 @@ typedef struct {
   KSP ksp;
   int skewed; /* iterations; see CheckOrthogonality() */
   double last_gap;
-  double aside; /* seconds spent on other things than iterations */
+  double best_rate; /* the least factor by which the norm has fallen in an iteration */
+  double aside;     /* seconds spent on other things than iterations */
 } State;
 
 /* A symmetric preconditioner leaves z orthogonal to the last r. A cycle in float misses that by about 1e-6 of z.r.
    Where it keeps missing by far more, as at extreme contrasts, each iteration undoes some of the work of those before.
    Then its vectors become doubles. */
-static PetscErrorCode CheckOrthogonality(State *state, const DotProducts *z)
+static PetscErrorCode CheckOrthogonality(State *state)
 {
   enum { MAX_SKEWED = 12 };
-  const double skew = fabs(1 + state->cg.alpha * (z->y_dot_v / z->y_dot_u)), max_skew = 2e-3;
+  const double skew = state->cg.rho_ratio != 0 ? fabs(1 - state->cg.beta / state->cg.rho_ratio) : 0, max_skew = 2e-3;
   System *s = state->s;
 
   PetscFunctionBegin;
   if (s->cycle.in->precision == FP64 || s->hierarchy->options.shape == F_CYCLE || !(skew > max_skew))
     PetscFunctionReturn(0);
   if (++state->skewed < MAX_SKEWED) PetscFunctionReturn(0);
-  PetscCall(PCYokeMGGetCycle(state->ksp->pc, FP64, false, &s->cycle));
+  PetscCall(SystemUseCycle(s, FP64));
   state->data->promoted_at = state->ksp->its;
-  state->cg.has_direction = false;
+  state->cg.has_direction = state->cg.has_z = false;
   PetscFunctionReturn(0);
 }
 
@@ -49,7 +50,6 @@ static PetscErrorCode Precondition(void *context, const DVec *r, const DVec *z, 
   if (SystemHasCycle(s) && PCYokeMGStagnates(state->ksp->pc, dots->y_dot_u))
     PetscCall(SolverPromote(state->solver, &promoted));
   if (promoted) PetscCall(LinOpApply(&s->m, r, z, dots));
-  if (SystemHasCycle(s) && state->cg.has_direction) PetscCall(CheckOrthogonality(state, dots));
   PetscFunctionReturn(0);
 }
 
@@ -96,6 +96,20 @@ static PetscErrorCode ReviewRate(State *state)
   PetscFunctionReturn(0);
 }
 
+/* A cycle after the last iteration would be wasted, unless the norm needs it. */
+static void PlanStep(State *state)
+{
+  const System *s = state->s;
+  KSP ksp = state->ksp;
+  const bool needs_z = ksp->normtype == KSP_NORM_PRECONDITIONED || ksp->normtype == KSP_NORM_NATURAL;
+  const bool goes_on =
+      ksp->its + 1 < ksp->max_it && !KSPIsObserved(ksp) &&
+      (ksp->normtype == KSP_NORM_NONE || (state->best_rate < 1 && 0.7 * state->best_rate * ksp->rnorm > ksp->ttol));
+  state->cg.scaled = SystemStepsOnDevice(s) ? &state->s->cycle : NULL;
+  state->cg.looks_ahead = needs_z || goes_on;
+  state->cg.scalars = s->scalars;
+}
+
 /* With no convergence test the recurrence would go on falling until its products underflow. */
 static PetscErrorCode Test(Krylov *k)
 {
@@ -107,9 +121,13 @@ static PetscErrorCode Test(Krylov *k)
   ksp->its++;
   if (ksp->calc_sings) PetscCall(LanczosAdd(&state->data->lanczos, state->cg.alpha, state->cg.rho_ratio));
   if (KSPTestsNothing(ksp)) state->cg.least_rho = nearly_underflows;
+  if (SystemHasCycle(state->s)) PetscCall(CheckOrthogonality(state));
+  const double before = ksp->rnorm;
   PetscCall(Report(state));
+  state->best_rate = fmin(state->best_rate, ksp->rnorm / before);
   if (ksp->reason || ksp->its >= ksp->max_it) k->status = KRYLOV_STOPPED;
   else PetscCall(ReviewRate(state));
+  PlanStep(state);
   PetscFunctionReturn(0);
 }
 
@@ -168,7 +186,7 @@ PetscErrorCode IterateYokeCG(Solver *solver)
 {
   System *s = &solver->system;
   KSP ksp = s->ksp;
-  State state = {.data = ksp->data, .solver = solver, .s = s, .ksp = ksp, .last_gap = INFINITY};
+  State state = {.data = ksp->data, .solver = solver, .s = s, .ksp = ksp, .last_gap = INFINITY, .best_rate = 1};
   const LinOp m = {Precondition, &state, NULL};
   DotProducts r_dots = {.needs_norm = true};
   CG *cg = &state.cg;
@@ -188,6 +206,7 @@ PetscErrorCode IterateYokeCG(Solver *solver)
   const double begin = MPI_Wtime() - state.aside;
   while (!ksp->reason && ksp->its < ksp->max_it) {
     cg->k.status = KRYLOV_ITERATING;
+    PlanStep(&state);
     PetscCall(CGSolve(cg));
     if (cg->k.status != KRYLOV_STOPPED) PetscCall(ReportFailedStep(&state));
     if (ksp->reason > 0 && ksp->reason != KSP_CONVERGED_ITS) PetscCall(Verify(&state));

@@ -1,8 +1,14 @@
 /* KSPYOKECG: PETSc's contract for a Krylov method, around the iteration in solve.c. */
 #include "yokecg.h"
 #include "data.h"
+#include "ksp/batch/solve.h"
 
 static PetscErrorCode KSPSolve_YokeCG(KSP ksp) { return SolverSolve(ksp->data, IterateYokeCG); }
+
+static PetscErrorCode KSPMatSolve_YokeCG(KSP ksp, Mat b, Mat x)
+{
+  return SolverMatSolve(ksp->data, (Methods){true, 0}, b, x);
+}
 
 static PetscErrorCode KSPComputeEigenvalues_YokeCG(KSP ksp, PetscInt room, PetscReal real[], PetscReal imaginary[],
                                                    PetscInt *count)
@@ -81,6 +87,7 @@ PetscErrorCode KSPCreate_YokeCG(KSP ksp)
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NATURAL, PC_LEFT, 2));
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NONE, PC_LEFT, 1));
   ksp->ops->solve = KSPSolve_YokeCG;
+  ksp->ops->matsolve = KSPMatSolve_YokeCG;
   ksp->ops->computeeigenvalues = KSPComputeEigenvalues_YokeCG;
   ksp->ops->computeextremesingularvalues = KSPComputeExtremeSingularValues_YokeCG;
   ksp->ops->setfromoptions = KSPSetFromOptions_YokeCG;

@@ -101,8 +101,7 @@ static PetscErrorCode RunCycles(State *state, int restart, double *condition)
 
   PetscFunctionBegin;
   *condition = 0;
-  if (state->is_left && SystemHasCycle(s))
-    WITHOUT_FAULT_CHECKS(s->team, PCYokeMGGetCycle(ksp->pc, FP64, false, &s->cycle));
+  if (state->is_left && SystemHasCycle(s)) WITHOUT_FAULT_CHECKS(s->team, SystemUseCycle(s, FP64));
   PetscCall(ArenaOpen(s->solve, &arena));
   PetscCall(WorkspaceCreate(arena, s->layout, FP64, a, m, 1 + GMRESVectors(restart), &workspace));
   if (is_first) PetscCall(SolverFirstResidual(state->solver));

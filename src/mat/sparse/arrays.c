@@ -44,7 +44,9 @@ void VisitSell(Visitor *visitor, const SellMatrix *a)
     VisitInts(visitor, p, m->index_start, m->slices + 1);
     VisitInts(visitor, p, m->base, m->slices);
     VisitInts(visitor, p, m->index, (int64_t)SLICE * m->indices);
-    VisitArray(visitor, p, m->value, (int64_t)SLICE * m->steps, PrecisionBytes(m->precision), true);
+    /* Halves go in pairs. */
+    VisitArray(visitor, p, m->value, (int64_t)SLICE * m->steps >> m->is_half, PrecisionBytes(m->precision), true);
+    VisitArray(visitor, p, m->remainder, m->rows, sizeof(float), true);
     VisitRows(visitor, p, &b->pattern);
     VisitInts(visitor, p, b->row, b->pattern.rows);
     VisitArray(visitor, p, b->value, b->pattern.nnz, PrecisionBytes(b->precision), true);

@@ -202,3 +202,21 @@ PartArrays CsrEntryArrays(Arena *arena, const CsrMatrix *m, size_t size)
   FOR_PARTS (arena->team, p) arrays.at[p] = ArenaAllocate(arena, p, m->part[p].nnz, size);
   return arrays;
 }
+
+PetscErrorCode CsrDuplicate(Arena *arena, const CsrMatrix *m, CsrMatrix *copy)
+{
+  PetscFunctionBegin;
+  *copy = *m;
+  FOR_PARTS (arena->team, p) {
+    const Csr *from = &m->part[p];
+    Csr *to = &copy->part[p];
+    *to = CsrPartCreate(arena, p, from->rows, from->owned, from->nnz);
+    to->columns = from->columns;
+    Copy(arena->team, p, to->rowptr, from->rowptr, (from->rows + (size_t)1) * sizeof(int));
+    Copy(arena->team, p, to->colidx, from->colidx, from->nnz * sizeof(int));
+    Copy(arena->team, p, to->values, from->values, from->nnz * sizeof(double));
+    PetscCall(HOST_ARRAY(arena, m->ghosts.count[p], &copy->ghosts.index[p]));
+    PetscCall(PetscArraycpy(copy->ghosts.index[p], m->ghosts.index[p], m->ghosts.count[p]));
+  }
+  PetscFunctionReturn(0);
+}

@@ -57,6 +57,9 @@ void CsrCreateValues(Arena *arena, CsrMatrix *m);
 void CsrReleaseColumns(Arena *arena, CsrMatrix *m);
 void CsrReleaseValues(Arena *arena, CsrMatrix *m);
 
+/* The copy shares the layouts and the halo. */
+PetscErrorCode CsrDuplicate(Arena *arena, const CsrMatrix *m, CsrMatrix *copy);
+
 PetscErrorCode CsrCountNonzeros(const CsrMatrix *m, int64_t *entries); /* on all parts; collective */
 PartArrays CsrEntryArrays(Arena *arena, const CsrMatrix *m, size_t size);
 

@@ -57,7 +57,7 @@ static void ShapeSlices(Arena *arena, const CsrMatrix *m, Precision precision, i
 
 static double SellBytes(const Sell *m)
 {
-  return (double)SLICE * m->steps * PrecisionBytes(m->precision) +
+  return (double)SLICE * m->steps * ValueBytes(m) + (m->remainder ? 4.0 * m->rows : 0) +
          ((double)SLICE * m->indices + (m->base ? 3.0 : 2.0) * m->slices) * sizeof(int);
 }
 
@@ -83,8 +83,13 @@ void SellLayOut(Arena *arena, const CsrMatrix *m, Precision precision, SellMatri
 
 void SellFill(Arena *contents, const CsrMatrix *m, const Scaling *scaling, const Origins *origins, SellMatrix *op)
 {
+  op->has_halves = false;
   FOR_PARTS (contents->team, p) {
     Sell *sliced = &op->part[p];
+    op->bytes -= SellBytes(sliced);
+    sliced->is_half = false;
+    sliced->remainder = NULL;
+    op->bytes += SellBytes(sliced);
     sliced->value =
         origins ? NULL : ArenaAllocate(contents, p, (int64_t)SLICE * sliced->steps, PrecisionBytes(sliced->precision));
     sliced->index = ArenaAllocate(contents, p, (int64_t)SLICE * sliced->indices, sizeof(int));
@@ -102,6 +107,39 @@ void SellStore(Arena *arena, Arena *contents, const CsrMatrix *m, const Scaling 
   SellFill(contents, m, scaling, NULL, op);
 }
 
+PetscErrorCode SellHalve(Arena *contents, const DVec *scale, const bool on_part[], SellMatrix *op)
+{
+  Team *team = contents->team;
+  HalveSlicesArgs k[MAX_PARTS] = {0};
+  double misfits[SUMS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, p) {
+    const Sell *m = &op->part[p];
+    if (on_part[p])
+      k[p] = (HalveSlicesArgs){*m, ArenaAllocate(contents, p, (int64_t)SLICE * m->steps, sizeof(Half)),
+                               VectorOn(scale, p), scale ? ArenaAllocate(contents, p, m->rows, sizeof(float)) : NULL};
+    TeamRun(team, p, KERNEL_HalveSlices, SLICE * k[p].m.slices, &k[p]);
+  }
+  PetscCall(TeamSum(team, misfits));
+  op->has_halves = misfits[0] == 0;
+  FOR_PARTS (team, p) {
+    Sell *m = &op->part[p];
+    if (!k[p].half) continue;
+    ArenaFree(contents, misfits[0] > 0 ? k[p].half : m->value);
+    if (misfits[0] > 0) {
+      ArenaFree(contents, k[p].remainder);
+      continue;
+    }
+    op->bytes -= SellBytes(m);
+    m->is_half = true;
+    m->value = k[p].half;
+    m->remainder = k[p].remainder;
+    op->bytes += SellBytes(m);
+  }
+  PetscFunctionReturn(0);
+}
+
 typedef struct {
   const SellMatrix *op;
   Term x, term[3];
@@ -115,9 +153,19 @@ static const void *At(Term term, int p) { return VectorOn(term.vector, p); }
 static void ApplySlices(const Application *k, int p)
 {
   const Term *t = k->term;
-  RUN(k->op->halo->team, p, SellSpMV, k->op->part[p].slices, .m = k->op->part[p], .y = k->y->at[p], .x = At(k->x, p),
-      .alpha = k->x.factor, .u = At(t[0], p), .a = t[0].factor, .v = At(t[1], p), .b = t[1].factor, .w = At(t[2], p),
-      .c = t[2].factor, .precision = k->precision, .dot = k->dot);
+  TeamRun(k->op->halo->team, p, k->y->is_batch ? KERNEL_SellSpMM : KERNEL_SellSpMV, k->op->part[p].slices,
+          &(SellSpMVArgs){.m = k->op->part[p],
+                          .y = k->y->at[p],
+                          .x = At(k->x, p),
+                          .alpha = k->x.factor,
+                          .u = At(t[0], p),
+                          .a = t[0].factor,
+                          .v = At(t[1], p),
+                          .b = t[1].factor,
+                          .w = At(t[2], p),
+                          .c = t[2].factor,
+                          .precision = k->precision,
+                          .dot = k->dot});
 }
 
 static void ApplyOffDiag(const Application *k, int p)
@@ -125,7 +173,8 @@ static void ApplyOffDiag(const Application *k, int p)
   Team *team = k->op->halo->team;
   const OffDiagProductArgs arguments = {k->op->offdiag[p],       At(k->x, p), k->y->at[p],
                                         team->executor[p]->sums, k->x.factor, k->precision};
-  if (arguments.offdiag.pattern.rows)
+  if (k->y->is_batch) TeamRun(team, p, KERNEL_BatchCsrProduct, BATCH * arguments.offdiag.pattern.rows, &arguments);
+  else if (arguments.offdiag.pattern.rows)
     TeamRun(team, p, k->dot ? KERNEL_OffDiagProductDot : KERNEL_OffDiagProduct, arguments.offdiag.pattern.rows,
             &arguments);
 }
@@ -140,11 +189,11 @@ static PetscErrorCode ApplyParts(const Application *k, bool hide)
   int done = 0;
 
   PetscFunctionBegin;
-  PetscCall(HaloPack(halo, k->x.vector->data, PrecisionBytes(k->precision)));
+  PetscCall(HaloPack(halo, k->x.vector->data, RowBytes(k->y)));
   while (hide && done < cpu) ApplySlices(k, done++);
-  PetscCall(HaloSend(halo, PrecisionBytes(k->precision)));
+  PetscCall(HaloSend(halo, RowBytes(k->y)));
   if (hide && team->posted) ApplySlices(k, done++);
-  PetscCall(HaloUnpack(halo, k->x.vector->data, PrecisionBytes(k->precision)));
+  PetscCall(HaloUnpack(halo, k->x.vector->data, RowBytes(k->y)));
   FOR_PARTS (team, p) {
     if (p >= done) ApplySlices(k, p);
     if (halo->busy && HaloOverlaps(halo) && (p < cpu || team->posted)) ProfileAsOverlapped(team, p);
@@ -164,10 +213,10 @@ static PetscErrorCode Apply(const Application *k)
 
   for (int t = 0; t < 3; t++)
     terms += k->term[t].vector != NULL, streams += k->term[t].vector && k->term[t].vector != k->x.vector;
-  PetscCall(LogWork(k->op->flops, k->op->bytes));
+  PetscCall(LogWork(k->op->flops * (k->y->is_batch ? BATCH : 1), k->op->bytes));
   FOR_PARTS (team, p) {
     const double rows = k->op->part[p].rows;
-    PetscCall(LogWork(2 * rows * (terms + k->dot), (rows * streams + halo->width[p]) * PrecisionBytes(k->precision)));
+    PetscCall(LogWork(2 * rows * (terms + k->dot), (rows * streams + halo->width[p]) * RowBytes(k->y)));
   }
   PetscFunctionReturn(0);
 }
@@ -184,6 +233,7 @@ PetscErrorCode SpMVDot(const DVec *y, const SellMatrix *a, const DVec *x, Term u
 
   PetscFunctionBegin;
   PetscCall(Apply(&(Application){a, {x, 1}, {u}, y, y->precision, true}));
+  if (!dot) PetscFunctionReturn(0);
   PetscCall(TeamSum(a->halo->team, sum));
   *dot = sum[0];
   PetscFunctionReturn(0);

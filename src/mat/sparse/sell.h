@@ -7,6 +7,7 @@ typedef struct {
   Sell part[MAX_PARTS];
   OffDiag offdiag[MAX_PARTS];
   const Halo *halo;    /* NULL until it is first stored */
+  bool has_halves;     /* on any part */
   double bytes, flops; /* of this rank's parts */
   const char *phase;   /* if not NULL, a profile files its products under this name and level */
   int level;
@@ -37,6 +38,10 @@ void SellStore(Arena *arena, Arena *contents, const CsrMatrix *m, const Scaling 
 void SellLayOut(Arena *arena, const CsrMatrix *m, Precision precision, SellMatrix *op);
 void SellFill(Arena *contents, const CsrMatrix *m, const Scaling *scaling, const Origins *origins, SellMatrix *op);
 
+/* Rounds the slices of a square matrix in single precision to half, on these parts, unless an entry is too large for
+   that. Given the scale S of a matrix S A |S|, it keeps A's row sums. Collective. */
+PetscErrorCode SellHalve(Arena *contents, const DVec *scale, const bool on_part[], SellMatrix *op);
+
 /* y = A x + u + v + w. x needs room for its ghosts, and y may be any vector but x. The vectors have one precision,
    which is at least A's. */
 PetscErrorCode SpMVAdd(const DVec *y, const SellMatrix *a, Term x, Term u, Term v, Term w);
@@ -46,5 +51,5 @@ static inline PetscErrorCode SpMV(const DVec *y, const SellMatrix *a, Term x, Te
   return SpMVAdd(y, a, x, u, NO_TERM, NO_TERM);
 }
 
-/* y = A x + u, and x.y. Collective. */
+/* y = A x + u, and x.y. With no `dot` that is left as the last kernel's first sum. Collective. */
 PetscErrorCode SpMVDot(const DVec *y, const SellMatrix *a, const DVec *x, Term u, double *dot);

@@ -9,7 +9,7 @@ static PetscErrorCode Smooth(const Level *level, Side side, const Sweep *sweep, 
 /* Brings x nearer to the solution of A x = b, and leaves it in `out` if that is given. */
 static PetscErrorCode Cycle(const Level *level, CycleShape shape, bool t, const DVec *b, const DVec *out, Term *x)
 {
-  const DVec *work = level->vectors[b->precision].work;
+  const DVec *work = level->vectors[KindOf(b)].work;
   const Sweep before = {b, work, NULL, t}, after = {b, work, out, t};
   const Level *coarse = Coarser(level);
 
@@ -21,7 +21,7 @@ static PetscErrorCode Cycle(const Level *level, CycleShape shape, bool t, const 
   }
   PetscCall(Smooth(level, PRE, &before, x));
   if (coarse) {
-    const DVec *r = SweepTarget(&before, *x, false), *coarse_b = &coarse->vectors[b->precision].b;
+    const DVec *r = SweepTarget(&before, *x, false), *coarse_b = &coarse->vectors[KindOf(b)].b;
     Term e = NO_TERM;
     PetscCall(SpMV(r, &level->a[t], (Term){x->vector, -x->factor}, (Term){b, 1})); /* r = b - A x */
     PetscCall(SpMV(coarse_b, &level->transfer->restriction[t], (Term){r, 1}, NO_TERM));
@@ -37,12 +37,36 @@ static PetscErrorCode Cycle(const Level *level, CycleShape shape, bool t, const 
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode CycleFromZero(const Hierarchy *h, bool transpose, const DVec *b, const DVec *y, DotProducts *dots)
+typedef struct {
+  const Hierarchy *h;
+  bool transpose;
+  const DVec *b, *y;
+} Application;
+
+static PetscErrorCode RunCycle(void *context)
 {
-  Term x = NO_TERM;
+  const Application *k = context;
+  return Cycle(&k->h->finest, k->h->options.shape, k->transpose, k->b, k->y, &(Term){NULL, 0});
+}
+
+/* The part that does all of a cycle's work without a wait, or -1. */
+static int SolePart(const Hierarchy *h)
+{
+  const int p = LayoutSolePart(h->finest.layout);
+  for (const Level *level = &h->finest; level; level = Coarser(level))
+    if (LayoutSolePart(level->layout) != p || level->correction.apply || level->direct == SOLVED_IN_PETSC) return -1;
+  return p;
+}
+
+/* A graph knows its vectors, so it serves only the hierarchy's own. */
+static PetscErrorCode CycleFromZero(Hierarchy *h, bool transpose, const DVec *b, const DVec *y, DotProducts *dots)
+{
+  const VectorKind kind = KindOf(b);
+  const bool has_graph = b == &h->finest.vectors[kind].b && y == &h->out[kind];
+  Application k = {h, transpose, b, y};
 
   PetscFunctionBegin;
-  PetscCall(Cycle(&h->finest, h->options.shape, transpose, b, y, &x));
+  PetscCall(has_graph ? GraphRun(h->scales, SolePart(h), &h->graph[kind][transpose], RunCycle, &k) : RunCycle(&k));
   if (dots) PetscCall(VectorDots(y, dots));
   PetscFunctionReturn(0);
 }
@@ -70,5 +94,6 @@ ScaledOp ScaledCycle(const Hierarchy *h, LinOp inner, Precision precision, bool 
                     .scale_out = swaps ? &h->scale_in : &h->scale_out,
                     .in = &h->finest.vectors[precision].b,
                     .out = &h->out[precision],
+                    .scalars = h->scalars,
                     .is_symmetric = !HasTwoScales(h)};
 }

@@ -6,6 +6,7 @@
 #include "mat/import/split.h"
 #include "setup.h"
 #include "sys/log.h"
+#include "vec/batch.h"
 
 static void Widen(Level *level, const Halo *reader)
 {
@@ -25,32 +26,36 @@ static void FindWidths(Hierarchy *h)
     }
 }
 
-/* Those that the level's smoothers need, and that it lacks. */
-static void CreateWorkVectors(const Hierarchy *h, Level *level, Precision precision)
+static DVec CreateVector(const Hierarchy *h, const Level *level, const int width[], VectorKind kind)
 {
-  const bool relaxes = level->smoother[PRE].type->relax || level->smoother[POST].type->relax;
-  DVec *work = level->vectors[precision].work;
-  for (int k = 0; k < (relaxes ? SWEEP_VECTORS : 2); k++)
-    if (!work[k].layout) work[k] = VectorCreate(h->numbers, level->layout, level->width, precision);
+  return kind > FP64 ? BatchCreate(h->numbers, level->layout, width, kind == KindOfBatch(FP32) ? FP32 : FP64)
+                     : VectorCreate(h->numbers, level->layout, width, (Precision)kind);
 }
 
-static void CreateVectors(Hierarchy *h, Precision precision)
+/* Those that the level's smoothers need, and that it lacks. */
+static void CreateWorkVectors(const Hierarchy *h, Level *level, VectorKind kind)
 {
-  h->out[precision] = VectorCreate(h->numbers, h->finest.layout, NULL, precision);
+  const bool relaxes = level->smoother[PRE].type->relax || level->smoother[POST].type->relax;
+  DVec *work = level->vectors[kind].work;
+  for (int k = 0; k < (relaxes ? SWEEP_VECTORS : 2); k++)
+    if (!work[k].layout) work[k] = CreateVector(h, level, level->width, kind);
+}
+
+static void CreateVectors(Hierarchy *h, VectorKind kind)
+{
+  h->out[kind] = CreateVector(h, &h->finest, NULL, kind);
   for (Level *level = &h->finest; level; level = Coarser(level)) {
-    LevelVectors *v = &level->vectors[precision];
-    *v = (LevelVectors){.b.layout = NULL};
-    v->b = VectorCreate(h->numbers, level->layout, level->width, precision);
-    CreateWorkVectors(h, level, precision);
+    level->vectors[kind] = (LevelVectors){.b = CreateVector(h, level, level->width, kind)};
+    CreateWorkVectors(h, level, kind);
   }
 }
 
-PetscErrorCode HierarchyCreateVectors(Hierarchy *h, Precision precision)
+PetscErrorCode HierarchyCreateVectors(Hierarchy *h, VectorKind kind)
 {
   PetscFunctionBegin;
-  if (h->out[precision].layout) PetscFunctionReturn(0);
+  if (h->out[kind].layout) PetscFunctionReturn(0);
   h->ready = false;
-  CreateVectors(h, precision);
+  CreateVectors(h, kind);
   PetscCall(TeamCheck(h->numbers->team));
   h->ready = true;
   PetscFunctionReturn(0);
@@ -61,7 +66,7 @@ static PetscErrorCode ClearLevels(Hierarchy *h)
   PetscFunctionBegin;
   h->probed = NULL;
   h->finest_slices = NULL;
-  h->out[FP32].layout = h->out[FP64].layout = NULL;
+  for (VectorKind kind = 0; kind < VECTOR_KINDS; kind++) h->out[kind].layout = NULL;
   PetscCall(ArenaClose(&h->numbers));
   PetscCall(ArenaOpen(h->finest.arena, &h->numbers));
   PetscCall(ClearFinest(h));
@@ -94,6 +99,8 @@ static PetscErrorCode OpenFinest(Hierarchy *h, const AmgInputs *inputs, LevelSet
   fine->a.rows = fine->a.columns = h->finest.layout;
   PetscCall(ArenaOpen(h->finest.arena, &h->scales));
   PetscCall(ArenaOpen(h->scales, &fine->arena));
+  memset(h->graph, 0, sizeof h->graph);
+  h->scalars = ScalarsCreate(h->scales);
   fine->magnitude = LevelVector(fine, false);
   fine->has_given_modes = h->options.coarsener->uses_modes && inputs->modes.columns;
   if (fine->has_given_modes) fine->modes = inputs->modes;
@@ -105,7 +112,7 @@ static PetscErrorCode OpenFinest(Hierarchy *h, const AmgInputs *inputs, LevelSet
 }
 
 /* New modes call for new interpolations, and a loss of symmetry for other smoothers. */
-static PetscErrorCode Build(Hierarchy *h, const AmgInputs *inputs, bool may_lag)
+static PetscErrorCode Build(Hierarchy *h, const AmgInputs *inputs, bool has_same_method, bool may_lag)
 {
   const double modes_hash = h->modes_hash;
   const bool was_unsymmetric = h->is_unsymmetric, had_tight_nodes = h->has_tight_nodes;
@@ -115,17 +122,18 @@ static PetscErrorCode Build(Hierarchy *h, const AmgInputs *inputs, bool may_lag)
   PetscFunctionBegin;
   if (!may_lag) PetscCall(ClearLevels(h));
   PetscCall(OpenFinest(h, inputs, &fine));
-  if (may_lag && !h->failure && h->is_unsymmetric == was_unsymmetric && h->modes_hash == modes_hash &&
-      h->coarsener == h->coarsened_by && h->has_tight_nodes == had_tight_nodes)
-    PetscCall(LagTry(h, &fine, &lags));
+  const bool is_alike = has_same_method && !h->failure && h->is_unsymmetric == was_unsymmetric &&
+                        h->modes_hash == modes_hash && h->coarsener == h->coarsened_by &&
+                        h->has_tight_nodes == had_tight_nodes;
+  if (may_lag && is_alike) PetscCall(LagTry(h, &fine, &lags));
   if (lags) {
     h->kept = KEPT_COARSE_LEVELS;
     PetscCall(RenewFinest(h, inputs, &fine));
-    for (Precision precision = FP32; precision <= FP64; precision++)
-      if (h->out[precision].layout) CreateWorkVectors(h, &h->finest, precision);
+    for (VectorKind kind = 0; kind < VECTOR_KINDS; kind++)
+      if (h->out[kind].layout) CreateWorkVectors(h, &h->finest, kind);
   } else {
     if (may_lag) PetscCall(ClearLevels(h));
-    PetscCall(BuildLevels(h, inputs, &fine));
+    PetscCall(BuildLevels(h, inputs, &fine, is_alike && h->options.reuses_interpolation));
     if (!h->failure) FindWidths(h);
     if (!h->failure) CreateVectors(h, h->options.precision);
   }
@@ -183,9 +191,9 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, const AmgInputs *inputs, const AmgOp
     PetscCall(LayoutReblock(h->finest.arena, rows, rows->block, &layout));
     h->finest.layout = layout;
   }
+  const bool has_same_method = h->options.energy_steps == options->energy_steps;
   const bool may_lag = can_lag && h->probed && (!h->is_unsymmetric || h->options.advection == options->advection) &&
-                       h->options.degree == options->degree && h->options.coarse_smoother == options->coarse_smoother &&
-                       h->options.energy_steps == options->energy_steps;
+                       h->options.degree == options->degree && h->options.coarse_smoother == options->coarse_smoother;
   if (!h->keeps_splittings && (reuses || (can_reuse && !can_lag)))
     PetscCall(HasMemoryToSpare(&inputs->a, &h->keeps_splittings));
   h->ready = h->is_reusable = h->checksum.is_taken = false;
@@ -197,7 +205,7 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, const AmgInputs *inputs, const AmgOp
   h->mode_count = inputs->modes.columns;
   h->is_prescribed = inputs->prescribe != NULL;
   PetscCall(PetscLogEventBegin(events.set_up, 0, 0, 0, 0));
-  const PetscErrorCode error = Build(h, inputs, may_lag);
+  const PetscErrorCode error = Build(h, inputs, has_same_method, may_lag);
   PetscCall(PetscLogEventEnd(events.set_up, 0, 0, 0, 0));
   if (error) PetscCall(HierarchyReset(h));
   PetscCall(error);

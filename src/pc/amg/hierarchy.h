@@ -12,7 +12,7 @@ PetscErrorCode HierarchySetUp(Hierarchy *h, const AmgInputs *inputs, const AmgOp
 PetscErrorCode HierarchyReset(Hierarchy *h);
 
 /* Lets cycles run on vectors of this precision, until the next set-up. They always can in that of the levels. */
-PetscErrorCode HierarchyCreateVectors(Hierarchy *h, Precision precision);
+PetscErrorCode HierarchyCreateVectors(Hierarchy *h, VectorKind kind);
 
 bool HierarchyHasFaintModes(const Hierarchy *h);
 

@@ -57,17 +57,17 @@ PetscErrorCode InspectLevel(Hierarchy *h, Level *level, LevelSetup *setup, Surve
   setup->entries = level->entries;
   setup->diagonal = LevelVector(setup, false);
   setup->inv_sqrt_diag = LevelVector(setup, true);
-  setup->scale = VectorCreate(finest ? h->scales : setup->arena, a->rows, a->halo->width, FP64);
+  level->scale = setup->scale = VectorCreate(finest ? h->scales : h->numbers, a->rows, a->halo->width, FP64);
   FOR_PARTS (team, p)
     RUN(team, p, InspectRows, a->part[p].rows, .a = a->part[p], .diagonal = setup->diagonal.at[p],
         .inv_sqrt_diag = setup->inv_sqrt_diag.at[p], .magnitude = setup->magnitude.at[p],
-        .noise = h->options.rounding.noise, .faint = h->options.rounding.faint, .finest = finest);
+        .noise = h->options.rounding.noise, .faint = h->options.rounding.faint, .soft = SOFT, .finest = finest);
   PetscCall(TeamSum(team, faults));
   if (faults[0] > 0) {
     h->failure = PC_SETUP_ERROR;
     PetscCall(PetscSNPrintf(h->message, sizeof h->message, "%s matrix has a NaN or an infinity in %.0f of its rows",
                             finest ? "the" : "a coarse level's", faults[0]));
-  } else if (faults[1] > 0) {
+  } else if (finest && faults[1] > 0) {
     h->failure = PC_FACTOR_NUMERIC_ZEROPIVOT;
     h->failed_rows = VectorCreate(h->scales, a->rows, NULL, FP64);
     PetscCall(VectorCopy(&h->failed_rows, &setup->inv_sqrt_diag));
@@ -93,6 +93,7 @@ PetscErrorCode InspectLevel(Hierarchy *h, Level *level, LevelSetup *setup, Surve
     h->is_negative = found[3] > found[2];
     PetscCall(SurveySymmetry(setup, !h->options.coarsener->uses_modes, survey));
   }
+  level->has_soft_modes = !finest && faults[1] > 0;
   level->has_faint_modes = !finest && faults[2] > 0;
   NoteVoidRows(h, level, setup, (int64_t)faults[3]);
   PetscCall(VectorExchange(a->halo, &setup->scale));

@@ -5,10 +5,12 @@
  */
 #pragma once
 #include "galerkin.h"
+#include "reuse.h"
 #include "pc/amg/coarse/dense.h"
 #include "pc/amg/coarse/petsc.h"
 #include "pc/amg/coarsen/coarsener.h"
 #include "pc/smoother/smoother.h"
+#include "sys/graph.h"
 
 enum { MAX_DEGREE = 16, MANY_ENERGY_STEPS = 4 };
 
@@ -29,6 +31,7 @@ typedef struct {
   int energy_steps; /* 0 for what suits each level */
   Rounding rounding;
   double lag; /* how far the matrix may move from the coarse levels; see lag.h */
+  bool reuses_interpolation;
   int degree; /* 0 for what suits each level */
   int max_levels;
   int aggressive_levels; /* negative for those where it pays */
@@ -72,6 +75,13 @@ typedef enum { NOT_SOLVED, SOLVED_DENSELY, SOLVED_IN_PETSC } DirectSolve;
 
 typedef enum { PRE, POST } Side;
 
+/* A cycle has vectors for each Precision, and behind those for batches of each. */
+typedef int VectorKind;
+enum { VECTOR_KINDS = 4 };
+
+static inline VectorKind KindOfBatch(Precision precision) { return 2 + (int)precision; }
+static inline VectorKind KindOf(const DVec *v) { return v->is_batch ? KindOfBatch(v->precision) : (int)v->precision; }
+
 typedef struct {
   DVec b, work[SWEEP_VECTORS];
 } LevelVectors;
@@ -90,19 +100,21 @@ typedef struct {
   DirectSolve direct;   /* only the coarsest level can be solved */
   LinOp solver[2];
   DenseInverse dense[2];
-  int64_t void_rows, null_modes; /* see null_modes.h */
-  DVec is_null;                  /* which rows are null modes; on a dense level its projector tells */
-  bool has_faint_modes;
-  Correction correction;   /* if it has functions */
-  int width[MAX_PARTS];    /* of its vectors, with the ghosts of whatever reads them */
-  LevelVectors vectors[2]; /* by Precision */
+  int64_t void_rows, null_modes;        /* see null_modes.h */
+  DVec is_null;                         /* which rows are null modes; on a dense level its projector tells */
+  bool has_faint_modes, has_soft_modes; /* see Rounding */
+  DVec scale;
+  Correction correction; /* if it has functions */
+  int width[MAX_PARTS];  /* of its vectors, with the ghosts of whatever reads them */
+  LevelVectors vectors[VECTOR_KINDS];
 } Level;
 
 /* The way to the next level, which it owns. */
 struct Transfer {
   Arena *arena;
   Coarsener coarsener;
-  bool is_last_resort;
+  bool is_last_resort, has_own_restriction;
+  KeptTransfers kept;
   Galerkin galerkin;
   Halo *interpolation_halo[2], *restriction_halo[2];
   SellMatrix interpolation[2], restriction[2];
@@ -112,8 +124,9 @@ struct Transfer {
 /* See equilibration.h. */
 typedef enum { SCALED_COMPONENTS = 1, SCALED_COLUMNS = 2, SCALED_ROWS = 4, SCALED_UNKNOWNS = 8 } Scaled;
 
-/* What a set-up has kept of the last one. Each includes the one before. The coarsening is the finest level's. */
-typedef enum { KEPT_NOTHING, KEPT_COARSENING, KEPT_COARSE_LEVELS } Kept;
+/* What a set-up has kept of the last one. Each includes the one before. The coarsening and the interpolation are the
+ * finest level's. */
+typedef enum { KEPT_NOTHING, KEPT_COARSENING, KEPT_INTERPOLATION, KEPT_COARSE_LEVELS } Kept;
 
 /* It starts zeroed. */
 typedef struct {
@@ -126,9 +139,11 @@ typedef struct {
   CoarseSolver coarse_solver;
   bool has_transpose; /* set it before the set-up, if the transpose will be applied */
 
-  DVec scale_in;        /* from a residual to the finest level's b */
-  DVec scale_out;       /* unsigned, from that level's x to a correction */
-  DVec out[2];          /* by Precision: for that x */
+  DVec scale_in;          /* from a residual to the finest level's b */
+  DVec scale_out;         /* unsigned, from that level's x to a correction */
+  DVec out[VECTOR_KINDS]; /* for that x */
+  PartArrays scalars;     /* see ScaledOp */
+  Graph graph[VECTOR_KINDS][2];
   unsigned scaled;      /* the Scaled that were used */
   bool is_unsymmetric;  /* even so */
   double skew;          /* that part's share of the couplings, if it was measured */

@@ -9,6 +9,7 @@ typedef struct {
   const AmgInputs *inputs;
   Coarsener prescribed; /* it has no type once it has stalled */
   bool is_not_definite; /* as a dense inverse has shown */
+  bool recalls;         /* whether the levels so far have kept their transfers */
 } Builder;
 
 /* Whether the finest level's matrix is the input's, so that it can be stored last, when the CSR form is gone. */
@@ -53,6 +54,7 @@ static PetscErrorCode StoreMatrix(const Hierarchy *h, Level *level, const LevelS
     level->solver[t] = LinOpFromDense(&level->dense[t].inverse);
     level->null_modes = level->dense[0].null_modes;
     level->has_faint_modes = level->dense[0].has_faint_modes;
+    level->has_soft_modes = level->dense[0].has_soft_modes;
   }
   if (!level->direct || (finest && level->null_modes)) /* NullModesAreTrue() needs the matrix */
     SellStore(finest ? contents : level->arena, contents, m, &scaling, h->options.precision, &level->a[t]);
@@ -245,6 +247,30 @@ static PetscErrorCode StoreTransfers(const Hierarchy *h, Transfer *transfer, boo
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode MakeTransfers(const Builder *b, Transfer *t, LevelSetup *fine, CsrMatrix *p, CsrMatrix *r,
+                                    LevelSetup *coarse)
+{
+  Hierarchy *h = b->h;
+  const bool keeps = h->keeps_splittings && h->options.reuses_interpolation;
+
+  PetscFunctionBegin;
+  PetscCall(ArenaClose(&t->kept.arena));
+  if (keeps) PetscCall(KeptTransfersBegin(t->arena, fine, &t->kept));
+  t->coarse.layout = t->coarsener.coarse;
+  coarse->is_last_resort = fine->is_last_resort;
+  r->rows = NULL;
+  PetscCall(t->coarsener.type->transfers(&t->coarsener, fine, p, r, coarse));
+  t->has_own_restriction = r->rows != NULL;
+  if (!fine->depth && CopiesInput(b)) PetscCall(ClearFinest(h));
+  VectorFree(fine->arena, &fine->diagonal);
+  VectorFree(fine->arena, &fine->inv_sqrt_diag);
+  PetscCall(CsrUseHalo(t->arena, &t->interpolation_halo[0], p));
+  if (!t->has_own_restriction) PetscCall(CsrTranspose(fine->arena, p, r));
+  PetscCall(CsrUseHalo(t->arena, &t->restriction_halo[0], r));
+  if (keeps) PetscCall(KeptTransfersStore(p, r, coarse, &t->kept));
+  PetscFunctionReturn(0);
+}
+
 /* Memory peaks here, so all is freed as early as can be. Below the finest level there is more room, and batches would
    leave a GPU idle. */
 static PetscErrorCode Coarsen(const Builder *b, Level *level, LevelSetup *fine, LevelSetup *coarse)
@@ -252,33 +278,26 @@ static PetscErrorCode Coarsen(const Builder *b, Level *level, LevelSetup *fine, 
   Hierarchy *h = b->h;
   Transfer *t = level->transfer;
   Coarsener *coarsener = &t->coarsener;
-  CsrMatrix p, r = {.rows = NULL}, p_transposed, r_transposed;
+  CsrMatrix p, r, p_transposed, r_transposed;
 
   PetscFunctionBegin;
-  t->coarse.layout = coarsener->coarse;
-  coarse->is_last_resort = fine->is_last_resort;
-  PetscCall(coarsener->type->transfers(coarsener, fine, &p, &r, coarse));
-  const bool has_own_restriction = r.rows != NULL;
+  PetscCall(b->recalls ? KeptTransfersRecall(&t->kept, &p, &r, coarse) : MakeTransfers(b, t, fine, &p, &r, coarse));
   const bool may_batch = !fine->depth && coarsener->skips_long_rows && !coarsener->type->uses_modes;
-  if (!fine->depth && CopiesInput(b)) PetscCall(ClearFinest(h));
-  VectorFree(fine->arena, &fine->diagonal);
-  VectorFree(fine->arena, &fine->inv_sqrt_diag);
-  PetscCall(CsrUseHalo(t->arena, &t->interpolation_halo[0], &p));
-  if (!has_own_restriction) PetscCall(CsrTranspose(fine->arena, &p, &r));
-  PetscCall(CsrUseHalo(t->arena, &t->restriction_halo[0], &r));
+  if (b->recalls && !fine->depth && CopiesInput(b)) PetscCall(ClearFinest(h));
   if (!coarsener->skips_long_rows) fine->dense_row_limit = INT_MAX;
   const int batches = may_batch ? CountBatches(&r, &fine->a, &p, level->entries) : 1;
-  PetscCall(GalerkinProduct(coarsener->keeps_patterns ? t->arena : NULL, &t->galerkin, batches, &r, &p, fine, coarse));
+  PetscCall(GalerkinProduct(coarsener->keeps_patterns || t->kept.arena ? t->arena : NULL, &t->galerkin, batches, &r, &p,
+                            fine, coarse));
   PetscCall(InspectLevel(h, &t->coarse, coarse, NULL));
   if (h->failure) PetscFunctionReturn(0);
 
-  if (has_own_restriction && h->has_transpose) {
+  if (t->has_own_restriction && h->has_transpose) {
     PetscCall(CsrTranspose(fine->arena, &p, &p_transposed));
     PetscCall(CsrTranspose(fine->arena, &r, &r_transposed));
     PetscCall(StoreTransfers(h, t, true, &r_transposed, &p_transposed, fine, coarse));
   }
   PetscCall(StoreTransfers(h, t, false, &p, &r, fine, coarse));
-  if (has_own_restriction) PetscFunctionReturn(0);
+  if (t->has_own_restriction) PetscFunctionReturn(0);
   t->interpolation[1] = t->interpolation[0];
   t->restriction[1] = t->restriction[0];
   PetscFunctionReturn(0);
@@ -337,7 +356,10 @@ static PetscErrorCode BuildLevel(Builder *b, Level *level, LevelSetup *fine, Lev
     LevelSetup coarsening = *fine;
     PetscCall(ArenaOpen(fine->arena, &coarsening.arena));
     PetscCall(ArenaOpen(h->numbers, &coarse->arena));
-    PetscCall(SelectCoarseUnknowns(b, level, &coarsening));
+    b->recalls &= level->transfer && level->transfer->kept.arena;
+    if (b->recalls) PetscCall(KeptTransfersSuit(&level->transfer->kept, &coarsening, &b->recalls));
+    if (b->recalls && !fine->depth) h->kept = KEPT_INTERPOLATION;
+    if (!b->recalls) PetscCall(SelectCoarseUnknowns(b, level, &coarsening));
     if (level->transfer) PetscCall(Coarsen(b, level, &coarsening, coarse));
     PetscCall(ArenaClose(&coarsening.arena));
   }
@@ -348,9 +370,9 @@ static PetscErrorCode BuildLevel(Builder *b, Level *level, LevelSetup *fine, Lev
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode BuildLevels(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fine)
+PetscErrorCode BuildLevels(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fine, bool may_recall)
 {
-  Builder b = {.h = h, .inputs = inputs};
+  Builder b = {.h = h, .inputs = inputs, .recalls = may_recall};
   const SellMatrix *exact = NULL;
 
   PetscFunctionBegin;

@@ -3,7 +3,7 @@
 #include "levels.h"
 
 /* Begins with the finest level's LevelSetup, and leaves in it the last one whose arena is still open, if any. */
-PetscErrorCode BuildLevels(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fine);
+PetscErrorCode BuildLevels(Hierarchy *h, const AmgInputs *inputs, LevelSetup *fine, bool may_recall);
 
 /* Frees the finest level's matrices. */
 PetscErrorCode ClearFinest(Hierarchy *h);

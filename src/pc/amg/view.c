@@ -117,7 +117,10 @@ PetscErrorCode HierarchyView(const Hierarchy *h, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(
         viewer, "  %5d %11" PetscInt64_FMT " %12" PetscInt64_FMT " %6d  %9s %13" PetscInt64_FMT "%s\n", depth,
         level->layout->size, level->entries, level->layout->holders,
-        options->precision == FP64 || level->direct ? "double" : "single", (int64_t)bytes, on_cpus));
+        options->precision == FP64 || level->direct ? "double"
+        : level->a->has_halves                      ? "half"
+                                                    : "single",
+        (int64_t)bytes, on_cpus));
     rows += (double)level->layout->size;
     entries += (double)level->entries;
     last = level;

@@ -21,7 +21,7 @@ typedef struct {
   const SmootherType *smoother;
   PetscReal threshold, lag;
   PetscInt degree, aggressive_levels, max_levels, coarse_rows, energy_steps, dense_rows, found_modes;
-  PetscBool reuse;
+  PetscBool reuse, reuse_interpolation;
   int hypre_type; /* that it stands in for; see stand_in.c */
 } MultigridOptions;
 
@@ -78,7 +78,7 @@ typedef struct {
   Solving solve;
   bool needs_double; /* as the levels or a solve have shown */
   bool serves_yokes_ksp;
-  int set_ups, kept_coarsening, kept_levels;
+  int set_ups, kept_coarsening, kept_interpolation, kept_levels;
 } PC_YokeMG;
 
 /* The PC's data, or NULL if it has another type. */
@@ -88,6 +88,7 @@ PetscErrorCode PCSetUp_YokeMG(PC pc);
 PetscErrorCode PCView_YokeMG(PC pc, PetscViewer viewer);
 PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject);
 PetscErrorCode PCApply_YokeMG(PC pc, Vec x, Vec y);
+PetscErrorCode PCMatApply_YokeMG(PC pc, Mat x, Mat y);
 PetscErrorCode PCApplyTranspose_YokeMG(PC pc, Vec x, Vec y);
 PetscErrorCode PCPreSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x);
 PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x);
@@ -112,6 +113,9 @@ PetscErrorCode PCYokeMGProbe(PC pc, KSP ksp);
 
 /* Finds the modes that the options or the effort call for, with the present hierarchy. Collective. */
 PetscErrorCode PCYokeMGFindModes(PC pc, bool *has_found);
+
+/* Whether there may be modes of little energy that the levels know nothing of. Half precision would blur them. */
+bool PCYokeMGMayLackModes(const PC_YokeMG *mg);
 
 PetscErrorCode EffortReset(Effort *effort);
 

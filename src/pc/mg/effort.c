@@ -45,6 +45,11 @@ static int CountMissingModes(const PC_YokeMG *mg)
   return known == 1 && mg->effort.raised_to == PC_YOKEMG_EFFORT_HIGH && !mg->effort.has_tried_modes ? 6 : 0;
 }
 
+bool PCYokeMGMayLackModes(const PC_YokeMG *mg)
+{
+  return mg->effort.raised_to != PC_YOKEMG_EFFORT_AUTO || CountMissingModes(mg) > mg->effort.found_count;
+}
+
 /* A set-up costs about so many iterations, on a CPU and on a GPU alike: FSAI on the finest level 20, and all levels
    anew with the stronger methods 120. The first saves a quarter of the time that is left, and the second half. New
    modes save nearly all of it. Advective levels with SPAI cost 30 of GMRES's dearer iterations, and save half. */

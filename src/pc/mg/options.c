@@ -96,7 +96,8 @@ PetscErrorCode PCYokeMGSetCoarsening(PC pc, PCYokeMGCoarsening coarsening)
 PetscErrorCode PCYokeMGSetPrecision(PC pc, PCYokeMGPrecision precision)
 {
   PetscFunctionBegin;
-  CHECK_RANGE(pc, (unsigned)precision <= PC_YOKEMG_PRECISION_DOUBLE, "The precision must be single or double");
+  CHECK_RANGE(pc, (unsigned)precision <= PC_YOKEMG_PRECISION_AUTO,
+              "The precision must be single, double, half or auto");
   SET_OPTION(pc, precision, precision);
   PetscFunctionReturn(0);
 }
@@ -211,6 +212,13 @@ PetscErrorCode PCYokeMGSetReuseCoarsening(PC pc, PetscBool reuse)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode PCYokeMGSetReuseInterpolation(PC pc, PetscBool reuse)
+{
+  PetscFunctionBegin;
+  SET_OPTION(pc, reuse_interpolation, reuse);
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode PCYokeMGSetLagTolerance(PC pc, PetscReal tolerance)
 {
   PC_YokeMG *mg;
@@ -248,8 +256,8 @@ static PetscErrorCode ReadEffort(PC pc, OptionItems PetscOptionsObject, Multigri
 
 PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
 {
-  static const char *const coarsenings[] = {"auto", "classical", "aggregation", "advective"}, *const precisions[] = {
-                                                                                                  "single", "double"};
+  static const char *const coarsenings[] = {"auto", "classical", "aggregation", "advective"};
+  static const char *const precisions[] = {"single", "double", "half", "auto"};
   static const char *const hierarchies[] = {"algebraic", "dm", "gamg", "hypre"}, *const cycles[] = {"v", "w", "f"};
   const PC_YokeMG *mg = pc->data;
   MultigridOptions o = mg->options;
@@ -265,7 +273,7 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
                               "auto is classical for scalar problems and aggregation for systems",
                               "PCYokeMGSetCoarsening", coarsenings, 4, coarsenings[coarsening], &coarsening, NULL));
   PetscCall(PetscOptionsEList("-pc_yokemg_precision", "How the levels are stored", "PCYokeMGSetPrecision", precisions,
-                              2, precisions[precision], &precision, NULL));
+                              4, precisions[precision], &precision, NULL));
   PetscCall(PetscOptionsReal("-pc_yokemg_threshold",
                              "The share of a row's largest coupling that is strong; -1 lets Yoke choose",
                              "PCYokeMGSetThreshold", o.threshold, &o.threshold, NULL));
@@ -280,6 +288,8 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
                             &o.max_levels, NULL));
   PetscCall(PetscOptionsBool("-pc_yokemg_reuse_coarsening", "Keep the symbolic work when only the values change",
                              "PCYokeMGSetReuseCoarsening", o.reuse, &o.reuse, NULL));
+  PetscCall(PetscOptionsBool("-pc_yokemg_reuse_interpolation", "Keep the interpolations for new values while they suit",
+                             "PCYokeMGSetReuseInterpolation", o.reuse_interpolation, &o.reuse_interpolation, NULL));
   PetscCall(PetscOptionsReal("-pc_yokemg_lag_tolerance",
                              "Keep the coarse levels while new values change their rows by less; -1 lets Yoke choose",
                              "PCYokeMGSetLagTolerance", o.lag, &o.lag, NULL));
@@ -299,6 +309,7 @@ PetscErrorCode PCSetFromOptions_YokeMG(PC pc, OptionItems PetscOptionsObject)
   PetscCall(PCYokeMGSetAggressiveLevels(pc, o.aggressive_levels));
   PetscCall(PCYokeMGSetMaxLevels(pc, o.max_levels));
   PetscCall(PCYokeMGSetReuseCoarsening(pc, o.reuse));
+  PetscCall(PCYokeMGSetReuseInterpolation(pc, o.reuse_interpolation));
   PetscCall(PCYokeMGSetLagTolerance(pc, o.lag));
   PetscFunctionReturn(0);
 }

@@ -3,6 +3,7 @@
 #include "interpolations.h"
 #include "mat/import/split.h"
 #include "pc/amg/cycle.h"
+#include "pc/amg/half.h"
 #include "pc/amg/null_modes.h"
 #include "sys/faults/protection.h"
 
@@ -78,6 +79,7 @@ static AmgOptions ChooseOptions(const Job *job)
                                                                 : 0),
                       .rounding = {SAFE_NOISE, mg->serves_yokes_ksp ? FAINT_IN_ENERGY : FAINT_IN_RESIDUAL},
                       .lag = o->lag >= 0 ? o->lag : 0.08,
+                      .reuses_interpolation = o->reuse_interpolation,
                       .degree = (int)PetscMax(o->degree, 0),
                       .max_levels = (int)o->max_levels,
                       .aggressive_levels = o->aggressive_levels >= 0 ? (int)o->aggressive_levels : aggressive_levels,
@@ -295,6 +297,16 @@ static PetscErrorCode Sharpen(PC_YokeMG *mg, AmgOptions *options, bool *has_chan
   PetscFunctionReturn(0);
 }
 
+/* Under PETSc's methods the transfers take most of the time. The checks of -yoke_redundancy checksum have been made for
+   the levels as they are. */
+static PetscErrorCode Halve(PC_YokeMG *mg)
+{
+  const bool is_forced = mg->options.precision == PC_YOKEMG_PRECISION_HALF;
+  const bool is_wanted = is_forced || (mg->options.precision == PC_YOKEMG_PRECISION_AUTO && mg->serves_yokes_ksp);
+  const bool is_checked = mg->checked_cycle.is_usable || mg->checked_product.is_usable;
+  return is_wanted && !is_checked && !PCYokeMGMayLackModes(mg) ? HierarchyHalve(&mg->hierarchy, is_forced) : 0;
+}
+
 /* On its own, the PC's time is that of the round trip to the host, which rows on the CPU would not shorten by much. */
 static PetscErrorCode Build(Job *job)
 {
@@ -330,6 +342,7 @@ static PetscErrorCode Build(Job *job)
     }
     PetscCall(PCYokeMGFindModes(pc, &has_found));
   } while (has_found);
+  PetscCall(Halve(mg));
   PetscFunctionReturn(0);
 }
 
@@ -350,6 +363,7 @@ PetscErrorCode PCSetUp_YokeMG(PC pc)
   PetscCall(error);
   mg->set_ups++;
   if (h->kept >= KEPT_COARSENING) mg->kept_coarsening++;
+  if (h->kept == KEPT_INTERPOLATION) mg->kept_interpolation++;
   if (h->kept == KEPT_COARSE_LEVELS) mg->kept_levels++;
   PetscCall(PCReportSetUp(pc, h->failure, h->message));
   PetscFunctionReturn(0);

@@ -11,13 +11,13 @@
 #define HIDDEN_ZERO_GUESS "YokeHiddenZeroGuess"
 
 /* With the Dirichlet rows solved, the residual stays zero there, and the method sees only the others. */
-PetscErrorCode PCYokeMGSolveDirichletRows(PC pc, KSP ksp)
+PetscErrorCode PCYokeMGSolveDirichletRows(PC pc, KSP ksp, Vec rhs, Vec solution, PetscBool *guess_zero)
 {
   const PetscScalar *b;
   PetscScalar *x;
   MatNullSpace space;
   PC_YokeMG *mg;
-  bool is_zero = ksp->guess_zero;
+  bool is_zero = *guess_zero;
 
   PetscFunctionBegin;
   PetscCall(PCYokeMGGetData(pc, &mg));
@@ -25,17 +25,17 @@ PetscErrorCode PCYokeMGSolveDirichletRows(PC pc, KSP ksp)
   if (!mg || !mg->hierarchy.ready || !mg->hierarchy.dirichlet.layout || space || ksp->transpose_solve)
     PetscFunctionReturn(0);
   const DirichletRows *list = &mg->dirichlet;
-  PetscCall(VecGetArrayRead(ksp->vec_rhs, &b));
+  PetscCall(VecGetArrayRead(rhs, &b));
   for (int k = 0; k < list->count; k++) is_zero &= b[list->row[k]] == 0;
   PetscCall(AllTrue(mg->team->comm, is_zero, &is_zero));
   if (!is_zero) {
-    if (ksp->guess_zero) PetscCall(VecSet(ksp->vec_sol, 0));
-    PetscCall(VecGetArray(ksp->vec_sol, &x));
+    if (*guess_zero) PetscCall(VecSet(solution, 0));
+    PetscCall(VecGetArray(solution, &x));
     for (int k = 0; k < list->count; k++) x[list->row[k]] = list->inverse[k] * b[list->row[k]];
-    PetscCall(VecRestoreArray(ksp->vec_sol, &x));
-    ksp->guess_zero = PETSC_FALSE;
+    PetscCall(VecRestoreArray(solution, &x));
+    *guess_zero = PETSC_FALSE;
   }
-  PetscCall(VecRestoreArrayRead(ksp->vec_rhs, &b));
+  PetscCall(VecRestoreArrayRead(rhs, &b));
   PetscFunctionReturn(0);
 }
 
@@ -66,7 +66,8 @@ static PetscErrorCode RunOwnMethod(KSP ksp)
   PetscFunctionBegin;
   PetscCall(RestoreOwnMethod(ksp));
   PetscCall(PCYokeMGGetData(ksp->pc, &mg));
-  if (mg && mg->solve.wants_symmetry) PetscCall(PCYokeMGSolveDirichletRows(ksp->pc, ksp));
+  if (mg && mg->solve.wants_symmetry)
+    PetscCall(PCYokeMGSolveDirichletRows(ksp->pc, ksp, ksp->vec_rhs, ksp->vec_sol, &ksp->guess_zero));
   PetscCall(ksp->ops->solve(ksp));
   if (mg) PetscCall(PCYokeMGJudgePetscsSolve(ksp->pc, ksp));
   PetscFunctionReturn(0);

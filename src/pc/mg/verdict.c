@@ -57,6 +57,12 @@ static PetscErrorCode HasUndeclaredNullModes(PC pc, bool *has)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode PCYokeMGHasDoubts(PC pc, bool *has)
+{
+  *has = ((const PC_YokeMG *)pc->data)->hierarchy.finest.void_rows > 0;
+  return *has ? 0 : HasUndeclaredNullModes(pc, has);
+}
+
 /* An iteration that tests nothing claims nothing. */
 static PetscErrorCode WhatToCheck(PC pc, KSP ksp, bool *empty_rows, bool *null_modes)
 {

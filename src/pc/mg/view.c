@@ -29,7 +29,7 @@ static PetscErrorCode ViewWarnings(const PC_YokeMG *mg, PetscViewer viewer)
 
   PetscFunctionBegin;
   if (mg->hierarchy.options.precision == FP64 && !mg->ams.gradient &&
-      mg->options.precision == PC_YOKEMG_PRECISION_SINGLE)
+      mg->options.precision != PC_YOKEMG_PRECISION_DOUBLE)
     PetscCall(
         PetscViewerASCIIPrintf(viewer, "  precision raised to double, as single is too coarse for this matrix\n"));
   if (mg->lacks && mg->examined_version == mg->version && !mg->ams.gradient)
@@ -90,6 +90,8 @@ PetscErrorCode PCView_YokeMG(PC pc, PetscViewer viewer)
   if (mg->hierarchy.failure) PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: %s\n", mg->hierarchy.message));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  set-ups: %d, of which %d kept the coarsening\n", mg->set_ups,
                                    mg->kept_coarsening));
+  if (mg->kept_interpolation)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  set-ups that kept the interpolation: %d\n", mg->kept_interpolation));
   if (mg->kept_levels)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  set-ups that kept the coarse levels: %d\n", mg->kept_levels));
   PetscCall(PetscViewerASCIIPushTab(viewer));

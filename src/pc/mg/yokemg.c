@@ -44,7 +44,8 @@ bool PCYokeMGGetFinestMatrix(PC pc, int64_t version, Precision precision, LinOp 
 {
   PC_YokeMG *mg = pc->data;
   Hierarchy *h = &mg->hierarchy;
-  if (mg->version != version || h->finest.direct || h->drops_dirichlet_columns || h->options.precision != precision)
+  if (mg->version != version || h->finest.direct || h->finest.a->has_halves || h->drops_dirichlet_columns ||
+      h->options.precision != precision)
     return false;
   *a = LinOpFromAbft(&mg->checked_product, LinOpFromSell(h->finest.a));
   return true;
@@ -117,6 +118,7 @@ PetscErrorCode PCCreate_YokeMG(PC pc)
   PetscFunctionBegin;
   PetscCall(PetscNew(&mg));
   mg->options = (MultigridOptions){.threshold = PETSC_DECIDE,
+                                   .precision = PC_YOKEMG_PRECISION_AUTO,
                                    .lag = PETSC_DECIDE,
                                    .degree = PETSC_DECIDE,
                                    .aggressive_levels = PETSC_DECIDE,
@@ -125,10 +127,12 @@ PetscErrorCode PCCreate_YokeMG(PC pc)
                                    .found_modes = PETSC_DECIDE,
                                    .max_levels = MAX_LEVELS,
                                    .coarse_rows = USUAL_COARSE_ROWS,
-                                   .reuse = PETSC_TRUE};
+                                   .reuse = PETSC_TRUE,
+                                   .reuse_interpolation = PETSC_TRUE};
   pc->data = mg;
   pc->ops->setup = PCSetUp_YokeMG;
   pc->ops->apply = PCApply_YokeMG;
+  pc->ops->matapply = PCMatApply_YokeMG;
   pc->ops->applytranspose = PCApplyTranspose_YokeMG;
   pc->ops->presolve = PCPreSolve_YokeMG;
   pc->ops->postsolve = PCPostSolve_YokeMG;

@@ -19,6 +19,10 @@ PetscErrorCode PCYokeMGNoticeChanges(PC pc, bool *is_outdated);
 /* That hierarchy's cycle, on vectors of the given precision. It lasts until the next set-up. Collective. */
 PetscErrorCode PCYokeMGGetCycle(PC pc, Precision precision, bool transpose, ScaledOp *cycle);
 
+/* For a yokemg with a hierarchy: makes it ready for BatchCycle() in this precision, if it takes batches and there is
+   room for so many more. Otherwise it gives NULL. Collective. */
+PetscErrorCode PCYokeMGPrepareBatches(PC pc, Precision precision, int others, Hierarchy **hierarchy);
+
 /* Sets *a to the finest level's matrix if that is a scaled copy of this version of a DeviceMat, in this precision. */
 bool PCYokeMGGetFinestMatrix(PC pc, int64_t version, Precision precision, LinOp *a);
 
@@ -46,14 +50,17 @@ PetscErrorCode PCYokeMGRaiseEffort(PC pc);
    a yokemg tells PETSc before their solve that there is a guess. They must call this first, which takes it back. */
 PetscErrorCode PCYokeMGRevealZeroGuess(PC pc, KSP ksp);
 
-/* If rows with only a diagonal would disturb a method for symmetric systems, sets their unknowns in the KSP's x. That
-   can give the KSP a guess, which the caller must take back. For a PC of another type it does nothing. Collective. */
-PetscErrorCode PCYokeMGSolveDirichletRows(PC pc, KSP ksp);
+/* If rows with only a diagonal would disturb a method for symmetric systems, sets their unknowns in x, and
+   clears *guess_zero unless x stays zero. For a PC of another type it does nothing. Collective. */
+PetscErrorCode PCYokeMGSolveDirichletRows(PC pc, KSP ksp, Vec b, Vec x, PetscBool *guess_zero);
 
 /* For a yokemg with a hierarchy, once the KSP has a reason. The cycle is blind to empty rows and nearly blind to the
    null space, and so is a norm that is taken with it. If r = b - Ax has a part there, the system has no solution: then
    this takes back a claim of convergence, and sets *objection to the cause. Collective. */
 PetscErrorCode PCYokeMGJudgeSolve(PC pc, KSP ksp, const DVec *r, const DVec *b, const char **objection);
+
+/* Whether that has anything to look at. */
+PetscErrorCode PCYokeMGHasDoubts(PC pc, bool *has);
 
 /* After a solve that has failed or crawled: if the matrix looks like one of edge or face elements, sets *advice to what
    the PC lacks. For a PC of another type it does nothing. Collective. */

@@ -3,10 +3,12 @@
    follows couplings across parts too, and needs a scale. */
 #include "mat/sparse/nodes.h"
 #include "smoother.h"
+#include "vec/batch.h"
 
 typedef struct {
   SellMatrix g, transposed;
-  DVec between; /* G r, with room for doubles */
+  Arena *arena;
+  DVec between[2]; /* G r, with room for doubles; the second is a batch, made when it is needed */
 } Fsai;
 
 static PetscErrorCode ChoosePattern(Arena *work, const SmootherSetup *setup, CsrMatrix *g)
@@ -83,18 +85,24 @@ static PetscErrorCode SetUp(Smoother *s, const SmootherSetup *setup)
   PetscCall(CsrUseHalo(setup->arena, &halo, &transposed));
   SellStore(setup->arena, setup->arena, &transposed, NULL, setup->precision, &data->transposed);
   PetscCall(ArenaClose(&work));
-  data->between = VectorCreate(setup->arena, setup->a->rows, halo->width, FP64);
+  data->arena = setup->arena;
+  data->between[0] = VectorCreate(setup->arena, setup->a->rows, halo->width, FP64);
   s->data = data;
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode Apply(const Smoother *s, bool transpose, const DVec *y, Term r, Term u, Term v)
 {
-  const Fsai *data = s->data;
-  DVec between = data->between;
+  Fsai *data = s->data;
 
   PetscFunctionBegin;
   (void)transpose;
+  if (y->is_batch && !data->between[1].layout) {
+    const DVec batch = BatchCreate(data->arena, y->layout, data->transposed.halo->width, FP64);
+    PetscCall(TeamCheck(data->arena->team));
+    data->between[1] = batch;
+  }
+  DVec between = data->between[y->is_batch];
   between.precision = y->precision;
   PetscCall(SpMV(&between, &data->g, r, NO_TERM));
   PetscCall(SpMVAdd(y, &data->transposed, (Term){&between, 1}, u, v, NO_TERM));
@@ -114,4 +122,5 @@ const SmootherType fsai_smoother = {.name = "fsai",
                                     .smooth = SmoothByPolynomial,
                                     .relax = Apply,
                                     .arrays = ListArrays,
+                                    .takes_batches = true,
                                     .is_approximate_inverse = true};

@@ -25,4 +25,5 @@ static PetscErrorCode Smooth(const Smoother *s, const Sweep *sweep, Term *x)
   PetscFunctionReturn(0);
 }
 
-const SmootherType jacobi_smoother = {.name = "jacobi", .description = "l1-Jacobi", .smooth = Smooth};
+const SmootherType jacobi_smoother = {
+    .name = "jacobi", .description = "l1-Jacobi", .smooth = Smooth, .takes_batches = true};

@@ -34,6 +34,7 @@ typedef struct {
   /* For SmoothByPolynomial(): y = W r + u + v, or the same with W', for an approximate inverse W. */
   PetscErrorCode (*relax)(const Smoother *smoother, bool transpose, const DVec *y, Term r, Term u, Term v);
   ArrayLister *arrays; /* of the Smoother; may be NULL */
+  bool takes_batches;
   /* Such a W needs only one step, and W A can have eigenvalues above 1. */
   bool is_approximate_inverse;
 } SmootherType;

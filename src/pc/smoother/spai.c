@@ -70,4 +70,5 @@ const SmootherType spai_smoother = {.name = "spai",
                                     .smooth = SmoothByPolynomial,
                                     .relax = Apply,
                                     .arrays = ListArrays,
+                                    .takes_batches = true,
                                     .is_approximate_inverse = true};

@@ -7,9 +7,9 @@ static void Release(Executor *executor, bool on_device, CommBuffer *buffer)
   *buffer = (CommBuffer){NULL, 0};
 }
 
-static void Reserve(Executor *executor, bool on_device, CommBuffer *buffer, int items)
+static void Reserve(Executor *executor, bool on_device, CommBuffer *buffer, size_t items)
 {
-  const size_t needed = (size_t)items * sizeof(double), bytes = 2 * needed;
+  const size_t needed = items * sizeof(double), bytes = 2 * needed;
   if (needed <= buffer->bytes) return;
   void *larger = on_device ? ExecutorAllocateBy(executor, executor->memory->allocate_exposed, bytes)
                            : executor->memory->allocate_shared(executor, bytes);
@@ -20,8 +20,16 @@ static void Reserve(Executor *executor, bool on_device, CommBuffer *buffer, int 
 
 void CommBuffersReserve(Executor *executor, CommBuffers *buffers, int out, int in)
 {
+  if (out > buffers->most_out) buffers->most_out = out;
+  if (in > buffers->most_in) buffers->most_in = in;
   Reserve(executor, buffers->on_device, &buffers->out, out);
   Reserve(executor, buffers->on_device, &buffers->in, in);
+}
+
+void CommBuffersWiden(Executor *executor, CommBuffers *buffers, int doubles_in_item)
+{
+  Reserve(executor, buffers->on_device, &buffers->out, (size_t)buffers->most_out * doubles_in_item);
+  Reserve(executor, buffers->on_device, &buffers->in, (size_t)buffers->most_in * doubles_in_item);
 }
 
 void CommBuffersRelease(Executor *executor, CommBuffers *buffers)

@@ -65,15 +65,16 @@ static void CopyMessage(const Team *team, char *to, const char *from, size_t byt
 PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays send, const CommPattern *in,
                              PartArrays recv, int bytes)
 {
-  MPI_Datatype type = bytes == 8 ? MPI_UINT64_T : bytes == 4 ? MPI_UINT32_T : MPI_UINT8_T;
+  const int words = PetscMax(bytes / 8, 1);
+  MPI_Datatype type = bytes >= 8 ? MPI_UINT64_T : bytes == 4 ? MPI_UINT32_T : MPI_UINT8_T;
 
   PetscFunctionBegin;
   team->posted = 0;
   for (int q = 0; q < team->total; q++)
     FOR_PARTS (team, p) {
       if (team->rank_of[q] == team->rank || !Amount(in, p, q)) continue;
-      PetscCallMPI(MPI_Irecv(Address(recv, in, p, q, bytes), Amount(in, p, q), type, team->rank_of[q], team->tag,
-                             team->comm, &team->requests[team->posted++]));
+      PetscCallMPI(MPI_Irecv(Address(recv, in, p, q, bytes), words * Amount(in, p, q), type, team->rank_of[q],
+                             team->tag, team->comm, &team->requests[team->posted++]));
     }
   FOR_PARTS (team, p)
     for (int q = 0; q < team->total; q++) {
@@ -83,7 +84,7 @@ PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays send
         CopyMessage(team, Address(recv, in, q - team->first, team->first + p, bytes), message,
                     (size_t)Amount(out, p, q) * bytes);
       else
-        PetscCallMPI(MPI_Isend(message, Amount(out, p, q), type, team->rank_of[q], team->tag, team->comm,
+        PetscCallMPI(MPI_Isend(message, words * Amount(out, p, q), type, team->rank_of[q], team->tag, team->comm,
                                &team->requests[team->posted++]));
     }
   PetscFunctionReturn(0);

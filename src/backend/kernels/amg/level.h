@@ -5,13 +5,14 @@
 /* Finds the diagonal, and inv_sqrt_diag = 1 / sqrt |diagonal|, or 0 for a void row: one whose diagonal is at most
    `noise` times its magnitude. On the finest level it sets `magnitude`; on the others it reads it.
 
-   Sums: the rows with a NaN or an infinity; those with a zero diagonal but other entries, which get an inv_sqrt_diag
-   of -1; on the finest level those with nothing but a diagonal, and on the others those below `faint` times it; and
-   the void rows. Those do not count a coarse row with no magnitude, to which nothing restricts. */
+   Sums: the rows with a NaN or an infinity; on the finest level those with a zero diagonal but other entries, which get
+   an inv_sqrt_diag of -1, and those with nothing but a diagonal; on the others those below `soft` and below `faint`
+   times their magnitude; and the void rows. Those do not count a coarse row with no magnitude, to which nothing
+   restricts. */
 typedef struct {
   Csr a;
   double *diagonal, *inv_sqrt_diag, *magnitude;
-  double noise, faint;
+  double noise, faint, soft;
   bool finest;
 } InspectRowsArgs;
 
@@ -32,7 +33,7 @@ INLINE void InspectRows(const InspectRowsArgs *k, int i, Group g, double sum[SUM
   k->diagonal[i] = is_void ? 0 : diagonal;
   k->inv_sqrt_diag[i] = broken ? -1 : is_void ? 0 : 1 / sqrt(fabs(diagonal));
   sum[0] += infinite > 0;
-  sum[1] += broken;
+  sum[1] += k->finest ? broken : !is_void && fabs(diagonal) < k->soft * k->magnitude[i];
   sum[2] += !is_void && (k->finest ? nonzero == 1 : fabs(diagonal) < k->faint * k->magnitude[i]);
   sum[3] += is_void && (k->finest || k->magnitude[i] > 0);
 }
@@ -104,6 +105,37 @@ INLINE void ScaledDifference(const ScaledDifferenceArgs *k, int i, Group g)
     sum += k->a.values[e] * fabs(k->scale[k->a.colidx[e]]) * Load(k->x, k->a.colidx[e], k->precision);
   sum = GroupSum(g, sum);
   if (!g.lane) Store(k->y, i, k->precision, k->scale[i] * sum - Load(k->before, i, k->precision));
+}
+
+/* What an interpolation depends on, in two numbers for each row: the direction of its couplings, by their product with
+   noise; and how far it is from cancelling on a mode, or on a constant if that is NULL. Both vectors have their ghosts.
+
+   With `compares` it does not store them, but sums the rows that have turned by over a quarter or so, or that have come
+   much nearer to cancelling, as when a mass term has shrunk. */
+typedef struct {
+  Csr a;
+  const double *noise, *mode;
+  float *direction, *excess;
+  bool compares;
+} ProfileRowsArgs;
+
+INLINE void ProfileRows(const ProfileRowsArgs *k, int i, Group g, double sum[SUMS])
+{
+  double product = 0, square = 0, total = 0, terms = 0;
+  FOR_ENTRIES (e, k->a, i, g) {
+    const int j = k->a.colidx[e];
+    const double value = k->a.values[e], coupling = OnlyIf(j != i, value), term = k->mode ? value * k->mode[j] : value;
+    product += coupling * k->noise[j];
+    square += coupling * coupling;
+    total += term;
+    terms += fabs(term);
+  }
+  product = GroupSum(g, product), square = GroupSum(g, square), total = GroupSum(g, total), terms = GroupSum(g, terms);
+  if (g.lane) return;
+  const float direction = square > 0 ? (float)(product / sqrt(square)) : 0,
+              excess = terms > 0 ? (float)(fabs(total) / terms) : 0;
+  if (k->compares) sum[0] += !(fabsf(direction - k->direction[i]) < 0.35F && k->excess[i] < 2 * excess + 1e-4F);
+  else k->direction[i] = direction, k->excess[i] = excess;
 }
 
 /* x = inverse b on the last level. The inverse stays in double: it is tiny, and may be badly conditioned. */

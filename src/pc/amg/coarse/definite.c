@@ -46,6 +46,7 @@ PetscErrorCode InvertIfDefinite(Arena *arena, const LevelSetup *setup, Rounding 
   PetscCall(ArenaClose(*is_inverted ? &work : &kept));
   if (!*is_inverted) PetscFunctionReturn(0);
   PetscCall(CsrUseHalo(kept, &halo, &inverse));
-  *result = (DenseInverse){.inverse = inverse, .has_faint_modes = trace[0] * rounding.faint > 1};
+  *result = (DenseInverse){
+      .inverse = inverse, .has_faint_modes = trace[0] * rounding.faint > 1, .has_soft_modes = trace[0] * SOFT > 1};
   PetscFunctionReturn(0);
 }

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
   double inverse[N][N], null_projector[N][N];
   int null_modes;
-  bool has_faint_modes;
+  double least; /* of the other singular values */
 } Inversion;
 
 static PetscErrorCode Gather(Arena *work, const CsrMatrix *a, const LevelSetup *setup, Dense *dense)
@@ -65,11 +65,12 @@ static PetscErrorCode Invert(Arena *work, int n, Rounding rounding, Dense *dense
   PetscCall(PetscFPTrapPop());
   PetscCheck(!info, work->team->comm, PETSC_ERR_LIB, "LAPACK found no singular values for the last level");
 
+  result->least = INFINITY;
   for (int k = 0; k < n; k++) {
     const bool is_null = s->sigma[k] <= noise;
     for (int j = 0; j < n; j++) s->u[k][j] = is_null ? s->vt[j][k] : s->u[k][j] / s->sigma[k];
     if (is_null) result->null_modes++;
-    else if (s->sigma[k] < rounding.faint) result->has_faint_modes = true;
+    else result->least = s->sigma[k];
   }
   for (int i = 0; i < n; i++) s->unit[i] = dense->scale[i] != 0 ? s->unit[i] / fabs(dense->scale[i]) : 0;
   for (int j = 0; j < n; j++)
@@ -127,7 +128,9 @@ PetscErrorCode InvertDensely(Arena *arena, const CsrMatrix *a, const LevelSetup 
   PetscCall(HOST_ARRAY(work, 1, &found));
   PetscCall(Gather(work, a, setup, dense));
   PetscCall(Invert(work, (int)a->rows->size, rounding, dense, found));
-  *result = (DenseInverse){.null_modes = found->null_modes, .has_faint_modes = found->has_faint_modes};
+  *result = (DenseInverse){.null_modes = found->null_modes,
+                           .has_faint_modes = found->least < rounding.faint,
+                           .has_soft_modes = found->least < SOFT};
   PetscCall(UploadRows(arena, work, a->rows, found->inverse, &result->inverse));
   if (found->null_modes) PetscCall(UploadRows(arena, work, a->rows, found->null_projector, &result->null_projector));
   PetscCall(ArenaClose(&work));
@@ -142,8 +145,12 @@ static PetscErrorCode Apply(void *context, const DVec *x, const DVec *y, DotProd
   PetscFunctionBegin;
   PetscCall(VectorExchange(m->halo, x));
   FOR_PARTS (team, p) {
-    RUN(team, p, DenseSolve, m->part[p].rows, .inverse = m->part[p], .precision = x->precision, .b = x->at[p],
-        .x = y->at[p]);
+    if (x->is_batch)
+      RUN(team, p, BatchCsrProduct, BATCH * m->part[p].rows, .offdiag = {m->part[p], NULL, m->part[p].values, FP64},
+          .x = x->at[p], .y = y->at[p], .precision = x->precision);
+    else
+      RUN(team, p, DenseSolve, m->part[p].rows, .inverse = m->part[p], .precision = x->precision, .b = x->at[p],
+          .x = y->at[p]);
     PetscCall(LogWork(2.0 * m->part[p].nnz, 12.0 * m->part[p].nnz));
   }
   if (dots) PetscCall(VectorDots(y, dots));

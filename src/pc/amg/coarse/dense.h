@@ -6,7 +6,9 @@
 enum { MAX_DENSE_ROWS = 64 };
 
 /* A coarse diagonal or singular value, as a share of the terms that it was summed from, is taken for zero up to
-   `noise`, and is too faint for float up to `faint`. */
+   `noise`, is too faint for float up to `faint`, and too soft for half precision up to SOFT. */
+#define SOFT 1e-6
+
 typedef struct {
   double noise, faint;
 } Rounding;
@@ -15,7 +17,7 @@ typedef struct {
 typedef struct {
   CsrMatrix inverse, null_projector; /* the second only if there are null modes */
   int null_modes;
-  bool has_faint_modes;
+  bool has_faint_modes, has_soft_modes;
 } DenseInverse;
 
 /* a is the level's matrix or its transpose. A singular one is inverted on its range. Collective. */

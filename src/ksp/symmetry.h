@@ -1,5 +1,5 @@
 #pragma once
-#include "ksp/system.h"
+#include "system.h"
 
 /* Whether the system's matrix and its preconditioner are both symmetric. It overwrites r, p, w and z. Collective. */
 PetscErrorCode SystemIsSymmetric(System *system, bool *is_symmetric);

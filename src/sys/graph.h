@@ -1,0 +1,15 @@
+/* Work whose kernels are the same each time can be launched as one graph, which frees the host and shortens the gaps
+   between small kernels. */
+#pragma once
+#include "arena.h"
+
+/* It starts zeroed. */
+typedef struct {
+  bool has_run;
+  void *graph;
+  double flops, bytes;
+} Graph;
+
+/* Runs the work, which must queue kernels on part p alone. From its second run on it must not wait or allocate. The
+   arena keeps the graph. With a negative p, or while kernels are checked or timed, the work just runs. */
+PetscErrorCode GraphRun(Arena *arena, int p, Graph *graph, PetscErrorCode (*work)(void *), void *context);
