@@ -99,9 +99,9 @@ template <typename Value, typename Real> void Launch(Gpu *gpu, const SellSpMMArg
   while (shares < MAX_THREADS / WARP && items * shares < enough && k.m.steps / k.m.slices >= 4 * GROUP * shares)
     shares *= 2;
   const int across = std::max(BLOCK / shares, WARP);
-  BatchKernel<Value, Real> < < <Blocks(items, across), dim3(across, shares), shares> 1 ? sizeof(int4) * across *shares
-                                                                                       : 0,
-      gpu->stream >>> (k);
+  const size_t shared = shares > 1 ? sizeof(int4) * across * shares : 0;
+  const dim3 block(across, shares);
+  BatchKernel<Value, Real><<<Blocks(items, across), block, shared, gpu->stream>>>(k);
   LAUNCHED(gpu, "SellSpMM");
 }
 

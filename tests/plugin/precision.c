@@ -135,7 +135,8 @@ static PetscErrorCode CompareHalves(Mat A, const char options[], bool are_due)
 /* Islands of such a contrast bear halves only because the row sums are kept. A slender beam does not. */
 static PetscErrorCode HalvesOnlyWhereTheRateHolds(void)
 {
-  static const char *const options[] = {"", "-ksp_yoke_cpu_share 0.3 -pc_yokemg_lag_tolerance 0", "-ksp_type yokeir"};
+  static const char *const options[] = {"", "-ksp_yoke_cpu_share 0.3 -pc_yokemg_lag_tolerance 0",
+                                        "-ksp_type cg -ksp_rtol 1e-8"};
   Vec coordinates;
   Mat A;
 
@@ -147,7 +148,7 @@ static PetscErrorCode HalvesOnlyWhereTheRateHolds(void)
   PetscCall(TestDiffusion((TestGrid){.points = {30, 28}, .eddy = 3}, &A));
   PetscCall(CompareHalves(A, "", true));
   for (int is_slender = 0; is_slender < 2; is_slender++) {
-    PetscCall(TestSolid((TestBar){.dimension = 2, .width = is_slender ? 4 : 12, .length = is_slender ? 200 : 12}, &A,
+    PetscCall(TestSolid((TestBar){.dimension = 2, .width = is_slender ? 4 : 12, .length = is_slender ? 1000 : 12}, &A,
                         &coordinates));
     PetscCall(TestGiveModes(A, coordinates));
     PetscCall(VecDestroy(&coordinates));

@@ -4,7 +4,6 @@
 /* Adds the steps of ROWS rows, whose sums stay in registers. */
 #define ADD_STEPS(value_at, row_of_x)                                                                                  \
   for (int64_t step = 0, at = lane; step < r.steps; step++, at += SLICE) {                                             \
-    Prefetch((const char *)m->value + (start + step * SLICE) * bytes + (int64_t)lane * bytes, 1);                      \
     _Pragma("GCC unroll 8")                                                                                            \
     for (int q = 0; q < ROWS; q++) {                                                                                   \
       const Real value = (Real)(value_at);                                                                             \
@@ -29,6 +28,11 @@ VECTORIZED static void MultiplyBatch(const SellSpMMArgs *k, int slice)
   const Reals *x = k->x, *term[] = {k->u, k->v, k->w};
   const Real factor[] = {(Real)k->a, (Real)k->b, (Real)k->c};
 
+  Prefetch((const char *)m->value + start * bytes, (size_t)SLICE * r.steps * bytes);
+  Prefetch(r.index, sizeof(int) * SLICE * (m->index_start[slice + 1] - m->index_start[slice]));
+  for (int64_t at = 0; !r.is_dia && at < (int64_t)SLICE * r.steps; at++)
+    __builtin_prefetch(x + (int64_t)VECTORS * (r.origin + (r.is_16bit ? ((const Offset *)r.index)[at] : r.index[at])),
+                       0, 2);
   for (int lane = 0; lane < SLICE && lane < m->rows - first; lane += ROWS) {
     Reals sum[ROWS][VECTORS] = {0};
     const Reals *origin[ROWS];
