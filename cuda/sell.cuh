@@ -1,7 +1,15 @@
-// What the products with a SELL-32 matrix share: the types of its values and of the vectors.
+// What the products with a SELL-32 matrix share.
 #pragma once
 #include "device.cuh"
 #include <cuda_fp16.h>
+
+#if __CUDA_ARCH__ == 750
+constexpr int RESIDENT_THREADS = 1024;
+#elif __CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1100)
+constexpr int RESIDENT_THREADS = 2048;
+#else
+constexpr int RESIDENT_THREADS = 1536;
+#endif
 
 // A sum of products with widened halves must be multiplied by this.
 constexpr float HALF_UNIT = 1.0F / (1 << HALF_SHIFT);

@@ -6,7 +6,9 @@
 namespace
 {
 
-constexpr int GROUP = 4, MAX_THREADS = 1024;
+constexpr int GROUP = 3, MAX_THREADS = 512;
+
+constexpr int RESIDENT_BLOCKS = std::min(3, RESIDENT_THREADS / MAX_THREADS);
 
 template <typename Real> struct alignas(16) Piece {
   static constexpr int WIDTH = 16 / sizeof(Real), IN_ROW = BATCH / WIDTH;
@@ -47,9 +49,17 @@ __device__ Piece<Real> SumSteps(const Value *value, Column column, const Piece<R
   return sum;
 }
 
+// A slice's threads ask for all its lines at once, so that only the first group waits for the memory.
+__device__ void PrefetchSteps(const void *slice, int step_bytes, int first, int end, int thread, int threads)
+{
+  constexpr int64_t LINE = 128;
+  for (int64_t at = int64_t(first) * step_bytes + LINE * thread; at < int64_t(end) * step_bytes; at += LINE * threads)
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(static_cast<const char *>(slice) + at));
+}
+
 // Where slices are few, the rows of a block share the steps of one.
 template <typename Value, typename Real>
-__global__ void __launch_bounds__(MAX_THREADS) BatchKernel(const SellSpMMArgs k)
+__global__ void __launch_bounds__(MAX_THREADS, RESIDENT_BLOCKS) BatchKernel(const SellSpMMArgs k)
 {
   using P = Piece<Real>;
   extern __shared__ int4 shared[];
@@ -65,7 +75,9 @@ __global__ void __launch_bounds__(MAX_THREADS) BatchKernel(const SellSpMMArgs k)
     const P *x = static_cast<const P *>(k.x) + int64_t(r.origin) * P::IN_ROW + item % P::IN_ROW;
     const int *index = r.index;
     const uint16_t *offset = reinterpret_cast<const uint16_t *>(index) + r.lane;
-    const int lane = r.lane;
+    const int lane = r.lane, threads = SLICE * P::IN_ROW, thread = static_cast<int>(item % threads);
+    PrefetchSteps(value - lane, SLICE * sizeof(Value), first, end, thread, threads);
+    if (!r.is_dia) PrefetchSteps(index, SLICE * (r.is_16bit ? 2 : 4), first, end, thread, threads);
     if (r.is_dia)
       sum = SumSteps(
           value, [=](int64_t step) { return __ldg(index + step); }, x, first, end);

@@ -64,13 +64,11 @@ __device__ __forceinline__ Real SumGathered(const Value *value, const int *index
 template <typename Value, typename Real>
 __device__ __forceinline__ Real SumDia(const Value *value, const int *index, int distance, const Real *x, int steps)
 {
-  constexpr int STEPS = sizeof(Value) == sizeof(Half) && sizeof(Real) == sizeof(float) ? 2 * GROUP : GROUP,
-                ENTRIES = SLICE * STEPS;
   Real sum = 0;
 #pragma unroll 1
-  for (int step = 0; step < steps; step += STEPS, value += ENTRIES) {
+  for (int step = 0; step < steps; step += GROUP, value += GROUP_ENTRIES) {
     if (step && step % WARP == 0) distance = __ldg(index + min(step + Lane(), steps - 1));
-    sum = AddGroup<STEPS>(
+    sum = AddGroup<GROUP>(
         value, [=](int b) { return __shfl_sync(ALL_LANES, distance, step + b); }, x, steps - step, sum);
   }
   return sum;
@@ -133,14 +131,6 @@ __device__ __forceinline__ void PrefetchForLaterWarps(const Sell &m, const Heade
                                            : m.index_start) +
                  (slice + 2 * lead.slices));
 }
-
-#if __CUDA_ARCH__ == 750
-constexpr int RESIDENT_THREADS = 1024;
-#elif __CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1100)
-constexpr int RESIDENT_THREADS = 2048;
-#else
-constexpr int RESIDENT_THREADS = 1536;
-#endif
 
 // Short rows need more warps to keep the memory busy, and long ones more registers.
 template <typename Real, bool SHORT>

@@ -9,6 +9,7 @@
 #include "backend/kernels/amg/aggregation.h"
 #include "backend/kernels/batch.h"
 #include "backend/kernels/checksum.h"
+#include "backend/kernels/hash.h"
 #include "backend/kernels/offdiag.h"
 #include "backend/kernels/amg/classical.h"
 #include "backend/kernels/amg/equilibration.h"
@@ -66,7 +67,7 @@
 
 #define SUMMING_GROUP_KERNELS(X) \
   GUARDED_SUMMING_GROUP_KERNELS(X) X(InspectRows) X(SmootherScale) X(CountLoneColumns) \
-  X(MeasureSkew) X(CoupleComponents) X(ProfileRows) \
+  X(MeasureSkew) X(CoupleComponents) X(ProfileRows) X(HashBlocks) \
   X(RowThreshold) X(MarkStrong) X(SettleFine) X(CountStaleRows) X(MarkStrongNodes) X(KeepAboveNoise)
 
 /* K(arguments, row, column, sum). The columns' sums go to BATCH slots. */

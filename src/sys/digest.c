@@ -2,41 +2,42 @@
 #include "backend/cpu/cpu.h"
 #include <omp.h>
 
-enum { BLOCK_WORDS = 256, BLOCK_BYTES = BLOCK_WORDS * sizeof(uint64_t), PIECE_BYTES = 16 * BLOCK_BYTES };
+enum { PIECE_BYTES = 32 * HASH_BYTES };
 
-static uint64_t keys[BLOCK_WORDS];
+static uint64_t keys[HASH_WORDS];
 
 __attribute__((constructor)) static void MakeKeys(void)
 {
-  for (int k = 0; k < BLOCK_WORDS; k++) keys[k] = Mix(k);
+  for (int k = 0; k < HASH_WORDS; k++) keys[k] = Mix(k);
 }
 
-/* NH of Black, Halevi, Krawczyk, Krovetz and Rogaway (1999): the sum of (low + key) (high + key) over the words. The
-   words themselves are added too, since one factor of a product can be zero. */
+/* Prefetches that are spread between the loads stall less than a burst of them. */
 INLINE uint64_t HashBlock(const char *block)
 {
+  enum { RUN_WORDS = 32 };
   uint64_t sum = 0;
-  for (int k = 0; k < BLOCK_WORDS; k++) {
-    uint64_t word;
-    memcpy(&word, block + k * sizeof word, sizeof word);
-    const uint64_t keyed = word + keys[k];
-    sum += (keyed & UINT32_MAX) * (keyed >> 32) + word;
+  for (int first = 0; first < HASH_WORDS; first += RUN_WORDS) {
+    Prefetch(block + HASH_BYTES + first * sizeof(uint64_t), RUN_WORDS * sizeof(uint64_t));
+#pragma omp simd reduction(+ : sum)
+    for (int k = first; k < first + RUN_WORDS; k++) {
+      uint64_t word;
+      memcpy(&word, block + k * sizeof word, sizeof word);
+      sum += HashWord(word, keys[k]);
+    }
   }
   return sum;
 }
 
-/* Each block's hash is mixed with its place, so that the pieces can be added in any order. */
 VECTORIZED static uint64_t HashPiece(const char *array, size_t first, size_t end)
 {
   uint64_t sum = 0;
-  for (; first + BLOCK_BYTES <= end; first += BLOCK_BYTES) {
-    Prefetch(array + first, BLOCK_BYTES);
-    sum += Mix(HashBlock(array + first) + Mix(first));
+  for (; first + HASH_BYTES <= end; first += HASH_BYTES) {
+    sum += PlaceHash(HashBlock(array + first), first, end);
   }
   if (first == end) return sum;
-  char padded[BLOCK_BYTES] = {0};
+  char padded[HASH_BYTES] = {0};
   memcpy(padded, array + first, end - first);
-  return sum + Mix(HashBlock(padded) + Mix(end));
+  return sum + PlaceHash(HashBlock(padded), first, end);
 }
 
 static int64_t Pieces(size_t bytes) { return (int64_t)((bytes + PIECE_BYTES - 1) / PIECE_BYTES); }
@@ -54,7 +55,7 @@ static void AddPiece(const Digest *digest, int64_t piece, uint64_t hash[MAX_DIGE
 /* A device idles from the end of its work until the threads have stopped. So one of many does nothing but watch. */
 void DigestAdvance(Digest *digest, int threads, bool (*stop)(void *context), void *context)
 {
-  enum { MIN_PIECES_FOR_THREADS = 32, SPARE_ONE_FROM = 8 };
+  enum { MIN_PIECES_FOR_THREADS = 16, SPARE_ONE_FROM = 8 };
   _Atomic int64_t next = digest->next;
   _Atomic bool stopped = false;
   uint64_t hash[MAX_DIGEST_ARRAYS] = {0};

@@ -123,7 +123,7 @@ static PetscErrorCode CompareHalves(Mat A, const char options[], bool are_due)
     EXPECT(in_half.reason > 0 && in_half.cycles <= in_single.cycles + 1 &&
                in_half.error <= fmax(1e-7, 10 * in_single.error),
            "%s, against %s", in_half.text, in_single.text);
-    EXPECT_VIEW(ksp, " half ", are_due);
+    EXPECT_VIEW(ksp, "  half  ", are_due);
     PetscCall(MatScale(A, 3));
     PetscCall(TestSystemRefresh(&system));
   }
@@ -132,7 +132,7 @@ static PetscErrorCode CompareHalves(Mat A, const char options[], bool are_due)
   PetscFunctionReturn(0);
 }
 
-/* Islands of such a contrast bear halves only because the row sums are kept. A slender beam does not. */
+/* Islands of such a contrast bear halves only because the row sums are kept. A solid with such inclusions does not. */
 static PetscErrorCode HalvesOnlyWhereTheRateHolds(void)
 {
   static const char *const options[] = {"", "-ksp_yoke_cpu_share 0.3 -pc_yokemg_lag_tolerance 0",
@@ -147,12 +147,12 @@ static PetscErrorCode HalvesOnlyWhereTheRateHolds(void)
   }
   PetscCall(TestDiffusion((TestGrid){.points = {30, 28}, .eddy = 3}, &A));
   PetscCall(CompareHalves(A, "", true));
-  for (int is_slender = 0; is_slender < 2; is_slender++) {
-    PetscCall(TestSolid((TestBar){.dimension = 2, .width = is_slender ? 4 : 12, .length = is_slender ? 1000 : 12}, &A,
-                        &coordinates));
+  for (int is_stiff = 0; is_stiff < 2; is_stiff++) {
+    PetscCall(
+        TestSolid((TestBar){.dimension = 2, .width = 12, .length = 12, .contrast = is_stiff * 1e7}, &A, &coordinates));
     PetscCall(TestGiveModes(A, coordinates));
     PetscCall(VecDestroy(&coordinates));
-    PetscCall(CompareHalves(A, "", !is_slender));
+    PetscCall(CompareHalves(A, "", !is_stiff));
   }
   PetscFunctionReturn(0);
 }

@@ -45,6 +45,12 @@ void DeviceMatInvalidate(DeviceMat *device_mat)
   if (device_mat) device_mat->current = false;
 }
 
+static PetscErrorCode NoteArrival(DeviceMat *device_mat, const Aij *aij, const CsrMatrix *copy)
+{
+  return FingerprintFromCopy(device_mat->distribution, aij, copy, device_mat->fingerprint.pattern,
+                             &device_mat->fingerprint, &device_mat->has_fingerprint);
+}
+
 /* The rows' starts as they arrive stay, for new values. */
 static PetscErrorCode Import(DeviceMat *device_mat, const Aij *aij)
 {
@@ -61,6 +67,7 @@ static PetscErrorCode Import(DeviceMat *device_mat, const Aij *aij)
   PetscCall(ArenaOpen(device_mat->arena, &arrival));
   device_mat->csr = arrival;
   PetscCall(CsrImport(arrival, device_mat->distribution, device_mat->distribution, aij, false, &device_mat->matrix));
+  PetscCall(NoteArrival(device_mat, aij, &device_mat->matrix));
   PetscCall(CsrUseHalo(arrival, &halo, &device_mat->matrix));
   PetscCall(ReorderingChoose(device_mat->distribution, &device_mat->matrix));
   if (!reordering->is_used) PetscFunctionReturn(0);
@@ -90,6 +97,7 @@ static PetscErrorCode ImportValues(DeviceMat *device_mat, const Aij *aij)
     uploaded.part[p].values = ArenaAllocate(work, p, uploaded.part[p].nnz, sizeof(double));
   }
   PetscCall(CsrImport(work, device_mat->distribution, device_mat->distribution, aij, true, &uploaded));
+  PetscCall(NoteArrival(device_mat, aij, &uploaded));
   if (reordering->is_used) CsrReorderValues(reordering, &uploaded, &device_mat->matrix);
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
@@ -118,6 +126,7 @@ static PetscErrorCode Refresh(DeviceMat *device_mat, const Aij *aij, uint64_t pa
   PetscFunctionBegin;
   PetscCall(AllTrue(team->comm, same && DeviceMatAudit(device_mat, AUDIT_COMPARE), &same));
   device_mat->current = device_mat->exact_is_current = false;
+  device_mat->fingerprint.pattern = pattern;
   device_mat->version = ++versions;
   device_mat->checksum.is_taken = false;
   PetscCall(ArenaClose(&device_mat->slices));
@@ -270,7 +279,9 @@ PetscErrorCode DeviceMatUpdateAndUse(RowDistribution *distribution, Mat mat, Dev
     PetscFunctionReturn(0);
   }
   PetscCall(UploadMat(device_mat, mat, &pattern));
-  PetscCall(TakeFingerprint(distribution->team, mat, pattern, use, context, &device_mat->fingerprint));
+  if (!device_mat->has_fingerprint)
+    PetscCall(TakeFingerprint(distribution->team, mat, pattern, use, context, &device_mat->fingerprint));
+  else if (use) PetscCall(use(context));
   PetscFunctionReturn(0);
 }
 

@@ -36,6 +36,7 @@ typedef struct DeviceMat {
   MatStates states;
   PatternStamp stamp;
   Fingerprint fingerprint;
+  bool has_fingerprint;  /* from the last upload itself */
   bool is_outdated;      /* as its fingerprint has shown */
   bool changes_silently; /* whether that has ever happened */
   int64_t entries;       /* in this rank's rows of the Mat */

@@ -166,3 +166,39 @@ PetscErrorCode FingerprintEnd(Fingerprinting *job, Fingerprint *fingerprint)
   PetscCall(AijClose(&job->aij));
   PetscFunctionReturn(0);
 }
+
+static PetscErrorCode HashOnPart(Team *team, int part, const void *array, size_t bytes, uint64_t *hash)
+{
+  double quarter[SUMS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (team, p)
+    RUN(team, p, HashBlocks, p == part ? (int)((bytes + HASH_BYTES - 1) / HASH_BYTES) : 0,
+        .shape = {.rows = 1, .nnz = HASH_WORDS}, .array = array, .bytes = bytes);
+  PetscCall(TeamSum(team, quarter));
+  *hash = 0;
+  for (int s = 0; s < SUMS; s++) *hash += (uint64_t)quarter[s] << 16 * s;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode FingerprintFromCopy(const RowDistribution *distribution, const Aij *aij, const CsrMatrix *copy,
+                                   uint64_t pattern, Fingerprint *fingerprint, bool *is_taken)
+{
+  Team *team = distribution->team;
+  const int p = DistributionWholePart(distribution);
+  Digest digest = {.next = 0};
+  PetscBool is_cusparse;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)aij->own.mat, MATSEQAIJCUSPARSE, &is_cusparse));
+  *is_taken = p >= 0 && p < team->devices.accelerators && !aij->other.mat && !aij->converted[0] && !is_cusparse &&
+              !aij->values_on_gpu;
+  if (!*is_taken) PetscFunctionReturn(0);
+  const Csr *a = &copy->part[p];
+  if (!pattern) PetscCall(HashOnPart(team, p, a->rowptr, (a->rows + (size_t)1) * sizeof(int), &digest.hash[STARTS]));
+  if (!pattern) PetscCall(HashOnPart(team, p, a->colidx, a->nnz * sizeof(int), &digest.hash[COLUMNS]));
+  PetscCall(HashOnPart(team, p, a->values, a->nnz * sizeof(double), &digest.hash[VALUES]));
+  *fingerprint = (Fingerprint){.pattern = pattern ? pattern : HashOf(&digest, STARTS, VALUES),
+                               .values = HashOf(&digest, VALUES, MAX_DIGEST_ARRAYS)};
+  PetscFunctionReturn(0);
+}

@@ -1,7 +1,8 @@
 /* Tells whether a Mat has changed. PETSc's states do not: MatRetrieveValues() raises none, nor does writing to arrays
    that the program lent to the Mat, and a parallel Mat can return to an old nonzero state with a new pattern. */
 #pragma once
-#include "aij.h"
+#include "distribution.h"
+#include "mat/sparse/csr.h"
 #include "sys/digest.h"
 #include "sys/team.h"
 
@@ -26,3 +27,8 @@ uint64_t PatternHash(const Team *team, const Aij *aij);
    and changes to their pattern show in `values`. The first is collective. */
 PetscErrorCode FingerprintBegin(Team *team, Mat mat, uint64_t pattern, Fingerprinting *job);
 PetscErrorCode FingerprintEnd(Fingerprinting *job, Fingerprint *fingerprint);
+
+/* The same from a copy that has just been uploaded, if that is the Mat's own arrays on one accelerator. That takes a
+   fraction of the host's time. Collective. */
+PetscErrorCode FingerprintFromCopy(const RowDistribution *distribution, const Aij *aij, const CsrMatrix *copy,
+                                   uint64_t pattern, Fingerprint *fingerprint, bool *is_taken);

@@ -296,15 +296,6 @@ static PetscErrorCode GatherValues(Arena *work, const Import *im, const CsrMatri
   PetscFunctionReturn(0);
 }
 
-/* The part that takes all of a lone rank's rows as they are, or -1. */
-static int WholePart(const RowDistribution *distribution)
-{
-  if (distribution->team->ranks > 1 || distribution->order || sizeof(PetscInt) != sizeof(int)) return -1;
-  FOR_PARTS (distribution->team, p)
-    if (distribution->layout->count[p] == distribution->rows) return p;
-  return -1;
-}
-
 static void CreateParts(Arena *arena, const Layout *rows, const Layout *columns, const int64_t entries[], CsrMatrix *m)
 {
   *m = (CsrMatrix){.rows = rows, .columns = columns};
@@ -321,7 +312,7 @@ PetscErrorCode CsrImport(Arena *arena, const RowDistribution *rows, const RowDis
 {
   Team *team = arena->team;
   Import im = {.distribution = rows, .columns = columns, .aij = aij};
-  const int whole = WholePart(rows) == WholePart(columns) ? WholePart(rows) : -1;
+  const int whole = DistributionWholePart(rows) == DistributionWholePart(columns) ? DistributionWholePart(rows) : -1;
   int64_t entries[MAX_PARTS];
   PartArrays values = {{NULL}};
   Arena *work;

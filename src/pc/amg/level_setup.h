@@ -22,12 +22,11 @@ typedef struct {
   const SellMatrix *stored; /* the scaled matrix, or NULL if that is not stored yet */
   int energy_steps;         /* see coarsen/energy.h */
   bool is_unsymmetric;
-  bool is_small;                     /* beside the finest level, so that stronger methods cost little */
-  double wrong_sign;                 /* these two are what classical coarsening has seen of the finest level */
-  double coarse_threshold;           /* 0 unless it has stretched rows */
-  int aggressive_levels;             /* negative for those where it pays */
-  int64_t finer_rows, finer_entries; /* of the level above, if that was coarsened aggressively; otherwise 0 */
-  bool keeps_splitting;              /* for the next set-up */
+  bool is_small;           /* beside the finest level, so that stronger methods cost little */
+  double wrong_sign;       /* these two are what classical coarsening has seen of the finest level */
+  double coarse_threshold; /* 0 unless it has stretched rows */
+  int aggressive_levels;   /* negative for those where it pays */
+  bool keeps_splitting;    /* for the next set-up */
   LevelCosts costs;
 } LevelSetup;
 

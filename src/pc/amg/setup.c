@@ -309,8 +309,8 @@ static DirectSolve ChooseDirectSolve(const Hierarchy *h, int64_t rows, bool is_l
   return rows <= MAX_DENSE_ROWS ? SOLVED_DENSELY : NOT_SOLVED;
 }
 
-/* A solid's last levels lose much of its bending. So a system stops at the first level whose inverse costs little
-   beside the rest of the set-up. */
+/* The last levels are all latency, and a solid's lose much of its bending. So a hierarchy stops at the first level
+   whose inverse costs little beside the rest of the set-up. */
 static PetscErrorCode TryToInvert(Builder *b, Level *level, const LevelSetup *setup)
 {
   const Hierarchy *h = b->h;

@@ -85,9 +85,10 @@ static AmgOptions ChooseOptions(const Job *job)
                       .aggressive_levels = o->aggressive_levels >= 0 ? (int)o->aggressive_levels : aggressive_levels,
                       .coarse_rows = o->coarse_rows,
                       .dense_rows = o->dense_rows,
-                      .dense_work = !aggregates || !is_own ? 0
-                                    : is_high              ? 400
-                                                           : 40,
+                      .dense_work = !is_own       ? 0
+                                    : !aggregates ? 4
+                                    : is_high     ? 400
+                                                  : 40,
                       .shape = shapes[o->cycle]};
 }
 

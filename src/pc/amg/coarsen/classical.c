@@ -93,13 +93,10 @@ static bool AggressionPays(const double sum[SUMS], bool is_mostly_weak)
   return sum[1] <= most_neighbours * sum[0] && sum[2] <= most_wrong_sign * sum[0];
 }
 
-/* Strong couplings that run in lines, as along a flow, leave even an aggressive level's successor nearly as large.
-   One that is large only through its long rows is no such case. */
 static bool IsAggressive(const LevelSetup *fine, const double sum[SUMS], bool is_mostly_weak)
 {
   if (fine->aggressive_levels >= 0) return fine->depth < fine->aggressive_levels;
-  if (!fine->depth) return AggressionPays(sum, is_mostly_weak);
-  return fine->finer_rows && 3 * fine->entries > 2 * fine->finer_entries && 5 * fine->a.rows->size > fine->finer_rows;
+  return !fine->depth && AggressionPays(sum, is_mostly_weak);
 }
 
 /* `sum` is MarkStrong's. */
@@ -297,8 +294,6 @@ static PetscErrorCode Transfers(Coarsener *coarsener, LevelSetup *fine, CsrMatri
   (void)r;
   coarse->wrong_sign = fine->wrong_sign;
   coarse->coarse_threshold = fine->coarse_threshold;
-  coarse->finer_rows = s->aggressive ? fine->a.rows->size : 0;
-  coarse->finer_entries = s->aggressive ? fine->entries : 0;
   PetscCall(Interpolate(fine, s, p));
   if (!fine->keeps_splitting) PetscCall(ArenaClose(&s->arrays));
   PetscFunctionReturn(0);
