@@ -59,9 +59,20 @@ $(BUILD)/yoke.pc: config/yoke.pc.in have-petsc
 	@text=$$(sed $(foreach name,VERSION PETSC_PREFIX PETSC_VERSION PETSC_CFLAGS PETSC_LIBS,-e 's|@$(name)@|$($(name))|') $<) && \
 	  { echo "$$text" | cmp -s - $@ || echo "$$text" >$@; }
 
+COMPILE = $(MPICC) $(YOKE_CFLAGS) -fPIC -fvisibility=hidden $(CFLAGS)
+
 $(BUILD)/%.o: %.c $(BUILD)/yoke.pc
 	@mkdir -p $(@D)
-	$(MPICC) $(YOKE_CFLAGS) -fPIC -fvisibility=hidden $(CFLAGS) -MMD -MP -c $< -o $@
+	$(COMPILE) $(PRECOMPILED) -MMD -MP -c $< -o $@
+
+# Most of the time for a file of these folders would go into reading PETSc's headers.
+$(BUILD)/petsc.h.gch: src/sys/petsc_releases.h $(BUILD)/yoke.pc
+	echo '#include "sys/petsc_releases.h"' >$(basename $@)
+	$(COMPILE) -x c-header -c $(basename $@) -o $@
+
+ON_PETSC := $(filter $(addprefix $(BUILD)/src/,ksp/% pc/% mat/import/% mat/sparse/% vec/%),$(OBJECTS))
+$(ON_PETSC): PRECOMPILED = -include $(BUILD)/petsc.h
+$(ON_PETSC): $(BUILD)/petsc.h.gch
 
 $(BUILD)/%.o: %.cu
 	@mkdir -p $(@D)

@@ -171,6 +171,7 @@ static PetscErrorCode OddColumnsDoNoHarm(void)
 
 static PetscErrorCode TakesGuessesAndSeesSilentChanges(void)
 {
+  KSPConvergedReason reason;
   PetscInt iterations;
   Block block;
   KSP ksp;
@@ -183,6 +184,12 @@ static PetscErrorCode TakesGuessesAndSeesSilentChanges(void)
   PetscCall(MatShift(A, 1));
   PetscCall(Begin(A, &block));
   PetscCall(TestSolver(A, A, &ksp, TEST_YOKE));
+  PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, 2));
+  PetscCall(KSPMatSolve(ksp, block.b, block.x));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  EXPECT(reason == KSP_DIVERGED_ITS, "two iterations gave %s", KSPConvergedReasons[reason]);
+  PetscCall(ExpectSameColumns(ksp, false, &block, -1, 1e-4));
+  PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, 100));
   PetscCall(KSPMatSolve(ksp, block.b, block.x));
   PetscCall(KSPSetInitialGuessNonzero(ksp, PETSC_TRUE));
   PetscCall(KSPMatSolve(ksp, block.b, block.x));

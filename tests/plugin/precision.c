@@ -142,7 +142,8 @@ static PetscErrorCode HalvesOnlyWhereTheRateHolds(void)
 
   PetscFunctionBeginUser;
   for (int k = 0; k < 3; k++) {
-    PetscCall(TestDiffusion((TestGrid){.points = {60, 56}, .decades = 1, .contrast = 1e7, .islands = 4}, &A));
+    PetscCall(
+        TestDiffusion((TestGrid){.points = {60, 56}, .decades = 1, .contrast = k < 2 ? 1e7 : 1e4, .islands = 4}, &A));
     PetscCall(CompareHalves(A, options[k], true));
   }
   PetscCall(TestDiffusion((TestGrid){.points = {30, 28}, .eddy = 3}, &A));

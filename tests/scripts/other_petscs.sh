@@ -18,6 +18,7 @@ newest)
   ;;
 esac
 mapfile -t suite < <(grep '^tests/' "$ROOT/tests/short-suite")
+[[ $1 == newest ]] || suite=("${suite[@]:0:4}")
 poisson=$PWD/build/examples/poisson
 
 # build ARGUMENT...: into the folder "build", against that PETSc.

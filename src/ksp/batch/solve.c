@@ -222,6 +222,10 @@ static PetscErrorCode SolveColumns(Job *job, int count)
   if (l->arena) PetscCall(PetscInfo(ksp, "A batch has taken %d iterations\n", l->its));
   PetscCall(ArenaClose(&l->arena));
   for (int c = 0; c < count; c++) {
+    if (!has_failed[c] && l->state[c] == COLUMN_LEFT && l->its_of[c] == ksp->max_it) {
+      NoteColumn(job, KSP_DIVERGED_ITS, l->its_of[c], l->norm.of[c]);
+      continue;
+    }
     if (has_failed[c] || l->state[c] != COLUMN_CONVERGED) {
       PetscCall(SolveColumn(job, job->first + c, has_failed[c] ? 0 : l->its_of[c]));
       continue;

@@ -50,9 +50,9 @@ PetscErrorCode PCYokeMGRaiseEffort(PC pc);
    a yokemg tells PETSc before their solve that there is a guess. They must call this first, which takes it back. */
 PetscErrorCode PCYokeMGRevealZeroGuess(PC pc, KSP ksp);
 
-/* If rows with only a diagonal would disturb a method for symmetric systems, sets their unknowns in x, and
-   clears *guess_zero unless x stays zero. For a PC of another type it does nothing. Collective. */
-PetscErrorCode PCYokeMGSolveDirichletRows(PC pc, KSP ksp, Vec b, Vec x, PetscBool *guess_zero);
+/* If rows with only a diagonal would disturb a method for symmetric systems, sets their unknowns in the solution, and
+   clears *guess_zero unless that stays zero. For a PC of another type it does nothing. Collective. */
+PetscErrorCode PCYokeMGSolveDirichletRows(PC pc, KSP ksp, Vec rhs, Vec solution, PetscBool *guess_zero);
 
 /* For a yokemg with a hierarchy, once the KSP has a reason. The cycle is blind to empty rows and nearly blind to the
    null space, and so is a norm that is taken with it. If r = b - Ax has a part there, the system has no solution: then
