@@ -2,6 +2,7 @@
 #pragma once
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/pcimpl.h>
+#include <stdbool.h>
 
 #if PETSC_VERSION_LT(3, 18, 0)
 #error "Yoke needs PETSc 3.18 or later"
