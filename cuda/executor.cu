@@ -265,7 +265,7 @@ Executor *GpuExecutorOpen(const GpuRequest *request, char *why, size_t size)
   if (OpenContext(gpu) && Open(gpu, request->sms)) return gpu;
   (void)snprintf(why, size, "%s", gpu->message);
   if (gpu->context) Dismantle(gpu);
-  AbandonContext(gpu);
+  if (!request->keeps_context) AbandonContext(gpu);
   delete gpu;
   return nullptr;
 }

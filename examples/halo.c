@@ -88,7 +88,7 @@ typedef enum { BY_KERNEL, BY_RUNS, BY_SPAN, WAYS } Way;
 static void Fetch(Team *team, Way way, const Halo *halo, const int sent[], const double *x, double *pinned)
 {
   Executor *executor = team->executor[0];
-  const int count = CommPatternTotal(team, &halo->out, 0);
+  const int count = CommPatternTotal(&halo->out, 0);
   if (way == BY_KERNEL)
     RUN(team, 0, Pack, count, .buffer = pinned, .x = x, .index = halo->sent.at[0], .bytes = sizeof(double));
   if (way == BY_SPAN)
@@ -116,8 +116,8 @@ static PetscErrorCode PrintFetches(Mat A)
   Executor *executor = team->executor[0];
   double *x = ArenaAllocate(device_mat->arena, 0, halo->owned[0], sizeof *x),
          *pinned = executor->memory->allocate_shared(executor, halo->owned[0] * sizeof *x);
-  PetscCall(HOST_ARRAY(device_mat->arena, CommPatternTotal(team, &halo->out, 0), &sent));
-  Download(team, 0, sent, halo->sent.at[0], CommPatternTotal(team, &halo->out, 0) * sizeof *sent);
+  PetscCall(HOST_ARRAY(device_mat->arena, CommPatternTotal(&halo->out, 0), &sent));
+  Download(team, 0, sent, halo->sent.at[0], CommPatternTotal(&halo->out, 0) * sizeof *sent);
   RUN(team, 0, Randomize, halo->owned[0], .precision = FP64, .y = x);
   PetscCall(TeamCheck(team));
   for (Way way = BY_KERNEL; way < WAYS; way++) {

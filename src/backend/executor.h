@@ -86,8 +86,9 @@ static inline void ExecutorCount(Executor *executor, int64_t bytes)
 {
   Tally *tally = executor->tally;
   executor->held += bytes;
-  if (tally) tally->held += bytes;
-  if (tally && tally->held > tally->peak) tally->peak = tally->held;
+  if (!tally) return;
+  const int64_t held = __atomic_add_fetch(&tally->held, bytes, __ATOMIC_RELAXED); /* parts may have threads */
+  if (held > __atomic_load_n(&tally->peak, __ATOMIC_RELAXED)) __atomic_store_n(&tally->peak, held, __ATOMIC_RELAXED);
 }
 
 /* The bytes that may still be allocated. */

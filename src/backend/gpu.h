@@ -26,9 +26,10 @@ bool GpuIdentify(int device, GpuIdentity *identity);
 
 typedef struct {
   int device;
-  int threads;    /* on the host, to feed the transfers */
-  int sms;        /* multiprocessors to use, or 0 for all */
-  int64_t memory; /* bytes to use, or 0 for all */
+  int threads;        /* on the host, to feed the transfers */
+  int sms;            /* multiprocessors to use, or 0 for all */
+  int64_t memory;     /* bytes to use, or 0 for all */
+  bool keeps_context; /* even after a failure, since the program may have begun to use it meanwhile */
 } GpuRequest;
 
 /* Returns NULL, and says why, if the GPU cannot run Yoke's kernels. */

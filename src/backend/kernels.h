@@ -38,7 +38,7 @@
 #define ROW_KERNELS(X) \
   GUARDED_ROW_KERNELS(X) X(Randomize) X(SquareRoots) X(AbftWeights) X(Flip) X(DeriveScalars) \
   X(MarkGhosts) X(ListMarked) X(RenumberColumns) X(MarkForeign) X(LocalizeColumns) \
-  X(MergedLength) X(MergeRows) X(PickedLength) X(ShiftIndices) \
+  X(GlobalColumns) X(HashIndices) X(FindTwins) X(NumberTwins) X(AppendLengths) X(PickedLength) X(ShiftIndices) \
   X(SpreadLabel) X(ListLabels) X(InvertOrder) X(RenumberOwned) \
   X(SliceWidth) X(OffDiagLength) X(OffDiagRows) X(OffDiagFill) \
   X(MoveOffDiagEntries) X(ScaleOffDiag) X(InvertDiagonal) X(MarkNullRows) X(CompensatedResidual) \
@@ -58,7 +58,7 @@
   X(HalveSlices)
 
 #define GROUP_KERNELS(X) \
-  GUARDED_GROUP_KERNELS(X) X(PickRows) X(ScaledDifference) X(CoarseMagnitude) \
+  GUARDED_GROUP_KERNELS(X) X(PickRows) X(AppendRows) X(ScaledDifference) X(CoarseMagnitude) \
   X(InvertLoneRows) X(ScaleEntries) X(SmoothGuess) \
   X(DropLongEdges) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
   X(NodeDegree) X(NodeEdges) X(NodeThreshold) X(Orthonormalize) \

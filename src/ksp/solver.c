@@ -1,4 +1,5 @@
 #include "solver.h"
+#include "symmetry.h"
 #include "ksp/balance/cpu_share.h"
 #include "pc/advice.h"
 #include "pc/contract.h"
@@ -155,13 +156,18 @@ static PetscErrorCode SolveOnParts(void *job)
 
 static PetscErrorCode Explain(Solver *solver)
 {
-  KSP ksp = solver->system.ksp;
+  System *s = &solver->system;
+  KSP ksp = s->ksp;
   const Faults *faults = &solver->recovery.faults;
   const char *advice = solver->verdict.objection;
 
   PetscFunctionBegin;
-  if (!advice && solver->is_cg && faults->recovered == faults->detected)
-    PetscCall(AdviseOnFailure(ksp, PCIsYokeMG(ksp->pc), ksp->vec_rhs, &advice));
+  if (!advice && solver->is_cg && faults->recovered == faults->detected && KSPNeedsAdvice(ksp)) {
+    const bool is_on_parts = !SystemMultipliesInPetsc(s) && !s->petsc_preconditions && !s->team->detector;
+    bool is_symmetric = false;
+    if (is_on_parts) PetscCall(SystemIsSymmetric(s, &is_symmetric));
+    PetscCall(AdviseOnFailure(ksp, PCIsYokeMG(ksp->pc), is_symmetric, ksp->vec_rhs, &advice));
+  }
   PetscCall(PCYokeMGAskForGradient(ksp->pc, ksp, &advice));
   if (advice) solver->why = advice;
   if (ksp->reason == KSP_DIVERGED_NANORINF && !solver->why)
@@ -194,13 +200,15 @@ PetscErrorCode SolverRunOnCurrentSystem(Solver *solver, PetscErrorCode (*work)(v
   if (!SystemMultipliesInPetsc(s)) {
     const bool meanwhile = CanCheckMeanwhile(s);
     PetscCall(DeviceMatCheck(&s->device_mat, ksp->pc->mat, meanwhile ? work : NULL, context));
-    if (meanwhile && !s->device_mat->is_outdated) PetscFunctionReturn(0);
+    solver->balancer.has_solved = meanwhile && !s->device_mat->is_outdated;
+    if (solver->balancer.has_solved) PetscFunctionReturn(0);
     if (meanwhile) ksp->reason = KSP_CONVERGED_ITERATING;
     ksp->guess_zero = guess_zero;
     ksp->res_hist_len = history;
     if (s->device_mat->is_outdated) PetscCall(Prepare(solver));
   }
   PetscCall(work(context));
+  solver->balancer.has_solved = true;
   PetscFunctionReturn(0);
 }
 

@@ -1,5 +1,6 @@
 #include "products.h"
 #include "sys/log.h"
+#include "mat/import/placement.h"
 #include "mat/import/split.h"
 #include "sys/faults/detector.h"
 
@@ -76,7 +77,7 @@ static PetscErrorCode Place(Products *p, Mat mat)
   bool fits = false;
 
   PetscFunctionBegin;
-  PetscCall(TeamJoin(PetscObjectComm((PetscObject)mat), &p->team));
+  PetscCall(TeamJoinFor(mat, false, NULL, NULL, &p->team));
   PetscCall(DeviceMatFind(p->team, mat, &newest));
   if (newest && newest != p->device_mat) {
     PetscCall(Unload(p));

@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
   double rows, entries;
+  double messages, halo; /* the most messages and entries that a part sends for a product; 0 if none, or not known */
 } SavedLevel;
 
 /* A product with one level, timed during the set-up to choose the shares of the next. */

@@ -19,6 +19,7 @@ typedef struct Member {
   double least, most; /* of its numbers, or of a list's length */
   const struct Member *item;
   size_t item_size, length_offset;
+  int since; /* the format version that brought it; in older files it is 0 */
 } Member;
 
 #define MEMBER(name, what, type, field, low, high)                                                                     \
@@ -27,7 +28,8 @@ typedef struct Member {
   }
 #define LIST_OF(name, table, type, field, length, low, high)                                                           \
   {                                                                                                                    \
-    name, LIST, offsetof(SavedCalibration, field), low, high, table, sizeof(type), offsetof(SavedCalibration, length)  \
+    name, LIST, offsetof(SavedCalibration, field), low, high, table, sizeof(type), offsetof(SavedCalibration, length), \
+        0                                                                                                              \
   }
 
 /* These are far above any true value, and low enough that no product of a few of them overflows. */
@@ -52,6 +54,8 @@ static const Member device[] = {MEMBER("name", TEXT, SavedDevice, name, 0, 0),
 
 static const Member level[] = {MEMBER("rows", NUMBER, SavedLevel, rows, 0, LARGE),
                                MEMBER("entries", NUMBER, SavedLevel, entries, 0, LARGE),
+                               {.key = "messages", NUMBER, offsetof(SavedLevel, messages), 0, MANY, .since = 2},
+                               {.key = "halo", NUMBER, offsetof(SavedLevel, halo), 0, LARGE, .since = 2},
                                {NULL}};
 
 static const Member timing[] = {MEMBER("rows", NUMBER, LevelTiming, rows, 1, LARGE),
@@ -182,6 +186,7 @@ bool CalibrationWrite(const char path[], const SavedCalibration *saved, char why
 typedef struct {
   const SavedCalibration *saved;
   char fault[256];
+  int version;
 } Reader;
 
 /* Keeps the first reason, which is the innermost, and returns false. */
@@ -250,6 +255,7 @@ static bool ReadMembers(Reader *r, json_t *object, const Member table[], char *t
 {
   for (const Member *m = table; m->key; m++) {
     json_t *value = GetMember(object, m->key);
+    if (m->since > r->version) continue;
     if (value && ReadMember(r, m, value, to)) continue;
     return Reject(r, "is damaged: \"%s\" %s", m->key, value ? "has an impossible value" : "is missing");
   }
@@ -282,7 +288,8 @@ static bool ReadRoot(Reader *r, json_t *root, SavedCalibration *saved)
     return Reject(r, "is damaged, or is none of Yoke's: its \"format\" is not " FORMAT);
   if (version > CALIBRATION_VERSION)
     return Reject(r, "has format version %g, which is newer than this Yoke's %d", version, CALIBRATION_VERSION);
-  if (version != CALIBRATION_VERSION) return Reject(r, "is damaged: it has no version");
+  if (version < 1 || version != floor(version)) return Reject(r, "is damaged: it has no version");
+  r->version = (int)version;
   if (!ReadMembers(r, root, calibration, (char *)saved)) return false;
   if (Contradiction(saved)) return Reject(r, "is damaged: %s", Contradiction(saved));
   return checksum == Checksum(root) || Reject(r, "is damaged, or was edited: its checksum does not match");

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 /* Files of every earlier version must stay readable. */
-enum { CALIBRATION_VERSION = 1 };
+enum { CALIBRATION_VERSION = 2 };
 
 bool CalibrationCanWrite(const char path[], char why[], size_t size);
 bool CalibrationWrite(const char path[], const SavedCalibration *saved, char why[], size_t size);

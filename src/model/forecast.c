@@ -11,6 +11,9 @@ static const SavedDevice default_gpu = {
     .parts_per_card = 1, .launch = 3e-6, .wait = 8e-6, .stream = 1 / 2e12, .bus = 1 / 25e9};
 static const double default_cpu_stream = 1 / 10e9, default_latency = 2e-6, default_rate = 25e9, latency_in_node = 1e-6;
 
+/* What a send and its receive cost the ranks, however short the message. */
+static const double posting = 0.5e-6;
+
 /* A dry run waits for each kernel, and so pays for its whole launch. In a solve a GPU has the next one queued, and
    loses only this much: 0 to 1.7 microseconds on an H200. */
 static const double queued_launch = 1e-6;
@@ -199,6 +202,22 @@ static double HaloEntries(const SavedLevel *level, double rows, double pieces, i
   return fmin(faces * reach * pow(rows / pieces, 1 - 1.0 / dimensions), rows / pieces);
 }
 
+/* What the busiest of so many pieces sends for a product. Where the calibration has counted that, the estimates only
+   tell how it grows. Otherwise a message's own cost is left to the latency. */
+typedef struct {
+  double messages, entries;
+} Sent;
+
+static Sent SentBy(const Baseline *b, int depth, double rows, double pieces, int dimensions)
+{
+  const SavedLevel *level = LevelOf(b, depth);
+  const double timed = SpreadOf(b, &b->timed, depth).parts, around = pow(3, dimensions) - 1;
+  const double entries = HaloEntries(level, rows, pieces, dimensions);
+  if (level->halo == 0 || timed < 2) return (Sent){0, entries};
+  return (Sent){level->messages * fmin(pieces - 1, around) / fmin(timed - 1, around),
+                entries * level->halo / HaloEntries(level, level->rows, timed, dimensions)};
+}
+
 /* The phase's exchanges and reductions add this to its work. A product hides its halo's transfer, but not the kernels
    that pack and unpack it and apply the off-diagonal block. */
 typedef struct {
@@ -217,10 +236,10 @@ static Overhead OverheadOf(const Baseline *b, const SavedPhase *p, const Sharing
   const int kind = spread.fraction[GPU] > 0 ? GPU : CPU;
   const SavedDevice *device = b->device[kind];
   const double nodes = fmin(c->nodes, spread.parts), bus = kind == GPU ? device->bus : device->stream;
-  double transfer =
-      device->wait + latency_in_node + 2 * bus * bytes * HaloEntries(level, rows, spread.parts, c->dimensions);
+  const Sent by_part = SentBy(b, p->level, rows, spread.parts, c->dimensions);
+  double transfer = device->wait + latency_in_node + by_part.messages * posting + 2 * bus * bytes * by_part.entries;
   if (nodes > 1)
-    transfer += c->network_latency + bytes * HaloEntries(level, rows, nodes, c->dimensions) / c->network_rate;
+    transfer += c->network_latency + bytes * SentBy(b, p->level, rows, nodes, c->dimensions).entries / c->network_rate;
   o.waiting += fmax(p->products * transfer - CostOf(b, p, sh, kind).work, 0);
   for (int k = 0; k < KINDS; k++) o.kernels[k] = 3 * p->products * b->device[k]->launch;
   return o;

@@ -17,6 +17,15 @@ static inline int MinRows(bool beside_gpus) { return beside_gpus ? 10000 : 1000;
    So under multigrid it gets rows only if the finest level promises a good deal. */
 #define MIN_MULTIGRID_GAIN 1.1
 
+/* The seconds that a split costs before it gains any, given those of an iteration without it: the dry runs, another
+   upload, and under multigrid another set-up. */
+static inline double ModelSplitCost(bool multigrid, double iteration)
+{
+  return multigrid ? 0.25 + 60 * iteration : 0.1 + 20 * iteration;
+}
+
+static inline double ModelUsualIterations(bool multigrid) { return multigrid ? 20 : 200; }
+
 typedef enum {
   MODEL_BARRIERS,
   MODEL_CLASSIC /* as long as the device with the most work in all, as if none ever waited for another */

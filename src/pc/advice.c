@@ -50,14 +50,11 @@ static PetscErrorCode IsUnsymmetric(Mat a, bool solves_boundary, Vec work[3], bo
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode IsInconsistent(KSP ksp, Mat a, Vec b, Vec work, bool *inconsistent)
+static PetscErrorCode IsInconsistent(KSP ksp, MatNullSpace space, Vec b, Vec work, bool *inconsistent)
 {
-  MatNullSpace space;
   PetscReal size, outside;
 
   PetscFunctionBegin;
-  PetscCall(MatGetNullSpace(a, &space));
-  if (!space) PetscFunctionReturn(0);
   PetscCall(VecCopy(b, work));
   PetscCall(MatNullSpaceRemove(space, work));
   PetscCall(VecAXPY(work, -1, b));
@@ -67,23 +64,29 @@ static PetscErrorCode IsInconsistent(KSP ksp, Mat a, Vec b, Vec work, bool *inco
   PetscFunctionReturn(0);
 }
 
-/* A solve that was allowed only a few iterations has not failed. */
-PetscErrorCode AdviseOnFailure(KSP ksp, bool solves_boundary, Vec b, const char **advice)
+bool KSPNeedsAdvice(KSP ksp)
 {
   enum { FEW = 30 };
+  return ksp->reason < 0 && ksp->reason != KSP_DIVERGED_PC_FAILED && ksp->its &&
+         (ksp->reason != KSP_DIVERGED_ITS || ksp->its >= FEW);
+}
+
+PetscErrorCode AdviseOnFailure(KSP ksp, bool solves_boundary, bool is_symmetric, Vec b, const char **advice)
+{
   bool unsymmetric = false, inconsistent = false;
+  MatNullSpace space;
   Vec *work;
   Mat a;
 
   PetscFunctionBegin;
   *advice = NULL;
-  if (ksp->reason >= 0 || ksp->reason == KSP_DIVERGED_PC_FAILED || !ksp->its ||
-      (ksp->reason == KSP_DIVERGED_ITS && ksp->its < FEW))
-    PetscFunctionReturn(0);
+  if (!KSPNeedsAdvice(ksp)) PetscFunctionReturn(0);
   PetscCall(KSPGetOperators(ksp, &a, NULL));
+  PetscCall(MatGetNullSpace(a, &space));
+  if (is_symmetric && !space) PetscFunctionReturn(0);
   PetscCall(VecDuplicateVecs(b, 3, &work));
-  PetscCall(IsUnsymmetric(a, solves_boundary, work, &unsymmetric));
-  PetscCall(IsInconsistent(ksp, a, b, work[0], &inconsistent));
+  if (!is_symmetric) PetscCall(IsUnsymmetric(a, solves_boundary, work, &unsymmetric));
+  if (space) PetscCall(IsInconsistent(ksp, space, b, work[0], &inconsistent));
   PetscCall(VecDestroyVecs(3, &work));
   if (unsymmetric) *advice = "the matrix is not symmetric. Use -ksp_type yoke";
   else if (inconsistent) *advice = "b has a part in the null space. Remove it, or call MatSetTransposeNullSpace()";

@@ -3,6 +3,7 @@
 #include "log.h"
 #include "sys/timing/profile.h"
 #include "sys/faults/detector.h"
+#include <pthread.h>
 #include <string.h>
 
 PetscErrorCode ShareError(MPI_Comm comm, int error, char message[DESCRIPTION_SIZE])
@@ -48,6 +49,41 @@ void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments)
   if (!team->settings.log_kernels || team->profiler) Dispatch(team, p, kernel, n, arguments);
   else if (DispatchAndLog(team, p, kernel, n, arguments))
     ExecutorFail(executor, FAILURE_LIMIT, "PETSc's log", "it failed");
+}
+
+typedef struct {
+  Team *team;
+  int p, n;
+  KernelId kernel;
+  const void *arguments;
+  pthread_t thread;
+  bool has_thread;
+} Launch;
+
+static void *RunLaunch(void *context)
+{
+  const Launch *l = context;
+  TeamRun(l->team, l->p, l->kernel, l->n, l->arguments);
+  return NULL;
+}
+
+/* The last part with work runs in the caller's thread, and so do those with too little to repay a thread's start. */
+void TeamRunTogether(Team *team, KernelId kernel, const int n[], const void *arguments, size_t size)
+{
+  enum { LEAST_ITEMS = 1000 };
+  Launch launch[MAX_PARTS];
+  int last = 0;
+  FOR_PARTS (team, p) last = n[p] > 0 ? p : last;
+  FOR_PARTS (team, p) {
+    Launch *l = &launch[p];
+    *l = (Launch){.team = team, .p = p, .n = n[p], .kernel = kernel, .arguments = (const char *)arguments + p * size};
+    l->has_thread = p < last && n[p] >= LEAST_ITEMS && team->executor[p]->is_gpu && !TeamWatchesKernels(team) &&
+                    pthread_create(&l->thread, NULL, RunLaunch, l) == 0;
+    if (!l->has_thread) (void)RunLaunch(l);
+  }
+  FOR_PARTS (team, p)
+    if (launch[p].has_thread && pthread_join(launch[p].thread, NULL))
+      ExecutorFail(team->executor[p], FAILURE_DEVICE, "a thread", "it cannot be joined");
 }
 
 /* Hashes while it waits, except during profiling, which times the waits themselves. Most waits of a set-up are over

@@ -15,6 +15,7 @@ typedef struct {
   int gpu_count, gpus[MAX_CARDS], gpu_sms;
   int threads;
   int stand_ins;
+  int parts, spares_gpu; /* a matrix calls for these; see mat/import/placement.h */
   int16_t log_kernels, gpu_aware_mpi;
   int node_rank, node_ranks; /* this process among those of PETSC_COMM_WORLD on its node */
 } Settings;

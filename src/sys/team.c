@@ -45,7 +45,8 @@ static PetscErrorCode Create(MPI_Comm comm, const Settings *settings, Team **cre
   PetscCall(error);
   PetscCall(PetscNew(&team));
   *team = (Team){.settings = *settings, .devices = devices, .next = teams};
-  PetscCall(PetscCommDuplicate(comm, &team->comm, &team->tag));
+  PetscCall(PetscCommDuplicate(comm, &team->comm, NULL));
+  for (int p = 0; p < MAX_PARTS; p++) PetscCall(PetscCommGetNewTag(team->comm, &team->tag[p]));
   PetscCall(NumberParts(team));
   FOR_PARTS (team, p) team->on_device[p].on_device = true;
   *created = teams = team;

@@ -14,7 +14,7 @@ typedef struct {
 /* Each rank has a part for each accelerator that it has opened, and last one for its CPU, which may hold no rows. */
 typedef struct Team {
   MPI_Comm comm;
-  PetscMPIInt rank, ranks, tag;
+  PetscMPIInt rank, ranks, tag[MAX_PARTS];
   int count, first, total;  /* this rank's parts, the number of its first, and all ranks' */
   int *count_of, *first_of; /* by rank */
   int *rank_of;             /* by part */
@@ -72,6 +72,10 @@ PetscErrorCode TeamJoin(MPI_Comm comm, Team **team);
    or TeamCheck(). */
 #define RUN(team, p, name, n, ...) TeamRun(team, p, KERNEL_##name, n, &(name##Args){__VA_ARGS__})
 void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments);
+
+/* Runs a kernel on all parts at the same time, even if a GPU's blocks while it runs. Part p has n[p] items, and the
+   arguments are an array. */
+void TeamRunTogether(Team *team, KernelId kernel, const int n[], const void *arguments, size_t size);
 
 /* These wait for every part, and return an error on all ranks if any part has failed. Both are collective. TeamSum()
    adds up the sums of the kernel that each part ran last. */

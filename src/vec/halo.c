@@ -3,24 +3,32 @@
 #include "sys/log.h"
 #include "sys/timing/profile.h"
 
-PetscErrorCode CommPatternToOwners(Arena *arena, const Layout *layout, const Indices *indices, CommPattern *pattern)
+/* Lists the owners of sorted indices, unless `owners` is NULL. Returns their number. */
+static int FindOwners(const Layout *layout, int count, const int64_t index[], const Neighbours *owners)
 {
-  PetscFunctionBegin;
-  PetscCall(CommPatternCreate(arena, pattern));
-  FOR_PARTS (arena->team, p)
-    for (int q = 0, at = 0; q < arena->team->total; q++) {
-      while (at < indices->count[p] && indices->index[p][at] < layout->start[q + 1]) at++;
-      pattern->offset[p][q + 1] = at;
-    }
-  PetscFunctionReturn(0);
+  int found = 0;
+  for (int at = 0; at < count; found++) {
+    const int q = LayoutOwner(layout, index[at]);
+    while (at < count && index[at] < layout->start[q + 1]) at++;
+    if (!owners) continue;
+    owners->part[found] = q;
+    owners->offset[found + 1] = at;
+  }
+  return found;
+}
+
+static bool HasLocalNeighbour(const Team *team, const Neighbours *n)
+{
+  for (int k = 0; k < n->count; k++)
+    if (team->rank_of[n->part[k]] == team->rank) return true;
+  return false;
 }
 
 /* Parts of one rank exchange by memcpy(), which cannot reach a device, and MPI reaches only the current GPU. */
 static CommBuffers *ChooseCommBuffers(const Halo *halo, int p)
 {
   Team *team = halo->team;
-  const int *out = halo->out.offset[p] + team->first, *in = halo->in.offset[p] + team->first;
-  const bool all_by_mpi = out[team->count] == out[0] && in[team->count] == in[0];
+  const bool all_by_mpi = !HasLocalNeighbour(team, &halo->out.of[p]) && !HasLocalNeighbour(team, &halo->in.of[p]);
   const bool direct = team->settings.gpu_aware_mpi && p < team->devices.accelerators && all_by_mpi;
   if (!direct) return &team->pinned[p];
   const bool reachable = !team->executor[p]->is_gpu || GpuExposeToMpi(team->executor[p]);
@@ -37,13 +45,16 @@ PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *gho
   PetscFunctionBegin;
   PetscCall(HOST_ARRAY(arena, 1, &halo));
   halo->team = team;
-  PetscCall(CommPatternToOwners(arena, layout, ghosts, &halo->in));
+  FOR_PARTS (team, p) {
+    PetscCall(NeighboursCreate(arena, FindOwners(layout, ghosts->count[p], ghosts->index[p], NULL), &halo->in.of[p]));
+    (void)FindOwners(layout, ghosts->count[p], ghosts->index[p], &halo->in.of[p]);
+  }
   PetscCall(CommPatternInvert(arena, &halo->in, &halo->out));
   PetscCall(ArenaOpen(arena, &work));
   FOR_PARTS (team, p) wanted.at[p] = ghosts->index[p];
   PetscCall(Exchange(work, &halo->in, wanted, &halo->out, sizeof(int64_t), &requested));
   FOR_PARTS (team, p) {
-    const int count = CommPatternTotal(team, &halo->out, p);
+    const int count = CommPatternTotal(&halo->out, p);
     int *sent;
     PetscCall(HOST_ARRAY(work, count, &sent));
     for (int i = 0; i < count; i++) sent[i] = (int)(((const int64_t *)requested.at[p])[i] - layout->first[p]);
@@ -71,7 +82,7 @@ PetscErrorCode HaloPack(const Halo *halo, PartArrays x, int bytes)
 
   PetscFunctionBegin;
   for (int p = 0; halo->busy && p < team->count; p++) {
-    RUN(team, p, Pack, CommPatternTotal(team, &halo->out, p) << ShiftFor(bytes), .buffer = halo->buffers[p]->out.memory,
+    RUN(team, p, Pack, CommPatternTotal(&halo->out, p) << ShiftFor(bytes), .buffer = halo->buffers[p]->out.memory,
         .x = x.at[p], .index = halo->sent.at[p], .bytes = PetscMin(bytes, 8), .shift = ShiftFor(bytes));
     team->executor[p]->memory->mark(team->executor[p]);
   }
@@ -107,7 +118,7 @@ PetscErrorCode HaloUnpack(const Halo *halo, PartArrays x, int bytes)
   PetscCall(ExchangeEnd(team));
   ProfileArrival(team);
   FOR_PARTS (team, p)
-    RUN(team, p, Unpack, CommPatternTotal(team, &halo->in, p) << ShiftFor(bytes), .x = x.at[p],
+    RUN(team, p, Unpack, CommPatternTotal(&halo->in, p) << ShiftFor(bytes), .x = x.at[p],
         .buffer = halo->buffers[p]->in.memory, .owned = halo->owned[p] << ShiftFor(bytes), .bytes = PetscMin(bytes, 8));
   PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
   PetscFunctionReturn(0);
@@ -119,6 +130,17 @@ PetscErrorCode HaloExchange(const Halo *halo, PartArrays x, int bytes)
   PetscCall(HaloPack(halo, x, bytes));
   PetscCall(HaloSend(halo, bytes));
   PetscCall(HaloUnpack(halo, x, bytes));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode HaloTraffic(const Halo *halo, Traffic *most)
+{
+  PetscFunctionBegin;
+  *most = (Traffic){0, 0};
+  FOR_PARTS (halo->team, p)
+    *most =
+        (Traffic){fmax(most->messages, halo->out.of[p].count), fmax(most->entries, CommPatternTotal(&halo->out, p))};
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, most, 2, MPI_DOUBLE, MPI_MAX, halo->team->comm);
   PetscFunctionReturn(0);
 }
 

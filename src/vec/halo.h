@@ -23,11 +23,14 @@ typedef struct {
 /* Each part's ghosts must be sorted. Collective. */
 PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *ghosts, Halo **created);
 
-/* The pattern that sends each of the sorted indices to its owner. */
-PetscErrorCode CommPatternToOwners(Arena *arena, const Layout *layout, const Indices *indices, CommPattern *pattern);
-
 /* Updates the ghosts of arrays whose entries have 1, 4 or 8 bytes, or are the rows of a batch. */
 PetscErrorCode HaloExchange(const Halo *halo, PartArrays x, int bytes);
+
+/* The most messages and entries that any part sends in an exchange. Collective. */
+typedef struct {
+  double messages, entries;
+} Traffic;
+PetscErrorCode HaloTraffic(const Halo *halo, Traffic *most);
 
 /* Before any batch is exchanged, by the halos that there are now. Collective. */
 PetscErrorCode HalosWidenForBatches(Team *team);

@@ -107,6 +107,17 @@ bool LayoutsEqual(const Layout *a, const Layout *b)
   return a->team == b->team && !memcmp(a->start, b->start, (a->team->total + (size_t)1) * sizeof *a->start);
 }
 
+int LayoutOwner(const Layout *layout, int64_t row)
+{
+  int low = 0, high = layout->team->total;
+  while (high - low > 1) {
+    const int middle = low + (high - low) / 2;
+    if (layout->start[middle] <= row) low = middle;
+    else high = middle;
+  }
+  return low;
+}
+
 int LayoutSolePart(const Layout *layout)
 {
   FOR_PARTS (layout->team, p)

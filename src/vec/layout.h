@@ -23,6 +23,9 @@ PetscErrorCode LayoutReblock(Arena *arena, const Layout *from, int block, Layout
 /* The same rows on fewer parts, if that is needed to give each about `least` rows. */
 PetscErrorCode LayoutCollapse(Arena *arena, const Layout *from, int least, Layout **layout);
 
+/* The team's part that owns the row. */
+int LayoutOwner(const Layout *layout, int64_t row);
+
 /* This rank's part that has all the rows, or -1. */
 int LayoutSolePart(const Layout *layout);
 

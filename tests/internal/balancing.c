@@ -94,7 +94,8 @@ static PetscErrorCode Time(KSP ksp, TestSystem *system, Timing *timing)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode TimeOnce(TestSystem *system, const char pc[], const char share[], Timing *timing)
+/* Under auto it solves until the rows are split, if they ever are. */
+static PetscErrorCode TimeSettled(TestSystem *system, const char pc[], const char share[], Timing *timing)
 {
   KSP ksp;
 
@@ -102,7 +103,42 @@ static PetscErrorCode TimeOnce(TestSystem *system, const char pc[], const char s
   PetscCall(TestSolver(system->A, system->A, &ksp,
                        "-ksp_type yokecg -pc_type %s -ksp_yokecg_cpu_share %s -ksp_view :/dev/null", pc, share));
   PetscCall(Time(ksp, system, timing));
+  for (int solve = 0; solve < 30 && !strncmp(share, "auto", 4) && timing->share == 0; solve++)
+    PetscCall(Time(ksp, system, timing));
   PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(0);
+}
+
+/* The seconds of a set-up and so many solves. */
+static PetscErrorCode TimeRun(TestSystem *system, const char share[], int solves, double *seconds)
+{
+  const double begin = world.now;
+  Timing timing;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSolver(system->A, system->A, &ksp, "-ksp_type yokecg -pc_type yokemg -ksp_yokecg_cpu_share %s", share));
+  while (solves--) PetscCall(Time(ksp, system, &timing));
+  PetscCall(KSPDestroy(&ksp));
+  *seconds = world.now - begin;
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode SplitsOnlyOnceThatIsRepaid(void)
+{
+  double alone, automatic;
+  TestSystem system;
+
+  PetscFunctionBeginUser;
+  PetscCall(Simulate(2, (Speed[]){{1e-9, 1}, {2e-9, 1}}, &system));
+  PetscCall(TimeRun(&system, "auto", 1, &automatic)); /* measures the plain rates */
+  for (int solves = 1; solves <= 60; solves *= 60) {
+    PetscCall(TimeRun(&system, "0", solves, &alone));
+    PetscCall(TimeRun(&system, "auto", solves, &automatic));
+    EXPECT(automatic < (solves > 1 ? 0.98 : 1.05) * alone, "%d solves take %g s, and %g s with no split", solves,
+           automatic, alone);
+  }
+  PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);
 }
 
@@ -118,7 +154,7 @@ static PetscErrorCode Sweep(int parts, const Speed speed[])
   for (int pc = 0; pc < 2; pc++) {
     double best = INFINITY;
     for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(shares); k++) {
-      PetscCall(TimeOnce(&system, pcs[pc], shares[k], &timing));
+      PetscCall(TimeSettled(&system, pcs[pc], shares[k], &timing));
       EXPECT(fabs(timing.predicted / timing.measured - 1) < 0.05, "%s at %s: predicted %g, measured %g", pcs[pc],
              shares[k], timing.predicted, timing.measured);
       best = fmin(best, timing.measured);
@@ -144,8 +180,8 @@ static PetscErrorCode ClassicModelChoosesWorse(void)
 
   PetscFunctionBeginUser;
   PetscCall(Simulate(2, (Speed[]){{1e-9, 1}, {1e-9, 8}}, &system));
-  PetscCall(TimeOnce(&system, "jacobi", "auto", &barriers));
-  PetscCall(TimeOnce(&system, "jacobi", "auto -ksp_yokecg_model classic", &classic));
+  PetscCall(TimeSettled(&system, "jacobi", "auto", &barriers));
+  PetscCall(TimeSettled(&system, "jacobi", "auto -ksp_yokecg_model classic", &classic));
   EXPECT(classic.measured > 1.05 * barriers.measured, "classic takes %g, and barriers %g", classic.measured,
          barriers.measured);
   EXPECT(classic.predicted < 0.9 * classic.measured, "classic predicts %g of %g", classic.predicted, classic.measured);
@@ -160,7 +196,7 @@ static PetscErrorCode SlowCpuIsNeverTried(void)
 
   PetscFunctionBeginUser;
   PetscCall(Simulate(2, (Speed[]){{1e-9, 1}, {60e-9, 1}}, &system));
-  PetscCall(TimeOnce(&system, "yokemg", "auto", &timing));
+  PetscCall(TimeSettled(&system, "yokemg", "auto", &timing));
   EXPECT(timing.share == 0 && world.products[1] == 0, "the CPU has %g, and did %ld products", timing.share,
          world.products[1]);
   PetscCall(TestSystemDestroy(&system));
@@ -175,8 +211,8 @@ static PetscErrorCode SmallGainIsNotWorthASlowSetUp(void)
 
   PetscFunctionBeginUser;
   PetscCall(Simulate(2, (Speed[]){{1e-9, 1}, {12e-9, 1}}, &system));
-  PetscCall(TimeOnce(&system, "jacobi", "auto", &simple));
-  PetscCall(TimeOnce(&system, "yokemg", "auto", &multigrid));
+  PetscCall(TimeSettled(&system, "jacobi", "auto", &simple));
+  PetscCall(TimeSettled(&system, "yokemg", "auto", &multigrid));
   EXPECT(simple.share > 0.05 && multigrid.share == 0, "the shares are %g and %g", simple.share, multigrid.share);
   PetscCall(TestSystemDestroy(&system));
   PetscFunctionReturn(0);
@@ -200,6 +236,8 @@ static PetscErrorCode RebalancesAfterADrift(const char pc[])
     PetscCall(Time(ksp, &system, &timing));
     EXPECT(timing.share == before, "%s, step %d: the share moved to %g before any drift was seen", pc, k, timing.share);
     PetscCall(Time(ksp, &system, &timing));
+    for (int solve = 0; solve < 30 && timing.share == 0 && least[k] > 0; solve++)
+      PetscCall(Time(ksp, &system, &timing));
     EXPECT(timing.share >= least[k] && timing.share <= most[k], "%s, step %d: the share is %g", pc, k, timing.share);
   }
   PetscCall(KSPDestroy(&ksp));
@@ -223,11 +261,11 @@ static PetscErrorCode LoadedCalibrationReplacesAllTimings(void)
   PetscFunctionBeginUser;
   for (int pc = 0; pc < 2; pc++) {
     PetscCall(Simulate(2, speed, &system));
-    PetscCall(TimeOnce(&system, pcs[pc], "auto" SAVE, &first));
+    PetscCall(TimeSettled(&system, pcs[pc], "auto" SAVE, &first));
     EXPECT(world.timed_kernels > 0 && first.share > 0, "%s: the first run was not calibrated", pcs[pc]);
     PetscCall(TestSystemDestroy(&system));
     PetscCall(Simulate(2, speed, &system));
-    PetscCall(TimeOnce(&system, pcs[pc], "auto -ksp_yokecg_load_calibration saved.json", &later));
+    PetscCall(TimeSettled(&system, pcs[pc], "auto -ksp_yokecg_load_calibration saved.json", &later));
     EXPECT(world.timed_kernels == 0, "%s: %ld kernels were timed", pcs[pc], world.timed_kernels);
     EXPECT(later.share == first.share && fabs(later.measured / first.measured - 1) < 1e-3,
            "%s: %g s at %g, after %g s at %g", pcs[pc], later.measured, later.share, first.measured, first.share);
@@ -253,7 +291,7 @@ static PetscErrorCode ForecastsOtherSharesAndSizes(void)
   PetscFunctionBeginUser;
   PetscCall(Simulate(2, (Speed[]){{1e-9, 1}, {3e-9, 1.6}}, &system));
   for (int pc = 0; pc < 2; pc++) {
-    PetscCall(TimeOnce(&system, pcs[pc], "0.2" SAVE, &timing));
+    PetscCall(TimeSettled(&system, pcs[pc], "0.2" SAVE, &timing));
     REQUIRE(CalibrationRead("saved.json", &saved[pc], why, sizeof why) && !remove("saved.json"), "%s", why);
   }
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(others); k++) {
@@ -263,7 +301,7 @@ static PetscErrorCode ForecastsOtherSharesAndSizes(void)
       Cluster cluster = ClusterFromCalibration(&saved[pc]);
       Forecast forecast = {.seconds = 0};
       cluster.cpu_share = others[k].share, cluster.rows = 200.0 * (double)(others[k].width * others[k].width);
-      PetscCall(TimeOnce(&system, pcs[pc], others[k].option, &timing));
+      PetscCall(TimeSettled(&system, pcs[pc], others[k].option, &timing));
       EXPECT(ForecastCompute(&saved[pc], &cluster, &forecast) && fabs(forecast.seconds / timing.measured - 1) < 0.1,
              "%s at %s on %g rows: forecast %g, measured %g", pcs[pc], others[k].option, cluster.rows, forecast.seconds,
              timing.measured);
@@ -274,5 +312,6 @@ static PetscErrorCode ForecastsOtherSharesAndSizes(void)
 }
 
 TEST_MAIN(CASE(PredictsAndFindsTheBestShare), CASE(AlsoBesideUnequalAccelerators), CASE(ClassicModelChoosesWorse),
-          CASE(SlowCpuIsNeverTried), CASE(SmallGainIsNotWorthASlowSetUp), CASE(RebalancesUnderJacobi),
-          CASE(RebalancesUnderMultigrid), CASE(LoadedCalibrationReplacesAllTimings), CASE(ForecastsOtherSharesAndSizes))
+          CASE(SplitsOnlyOnceThatIsRepaid), CASE(SlowCpuIsNeverTried), CASE(SmallGainIsNotWorthASlowSetUp),
+          CASE(RebalancesUnderJacobi), CASE(RebalancesUnderMultigrid), CASE(LoadedCalibrationReplacesAllTimings),
+          CASE(ForecastsOtherSharesAndSizes))

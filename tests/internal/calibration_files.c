@@ -132,8 +132,8 @@ static PetscErrorCode RefusesOnAllRanks(void)
   PetscCall(ExpectRefusal(&system, "", "a level that is not there"));
   again = saved, again.phase[0].time.link = -1, Rewrite(&again);
   PetscCall(ExpectRefusal(&system, "", "\"link\" has an impossible value"));
-  Overtype("\"version\": 1", "\"version\": 2");
-  PetscCall(ExpectRefusal(&system, "", "version 2, which is newer"));
+  Overtype("\"version\": 2", "\"version\": 3");
+  PetscCall(ExpectRefusal(&system, "", "version 3, which is newer"));
   Overtype("\"phases\"", "\"phrase\"");
   PetscCall(ExpectRefusal(&system, "", "\"phases\" is missing"));
   Overtype("\"rows\": 1320", "\"rows\": 1321");

@@ -56,6 +56,18 @@ INLINE double EntryAt(const Csr *a, int row, int column)
   return e < 0 ? 0 : a->values[e];
 }
 
+/* *at = the larger of the two, whatever other items do to it meanwhile. */
+INLINE void RaiseAtomically(int *at, int value)
+{
+#ifdef __CUDA_ARCH__
+  atomicMax(at, value);
+#else
+  int seen = __atomic_load_n(at, __ATOMIC_RELAXED);
+  while (seen < value && !__atomic_compare_exchange_n(at, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+#endif
+}
+
 INLINE double Load(const void *array, int64_t i, Precision precision)
 {
   return precision == FP64 ? ((const double *)array)[i] : (double)((const float *)array)[i];

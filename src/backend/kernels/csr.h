@@ -151,41 +151,80 @@ INLINE void LocalizeColumns(const LocalizeColumnsArgs *k, int i)
   else k->column[i] = (int)(k->index[i] - k->first);
 }
 
-/* merged = the rows of a, each followed by the extra entries that name it. The extra entries are sorted by row. */
+/* Item: an entry. Its column's global index. */
+typedef struct {
+  const int *column;
+  const int64_t *ghost;
+  int64_t *index, first;
+  int owned;
+} GlobalColumnsArgs;
+
+INLINE void GlobalColumns(const GlobalColumnsArgs *k, int i)
+{
+  k->index[i] = k->column[i] < k->owned ? k->first + k->column[i] : k->ghost[k->column[i] - k->owned];
+}
+
+/* Item: a global index. These three turn indices that often repeat into columns, so that the host need number few.
+
+   HashIndices leaves in each slot of a zeroed table the first item that falls on it. FindTwins gives each foreign item
+   that one, if it has the same index, or else itself, and marks those that stand for themselves. Once the marks are
+   scanned, NumberTwins gives each the number of its twin. */
+typedef struct {
+  const int64_t *index;
+  int64_t first;
+  int owned, slots; /* a power of two */
+  int *table, *mark, *column;
+  const int *number;
+} FindTwinsArgs;
+typedef FindTwinsArgs HashIndicesArgs, NumberTwinsArgs;
+
+INLINE bool IsOwned(const FindTwinsArgs *k, int i) { return (uint64_t)(k->index[i] - k->first) < (uint64_t)k->owned; }
+
+INLINE int *SlotOf(const FindTwinsArgs *k, int i)
+{
+  return k->table + ((Mix((uint64_t)k->index[i] / 32) * 32 + (uint64_t)k->index[i] % 32) & (uint64_t)(k->slots - 1));
+}
+
+INLINE void HashIndices(const HashIndicesArgs *k, int i)
+{
+  if (!IsOwned(k, i)) RaiseAtomically(SlotOf(k, i), INT_MAX - i);
+}
+
+INLINE void FindTwins(const FindTwinsArgs *k, int i)
+{
+  const int first = IsOwned(k, i) ? i : INT_MAX - *SlotOf(k, i);
+  k->column[i] = k->index[first] == k->index[i] ? first : i;
+  k->mark[i] = !IsOwned(k, i) && k->column[i] == i;
+}
+
+INLINE void NumberTwins(const NumberTwinsArgs *k, int i)
+{
+  k->column[i] = IsOwned(k, i) ? (int)(k->index[i] - k->first) : k->number[k->mark[k->column[i]]];
+}
+
+/* Item: a row of a, from `first` on. It joins row target[i] of `merged`, behind before[i] entries. With no targets it
+   begins row i. AppendLengths finds those places, and leaves the lengths in merged.rowptr; its targets must differ. */
 typedef struct {
   Csr a, merged;
-  const int *row, *column;
-  const double *value;
-  int extra;
-} MergeRowsArgs;
-typedef MergeRowsArgs MergedLengthArgs;
+  const int *target;
+  int *before, first;
+} AppendRowsArgs;
+typedef AppendRowsArgs AppendLengthsArgs;
 
-INLINE int ExtraBefore(const MergeRowsArgs *k, int row)
+INLINE void AppendLengths(const AppendLengthsArgs *k, int item)
 {
-  int low = 0, high = k->extra;
-  while (low < high) {
-    const int middle = low + (high - low) / 2;
-    if (k->row[middle] < row) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  const int i = k->first + item;
+  int *length = k->merged.rowptr + (k->target ? k->target[i] : i);
+  if (k->target) k->before[i] = *length;
+  *length = (k->target ? *length : 0) + k->a.rowptr[i + 1] - k->a.rowptr[i];
 }
 
-INLINE void MergedLength(const MergedLengthArgs *k, int i)
+INLINE void AppendRows(const AppendRowsArgs *k, int i, Group g)
 {
-  k->merged.rowptr[i] = k->a.rowptr[i + 1] - k->a.rowptr[i] + ExtraBefore(k, i + 1) - ExtraBefore(k, i);
-}
-
-INLINE void MergeRows(const MergeRowsArgs *k, int i)
-{
-  int at = k->merged.rowptr[i];
-  for (int e = k->a.rowptr[i]; e < k->a.rowptr[i + 1]; e++, at++) {
-    k->merged.colidx[at] = k->a.colidx[e];
-    k->merged.values[at] = k->a.values[e];
-  }
-  for (int e = at - k->a.rowptr[i + 1]; at < k->merged.rowptr[i + 1]; e++, at++) {
-    k->merged.colidx[at] = k->column[e];
-    k->merged.values[at] = k->value[e];
+  const int shift = (k->target ? k->merged.rowptr[k->target[i]] + k->before[i] : k->merged.rowptr[i]) - k->a.rowptr[i];
+  FOR_ENTRIES (e, k->a, i, g) {
+    k->merged.colidx[e + shift] = k->a.colidx[e];
+    k->merged.values[e + shift] = k->a.values[e];
   }
 }
 

@@ -1,6 +1,7 @@
 #include "balancer.h"
 #include "files.h"
 #include "calibration.h"
+#include "mat/import/placement.h"
 #include "sys/timing/hardware.h"
 #include "pc/mg/yokemg.h"
 #include <string.h>
@@ -30,7 +31,8 @@ static PetscErrorCode MakeSplitOptions(const Balancer *b, KSP ksp, SplitOptions 
   PetscCall(MatEntries(amat, &entries));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp->pc, &simple, PCJACOBI, PCNONE, ""));
   *options =
-      (SplitOptions){b->asked.cpu_share, b->asked.model, multigrid, entries == ENTRIES_STORED && (multigrid || simple)};
+      (SplitOptions){b->asked.cpu_share, b->asked.model, multigrid, entries == ENTRIES_STORED && (multigrid || simple),
+                     *b->files.save || *b->files.load ? INFINITY : b->spent};
   PetscFunctionReturn(0);
 }
 
@@ -129,6 +131,7 @@ static PetscErrorCode Reconsider(System *s, Mat pmat, const SplitOptions *option
   PetscCall(DistributionChoose(s->team, pmat, options, &fresh));
   *moved = fresh->split.modelled && fresh->split.share[s->team->device_count - 1] > 0 &&
            !IsBoundByMemory(s->team, &fresh->split);
+  s->distribution->split.repaid_after = fresh->split.repaid_after;
   if (*moved) PetscCall(Unload(s));
   if (*moved) PetscCall(DistributionHold(fresh, &s->distribution));
   PetscCall(DistributionHold(NULL, &fresh));
@@ -143,6 +146,7 @@ static PetscErrorCode Rebalance(Balancer *b, System *s, Mat pmat)
   PetscFunctionBegin;
   PetscCall(Forget(b));
   PetscCall(PetscFree(b->loaded));
+  b->placed.spent = fmax(b->placed.spent, b->spent);
   if (!cpu_has_rows) PetscCall(Reconsider(s, pmat, &b->placed, &recalled));
   PetscCall(Refine(s, pmat, recalled ? MIN_TIMED_GAIN : MIN_ROUGH_GAIN, &moved));
   b->rebalances += recalled || moved;
@@ -172,6 +176,22 @@ static PetscErrorCode SetUpOnDistribution(void *context)
   PetscFunctionReturn(0);
 }
 
+typedef struct {
+  Balancer *balancer;
+  System *system;
+} Move;
+
+static PetscErrorCode LeaveTeam(void *context)
+{
+  const Move *move = context;
+
+  PetscFunctionBegin;
+  PetscCall(Forget(move->balancer));
+  PetscCall(Unload(move->system));
+  PetscCall(SystemReset(move->system));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode BalancerSetUp(Balancer *b, System *s)
 {
   const int64_t pattern = s->pattern;
@@ -181,10 +201,12 @@ PetscErrorCode BalancerSetUp(Balancer *b, System *s)
   SplitOptions options = b->placed;
 
   PetscFunctionBegin;
-  PetscCall(TeamJoin(PetscObjectComm((PetscObject)s->ksp), &s->team));
   PetscCall(KSPGetOperators(s->ksp, NULL, &pmat));
   PetscCall(PCGetReusePreconditioner(s->ksp->pc, &reuse));
   PetscCall(MakeSplitOptions(b, s->ksp, &options));
+  PetscCall(TeamJoinFor(pmat, options.cpu_share < 0 && !*b->files.save && !*b->files.load,
+                        b->has_solved && !(reuse && options.multigrid) ? LeaveTeam : NULL, &(Move){b, s}, &s->team));
+  b->has_solved = false;
   PetscCall(DistributionFits(s->distribution, s->team, pmat, &fits));
   if (!fits || !b->has_read || !SameSplitOptions(&options, &b->placed)) PetscCall(Place(b, s, pmat, &options));
   else if (b->drifted && !(reuse && options.multigrid)) PetscCall(Rebalance(b, s, pmat));
@@ -200,7 +222,7 @@ PetscErrorCode BalancerSetUp(Balancer *b, System *s)
 static PetscErrorCode TimeIteration(Balancer *b, System *s)
 {
   PetscFunctionBegin;
-  PetscCall(ProfileSystem(b->arena, s, s->ksp->view || *b->files.save ? 0.2 : 0.02, &b->profile));
+  PetscCall(ProfileSystem(b->arena, s, *b->files.save ? 0.2 : 0.02, &b->profile));
   b->must_save = *b->files.save;
   PetscFunctionReturn(0);
 }
@@ -238,9 +260,12 @@ PetscErrorCode BalancerNoteSolve(Balancer *b, const System *s, double seconds)
   if (s->ksp->its) b->measured = seconds / (double)s->ksp->its;
   if (b->must_save) PetscCall(BalancerSave(b, s));
   b->must_save = false;
+  const double repaid_after = s->distribution->split.repaid_after;
+  b->spent += seconds;
+  b->drifted = can_rebalance && repaid_after > 0 && b->spent >= repaid_after;
   if (!s->ksp->its || seconds < MIN_SECONDS || s->petsc_preconditions) PetscFunctionReturn(0);
   if (b->expected == 0) b->expected = b->measured;
-  b->drifted = can_rebalance && (b->measured > DRIFT * b->expected || b->expected > DRIFT * b->measured);
+  b->drifted |= can_rebalance && (b->measured > DRIFT * b->expected || b->expected > DRIFT * b->measured);
   PetscFunctionReturn(0);
 }
 

@@ -24,4 +24,6 @@ typedef struct {
   bool has_read,
       must_save; /* whether the set-up has seen files.load, and whether the profile is newer than files.save */
   LevelLog level_log;
+  double spent;    /* seconds, in the iterations of all solves */
+  bool has_solved; /* since its last set-up */
 } Balancer;

@@ -41,8 +41,19 @@ PetscErrorCode BalancerLoad(Balancer *b, const System *s)
 static PetscErrorCode SizeOfMatrix(const System *s, SavedLevel *size)
 {
   PetscFunctionBegin;
-  *size = (SavedLevel){(double)s->layout->size, (double)s->device_mat->entries};
+  *size = (SavedLevel){(double)s->layout->size, (double)s->device_mat->entries, 0, 0};
   COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &size->entries, 1, MPI_DOUBLE, MPI_SUM, s->team->comm);
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode CountTraffic(const Halo *halo, SavedLevel *level)
+{
+  Traffic most = {0, 0};
+
+  PetscFunctionBegin;
+  if (halo) PetscCall(HaloTraffic(halo, &most));
+  level->messages = most.messages;
+  level->halo = most.entries;
   PetscFunctionReturn(0);
 }
 
@@ -126,9 +137,12 @@ static PetscErrorCode Describe(const Balancer *b, const System *s, SavedCalibrat
   saved->least_rows = MinRows(s->team->has_gpu);
   saved->iterations = (int)PetscMin(s->ksp->its, 1000000000);
   saved->measured = fmax(b->measured, 0);
-  PetscCall(SizeOfMatrix(s, &saved->level[saved->level_count++]));
-  for (const Level *level = s->hierarchy ? Coarser(&s->hierarchy->finest) : NULL; level; level = Coarser(level))
-    saved->level[saved->level_count++] = (SavedLevel){(double)level->layout->size, (double)level->entries};
+  PetscCall(SizeOfMatrix(s, &saved->level[0]));
+  PetscCall(CountTraffic(s->device_mat->exact.halo, &saved->level[saved->level_count++]));
+  for (const Level *level = s->hierarchy ? Coarser(&s->hierarchy->finest) : NULL; level; level = Coarser(level)) {
+    saved->level[saved->level_count] = (SavedLevel){(double)level->layout->size, (double)level->entries, 0, 0};
+    PetscCall(CountTraffic(level->halo[0], &saved->level[saved->level_count++]));
+  }
   DescribeTimes(b, saved);
   PetscFunctionReturn(0);
 }

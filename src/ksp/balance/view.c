@@ -57,9 +57,14 @@ PetscErrorCode BalancerView(const Balancer *b, const System *s, PetscViewer view
 
   PetscFunctionBegin;
   PetscCall(DistributionView(s->distribution, viewer));
-  if (halo && halo->ghosts)
+  if (halo && halo->ghosts) {
+    Traffic most;
+    PetscCall(HaloTraffic(halo, &most));
     PetscCall(PetscViewerASCIIPrintf(viewer, "  halo: %" PetscInt64_FMT " bytes a product, %s\n",
                                      halo->ghosts * (int)sizeof(double), HaloOverlaps(halo) ? "hidden" : "not hidden"));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  most that a part sends: %.0f messages, %.0f bytes\n", most.messages,
+                                     most.entries * sizeof(double)));
+  }
   if (b->loaded) PetscCall(PetscViewerASCIIPrintf(viewer, "  calibration: loaded from %s\n", b->files.load));
   if (b->rebalances) PetscCall(PetscViewerASCIIPrintf(viewer, "  rebalances: %d\n", b->rebalances));
   if (predicted > 0) PetscCall(ViewProfile(s->team, &b->profile, viewer));

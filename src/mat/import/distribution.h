@@ -11,13 +11,15 @@ typedef struct {
   Model model;
   bool multigrid;
   bool cpu_may_help; /* otherwise the model gives the CPU only rows that fit no accelerator */
+  double spent;      /* seconds that the solver has iterated so far */
 } SplitOptions;
 
 /* The shares of the rows, by device; see DeviceOfPart(). */
 typedef struct {
   SplitOptions options;
   double share[MAX_DEVICES], most[MAX_DEVICES];
-  bool modelled; /* whether the shares are other than equal ones for the accelerators */
+  bool modelled;       /* whether the shares are other than equal ones for the accelerators */
+  double repaid_after; /* the seconds of iterations that would repay a quicker split, or 0 if none is in sight */
 } Split;
 
 /* The order of the rows within each part, if that is not the one in which they arrive; see reorder.h. */

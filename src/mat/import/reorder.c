@@ -107,8 +107,10 @@ static PetscErrorCode RenumberGhosts(Arena *work, const Reordering *r, const Csr
     PetscCall(HOST_ARRAY(work, ghosts->count[p], &place));
     PetscCall(HOST_ARRAY(work, ghosts->count[p], &ghosts->index[p]));
     Download(team, p, place, (int *)target.at[p] + halo->owned[p], ghosts->count[p] * sizeof *place);
-    for (int q = 0; q < team->total; q++)
-      for (int g = halo->in.offset[p][q]; g < halo->in.offset[p][q + 1]; g++) ghosts->index[p][g] = start[q] + place[g];
+    const Neighbours *owners = &halo->in.of[p];
+    for (int k = 0; k < owners->count; k++)
+      for (int g = owners->offset[k]; g < owners->offset[k + 1]; g++)
+        ghosts->index[p][g] = start[owners->part[k]] + place[g];
   }
   PetscCall(TeamCheck(team));
   PetscFunctionReturn(0);

@@ -102,6 +102,7 @@ void SplitOptimize(const Team *team, const Split *split, Iteration *iteration, S
   *gain = better->modelled ? ModelTime(iteration, split->share) / ModelTime(iteration, better->share) : 1;
 }
 
+/* The solver is expected to iterate for as long again as it has so far, and at least for one solve. */
 static PetscErrorCode ConsultRates(Team *team, const Reach *reach, Aij *aij, Split *split)
 {
   Phase phase[ROUGH_PHASES];
@@ -120,7 +121,12 @@ static PetscErrorCode ConsultRates(Team *team, const Reach *reach, Aij *aij, Spl
   PetscCall(DescribeRoughly(team, reach, split->options.multigrid, phase, &iteration.count));
   for (int d = 0; d < team->device_count; d++) iteration.most[d] = 1;
   SplitOptimize(team, split, &iteration, &better, &gain);
-  if (gain > MIN_ROUGH_GAIN) *split = better;
+  if (!(gain > MIN_ROUGH_GAIN)) PetscFunctionReturn(0);
+  const double seconds = ModelTime(&iteration, split->share);
+  const double repaid_after = ModelSplitCost(split->options.multigrid, seconds) / (1 - 1 / gain);
+  if (fmax(split->options.spent, seconds * ModelUsualIterations(split->options.multigrid)) >= repaid_after)
+    *split = better;
+  else split->repaid_after = repaid_after;
   PetscFunctionReturn(0);
 }
 

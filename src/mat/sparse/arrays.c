@@ -13,7 +13,7 @@ static void VisitRows(Visitor *visitor, int p, const Csr *rows)
 
 static void VisitHalo(Visitor *visitor, int p, const Halo *halo)
 {
-  if (halo) VisitInts(visitor, p, halo->sent.at[p], CommPatternTotal(visitor->team, &halo->out, p));
+  if (halo) VisitInts(visitor, p, halo->sent.at[p], CommPatternTotal(&halo->out, p));
 }
 
 void VisitVector(Visitor *visitor, const DVec *v)

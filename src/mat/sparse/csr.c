@@ -38,8 +38,7 @@ Numbering NumberingOf(const Layout *columns, Indices listed)
   return numbering;
 }
 
-/* Scans one part's marks, and downloads the marked items' labels, or their numbers if there are no labels. */
-static PetscErrorCode ListMarks(Arena *arena, int p, int *mark, int n, const int64_t *label, int *count, int64_t **list)
+PetscErrorCode ListMarks(Arena *arena, int p, int *mark, int n, const int64_t *label, int *count, int64_t **list)
 {
   Team *team = arena->team;
 

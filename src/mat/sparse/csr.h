@@ -41,6 +41,9 @@ Numbering NumberingOf(const Layout *columns, Indices listed);
 /* Renumbers the columns for m->columns, with as few ghosts as will do. */
 PetscErrorCode CsrRelabel(Arena *arena, const Numbering *old, CsrMatrix *m);
 
+/* Scans n marks on part p, and downloads the marked items' labels, or their numbers if there are no labels. */
+PetscErrorCode ListMarks(Arena *arena, int p, int *mark, int n, const int64_t *label, int *count, int64_t **list);
+
 /* Numbers n global indices on each part as columns of a layout; -1 stays -1. Lists those that the part does not own. */
 PetscErrorCode LocalizeIndices(Arena *arena, const Layout *columns, const int n[], PartArrays index, PartArrays *column,
                                Indices *listed);

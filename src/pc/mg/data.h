@@ -101,6 +101,7 @@ PetscErrorCode PCYokeMGJudgePetscsSolve(PC pc, KSP ksp);
 
 /* Frees the hierarchy, and lets go of the matrix. */
 PetscErrorCode PCYokeMGDropLevels(PC_YokeMG *mg);
+PetscErrorCode PCYokeMGLeaveTeam(PC_YokeMG *mg);
 
 /* The first row in which x has its least entry, in the program's numbering. Collective. */
 PetscErrorCode FindLeastEntry(const PC_YokeMG *mg, const DVec *x, int64_t *row);

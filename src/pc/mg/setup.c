@@ -1,6 +1,7 @@
 /* PCSetUp(): from the Mat, what the program has attached to it and the options, to a hierarchy. */
 #include "data.h"
 #include "interpolations.h"
+#include "mat/import/placement.h"
 #include "mat/import/split.h"
 #include "pc/amg/cycle.h"
 #include "pc/amg/half.h"
@@ -308,6 +309,8 @@ static PetscErrorCode Halve(PC_YokeMG *mg)
   return is_wanted && !is_checked && !PCYokeMGMayLackModes(mg) ? HierarchyHalve(&mg->hierarchy, is_forced) : 0;
 }
 
+static PetscErrorCode LeaveTeam(void *mg) { return PCYokeMGLeaveTeam(mg); }
+
 /* On its own, the PC's time is that of the round trip to the host, which rows on the CPU would not shorten by much. */
 static PetscErrorCode Build(Job *job)
 {
@@ -320,7 +323,7 @@ static PetscErrorCode Build(Job *job)
   PetscFunctionBegin;
   PetscCall(PCCheckEntries(pc));
   PetscCall(MatNodeSize(pc->pmat, &block));
-  PetscCall(TeamJoin(PetscObjectComm((PetscObject)pc), &mg->team));
+  PetscCall(TeamJoinFor(pc->pmat, true, mg->serves_yokes_ksp ? NULL : LeaveTeam, mg, &mg->team));
   PetscCall(DistributionFits(mg->distribution, mg->team, pc->pmat, &fits));
   if (!fits) PetscCall(PCYokeMGDropLevels(mg));
   if (!fits) PetscCall(DistributionChoose(mg->team, pc->pmat, &alone, &mg->distribution));

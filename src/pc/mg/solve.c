@@ -144,7 +144,7 @@ PetscErrorCode PCPostSolve_YokeMG(PC pc, KSP ksp, Vec b, Vec x)
   PetscCall(
       PetscObjectTypeCompareAny((PetscObject)ksp, &advises_itself, KSPYOKE, KSPYOKECG, KSPYOKEGMRES, KSPYOKEIR, ""));
   if (mg->solve.wants_symmetry && !advises_itself && !*mg->solve.objection)
-    PetscCall(AdviseOnFailure(ksp, true, b, &advice));
+    PetscCall(AdviseOnFailure(ksp, true, false, b, &advice));
   if (!advises_itself) PetscCall(PCYokeMGAskForGradient(pc, ksp, &advice));
   PetscCall(GiveAdvice(ksp, advice, &mg->solve.advice));
   mg->solve.is_cg = false;

@@ -14,6 +14,15 @@ PetscErrorCode PCYokeMGDropLevels(PC_YokeMG *mg)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode PCYokeMGLeaveTeam(PC_YokeMG *mg)
+{
+  PetscFunctionBegin;
+  PetscCall(PCYokeMGDropLevels(mg));
+  PetscCall(DistributionHold(NULL, &mg->distribution));
+  PetscCall(TeamRelease(&mg->team));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode PCYokeMGNoticeChanges(PC pc, bool *is_outdated)
 {
   const PC_YokeMG *mg = pc->data;
@@ -88,9 +97,7 @@ static PetscErrorCode PCReset_YokeMG(PC pc)
   PC_YokeMG *mg = pc->data;
 
   PetscFunctionBegin;
-  PetscCall(PCYokeMGDropLevels(mg));
-  PetscCall(DistributionHold(NULL, &mg->distribution));
-  PetscCall(TeamRelease(&mg->team));
+  PetscCall(PCYokeMGLeaveTeam(mg));
   PetscCall(PetscFree(mg->coordinates.position));
   PetscCall(EffortReset(&mg->effort));
   PetscCall(PCYokeMGForgetEdges(mg));

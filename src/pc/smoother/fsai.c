@@ -31,8 +31,10 @@ static PetscErrorCode ChoosePattern(Arena *work, const SmootherSetup *setup, Csr
                              .g = g->part[p],
                              .cutoff = ArenaAllocate(inner, p, edges->part[p].rows, sizeof(double)),
                              .block = block,
-                             .neighbours = PetscMin(MAX_FSAI_NEIGHBOURS, MAX_FSAI_LENGTH / block - 1),
-                             .lower_ghosts = edges->halo->in.offset[p][team->first + p]};
+                             .neighbours = PetscMin(MAX_FSAI_NEIGHBOURS, MAX_FSAI_LENGTH / block - 1)};
+    while (k[p].lower_ghosts < edges->ghosts.count[p] &&
+           edges->ghosts.index[p][k[p].lower_ghosts] < edges->rows->first[p])
+      k[p].lower_ghosts++;
     TeamRun(team, p, KERNEL_FsaiLength, edges->part[p].rows, &k[p]);
   }
   CsrAllocate(work, &pattern, g);

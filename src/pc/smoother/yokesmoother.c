@@ -4,6 +4,7 @@
 #include "smoother.h"
 #include "mat/import/device_mat.h"
 #include "sys/options.h"
+#include "mat/import/placement.h"
 #include "mat/import/split.h"
 #include "sys/faults/detector.h"
 
@@ -107,7 +108,7 @@ static PetscErrorCode TryToSetUp(PC pc)
 
   PetscFunctionBegin;
   PetscCall(PCCheckEntries(pc));
-  PetscCall(TeamJoin(PetscObjectComm((PetscObject)pc), &data->team));
+  PetscCall(TeamJoinFor(pc->pmat, false, NULL, NULL, &data->team));
   PetscCall(DistributionFits(data->distribution, data->team, pc->pmat, &fits));
   if (!fits) PetscCall(Undo(pc));
   if (!fits) PetscCall(DistributionChoose(data->team, pc->pmat, &(SplitOptions){.cpu_share = -1}, &data->distribution));

@@ -1,24 +1,28 @@
-/* Messages between parts. Parts of one rank copy, in host memory; the others use MPI. */
+/* Messages between parts. Parts of one rank copy; the others use MPI. A part's work grows only with its neighbours. */
 #pragma once
 #include "sys/arena.h"
 
-/* Of part p's buffer, items offset[p][q] up to offset[p][q + 1] go to, or come from, the team's part q. */
+/* Items offset[k] up to offset[k + 1] of a part's buffer go to, or come from, the team's part[k]. Those rise. */
 typedef struct {
-  int *offset[MAX_PARTS];
+  int count, *part, *offset;
+} Neighbours;
+
+typedef struct {
+  Neighbours of[MAX_PARTS];
 } CommPattern;
 
-PetscErrorCode CommPatternCreate(Arena *arena, CommPattern *pattern);
+PetscErrorCode NeighboursCreate(Arena *arena, int count, Neighbours *neighbours);
 
 /* Finds the pattern by which each part receives what all parts send by `out`. Collective. */
 PetscErrorCode CommPatternInvert(Arena *arena, const CommPattern *out, CommPattern *in);
 
-static inline int CommPatternTotal(const Team *team, const CommPattern *pattern, int p)
+static inline int CommPatternTotal(const CommPattern *pattern, int p)
 {
-  return pattern->offset[p][team->total];
+  return pattern->of[p].offset[pattern->of[p].count];
 }
 
-/* Items have 1, 4 or 8 bytes. Only parts that have items for each other communicate. A team has one exchange under way
-   at a time, and team->posted is 0 if that needs no MPI. */
+/* Between arrays on the host, whose items have 1 or 4 bytes, or a multiple of 8. A team has one exchange under way at a
+   time, and team->posted is 0 if that needs no MPI. */
 PetscErrorCode ExchangeBegin(Team *team, const CommPattern *out, PartArrays send, const CommPattern *in,
                              PartArrays recv, int bytes);
 PetscErrorCode ExchangeEnd(Team *team);
@@ -26,3 +30,7 @@ PetscErrorCode ExchangeEnd(Team *team);
 /* Does both steps, and receives into new host arrays. */
 PetscErrorCode Exchange(Arena *arena, const CommPattern *out, PartArrays send, const CommPattern *in, int bytes,
                         PartArrays *recv);
+
+/* The same between the parts' own arrays. Only messages to other ranks pass through the host. Collective. */
+PetscErrorCode ExchangeOnParts(Arena *arena, const CommPattern *out, PartArrays send, const CommPattern *in, int bytes,
+                               PartArrays *recv);

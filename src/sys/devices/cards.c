@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 static Seat own_seat;
+static int card_files;
 
 /* The node's ranks that see the same cards as this one. */
 static struct {
@@ -21,7 +22,9 @@ static int HashOfVisibleCards(void)
   for (int minor = 0; minor < MAX_MINOR_NUMBERS; minor++) {
     char path[32];
     (void)snprintf(path, sizeof path, "/dev/nvidia%d", minor);
-    if (access(path, R_OK | W_OK) == 0) hash = Crc32(hash, path, strlen(path) + 1);
+    if (access(path, R_OK | W_OK) != 0) continue;
+    hash = Crc32(hash, path, strlen(path) + 1);
+    card_files += !visible || *visible;
   }
   return (int)(hash & INT_MAX);
 }
@@ -33,6 +36,7 @@ PetscErrorCode CardsInitialize(MPI_Comm node, const Seat *seat, const Cores *cor
 
   PetscFunctionBegin;
   own_seat = *seat;
+  card_files = 0;
   PetscCallMPI(MPI_Comm_split(node, HashOfVisibleCards(), 0, &comm));
   PetscCallMPI(MPI_Comm_rank(comm, &peers.rank));
   PetscCallMPI(MPI_Comm_size(comm, &peers.ranks));
@@ -43,6 +47,10 @@ PetscErrorCode CardsInitialize(MPI_Comm node, const Seat *seat, const Cores *cor
 }
 
 PetscErrorCode CardsFinalize(void) { return PetscFree(peers.socket); }
+
+int CountCardFiles(void) { return card_files; }
+
+bool IsFirstOnItsCards(void) { return peers.rank == 0; }
 
 bool IsSameCard(const Card *a, const Card *b)
 {
@@ -108,6 +116,7 @@ void CardsFindCandidates(const Settings *s, int program_gpu, CardCandidates *off
 {
   int present = s->stand_ins;
   memset(offer, 0, sizeof *offer);
+  if (s->spares_gpu) return;
   if (!s->stand_ins && s->device != YOKE_DEVICE_CPU) present = GpuCount(offer->why, sizeof offer->why);
   if (present > 0 && (s->gpu_count || s->stand_ins)) OfferList(s, present, offer);
   else if (present > 0) OfferAll(s, present, program_gpu, offer);

@@ -8,6 +8,10 @@
 PetscErrorCode CardsInitialize(MPI_Comm node, const Seat *seat, const Cores *cores);
 PetscErrorCode CardsFinalize(void);
 
+/* The cards whose files this rank may open, and whether it is the node's first rank that sees just those. */
+int CountCardFiles(void);
+bool IsFirstOnItsCards(void);
+
 /* A GPU that is listed twice has two instances. */
 typedef struct {
   int device, instance, instances;

@@ -1,5 +1,6 @@
 #include "devices.h"
 #include "cards.h"
+#include "start.h"
 #include "sys/faults/protection.h"
 #include "sys/log.h"
 #include <stdlib.h>
@@ -25,6 +26,7 @@ PetscErrorCode DevicesInitialize(void)
 {
   MPI_Comm node;
   Protection protection;
+  Settings settings;
   Cores cores;
   Seat seat;
   int threads;
@@ -39,6 +41,8 @@ PetscErrorCode DevicesInitialize(void)
   PetscCall(CoresShare(node, &seat, &cores, SYSTEM_CGROUPS, &threads));
   PetscCallMPI(MPI_Comm_free(&node));
   SettingsSetDefaults(threads, seat.rank, seat.ranks);
+  PetscCall(SettingsGet(PETSC_COMM_WORLD, &settings));
+  GpuStartEarly(&settings);
   PetscFunctionReturn(0);
 }
 
@@ -57,21 +61,30 @@ typedef struct {
   char trouble[2 * REASON_SIZE]; /* the first reason that it does not have what it should, or "" */
 } Search;
 
+static Executor *KeepOpen(Executor *executor, GpuRequest request, int instance)
+{
+  OpenGpu *gpu = executor ? malloc(sizeof *gpu) : NULL;
+  if (executor && !gpu) executor->memory->close(executor);
+  if (!gpu) return NULL;
+  *gpu = (OpenGpu){open_gpus, executor, request, instance};
+  open_gpus = gpu;
+  return executor;
+}
+
+static void FinishStart(void)
+{
+  GpuRequest request;
+  Executor *executor = GpuStartFinish(&request);
+  if (executor) (void)KeepOpen(executor, request, 0);
+}
+
 static Executor *FindGpu(GpuRequest request, int instance, char *why, size_t size)
 {
   for (const OpenGpu *gpu = open_gpus; gpu; gpu = gpu->next)
     if (gpu->request.device == request.device && gpu->instance == instance && gpu->request.threads == request.threads &&
         gpu->request.sms == request.sms && gpu->request.memory == request.memory)
       return gpu->executor;
-  OpenGpu *gpu = malloc(sizeof *gpu);
-  Executor *executor = gpu ? GpuExecutorOpen(&request, why, size) : NULL;
-  if (!executor) {
-    free(gpu);
-    return NULL;
-  }
-  *gpu = (OpenGpu){open_gpus, executor, request, instance};
-  open_gpus = gpu;
-  return executor;
+  return KeepOpen(GpuExecutorOpen(&request, why, size), request, instance);
 }
 
 static Executor *OpenAccelerator(const Settings *s, const Card *card, char why[REASON_SIZE])
@@ -79,7 +92,7 @@ static Executor *OpenAccelerator(const Settings *s, const Card *card, char why[R
   const int64_t memory = s->gpu_memory ? PetscMax(1, s->gpu_memory / card->instances) : 0;
   (void)snprintf(why, REASON_SIZE, "the host is out of memory");
   if (!s->stand_ins)
-    return FindGpu((GpuRequest){card->device, s->threads, s->gpu_sms, memory}, card->instance, why, REASON_SIZE);
+    return FindGpu((GpuRequest){card->device, s->threads, s->gpu_sms, memory, false}, card->instance, why, REASON_SIZE);
   Executor *executor = CpuExecutorOpen(s->threads);
   if (!executor) return NULL;
   executor->limit = memory;
@@ -214,6 +227,26 @@ static PetscErrorCode OpenClaims(const Settings *s, Search *search, Claim *claim
   PetscFunctionReturn(0);
 }
 
+static void DivideCard(int parts, Claim *claim)
+{
+  claim->count = claim->card[0].instances = parts;
+  for (int k = 1; k < parts; k++) {
+    claim->card[k] = claim->card[0];
+    claim->card[k].instance = k;
+  }
+}
+
+/* With no GPU, CPU executors hold the parts of a huge matrix. Returns false if there is no memory. */
+static bool DivideCpu(const Settings *s, Devices *d)
+{
+  for (; s->parts > 1 && d->accelerators < s->parts; d->accelerators++) {
+    d->on_card[d->accelerators] = s->parts;
+    d->executor[d->accelerators] = CpuExecutorOpen(s->threads);
+    if (!d->executor[d->accelerators]) return false;
+  }
+  return true;
+}
+
 static PetscErrorCode ShareOut(const Settings *s, Search *search, Claim *claim, Devices *d)
 {
   const CardCandidates *offer = &search->offer;
@@ -223,6 +256,7 @@ static PetscErrorCode ShareOut(const Settings *s, Search *search, Claim *claim, 
   *claim = (Claim){.count = offer->count ? offer->end - offer->first : 0};
   memcpy(claim->card, offer->card + offer->first, claim->count * sizeof *claim->card);
   memcpy(claim->text, offer->why, sizeof claim->text);
+  if (claim->count == 1 && s->parts > 1) DivideCard(s->parts, claim);
   if (offer->has_unusable_gpus)
     (void)snprintf(search->trouble, sizeof search->trouble, "no GPU can be used: %s", offer->why);
   PetscCall(OpenClaims(s, search, claim, d));
@@ -273,6 +307,7 @@ PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
   Claim claim;
 
   PetscFunctionBegin;
+  if (settings->device != YOKE_DEVICE_CPU) FinishStart();
   *d = (Devices){.program_card = CardOfProgram(settings)};
   CardsFindCandidates(settings, d->program_card, &search.offer);
   PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &d->node));
@@ -281,7 +316,8 @@ PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
   d->uses_gpu = claim.count && !settings->stand_ins;
   const bool lacks_gpu = !claim.count && settings->device == YOKE_DEVICE_GPU;
   const bool lacks_mpi = d->uses_gpu && settings->gpu_aware_mpi && MpiLacksCuda();
-  Executor *cpu = d->executor[d->accelerators] = lacks_gpu || lacks_mpi ? NULL : CpuExecutorOpen(settings->threads);
+  const bool can_run = !lacks_gpu && !lacks_mpi && (claim.count || DivideCpu(settings, d));
+  Executor *cpu = d->executor[d->accelerators] = can_run ? CpuExecutorOpen(settings->threads) : NULL;
   if (!cpu) {
     CloseCpus(d);
     if (lacks_gpu) Append(d, "-yoke_device gpu finds no usable GPU: ", claim.text, "");
@@ -293,9 +329,10 @@ PetscErrorCode DevicesOpen(MPI_Comm comm, const Settings *settings, Devices *d)
   for (int p = 0; p <= d->accelerators; p++) d->executor[p]->tally = LogTally(d->executor[p]->is_gpu);
 
   if (claim.count) Append(d, "", claim.text, "; ");
-  for (int p = 1; p < d->accelerators; p++) Append(d, "", d->executor[p]->name, "; ");
+  for (int p = 1; p < claim.count; p++) Append(d, "", d->executor[p]->name, "; ");
   Append(d, "", cpu->name, "");
   if (!claim.count && settings->device == YOKE_DEVICE_AUTO) Append(d, " (no GPU: ", claim.text, ")");
+  if (settings->spares_gpu) Append(d, " (too little work for a GPU so far)", "", "");
   PetscFunctionReturn(0);
 }
 
@@ -316,6 +353,7 @@ PetscErrorCode DevicesClose(Devices *d)
 void DevicesFinalize(void)
 {
   has_told = false;
+  FinishStart();
   while (open_gpus) {
     OpenGpu *gpu = open_gpus;
     open_gpus = gpu->next;

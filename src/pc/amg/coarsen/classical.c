@@ -195,6 +195,7 @@ static PetscErrorCode Extend(Arena *arena, const LevelSetup *fine, const Splitti
   Team *team = arena->team;
   const CsrMatrix *a = &fine->a;
   PartArrays largest = {{NULL}};
+  SpGEMMTruncatedArgs k[MAX_PARTS];
   SpGEMMPlan product;
   Arena *work;
 
@@ -210,10 +211,14 @@ static PetscErrorCode Extend(Arena *arena, const LevelSetup *fine, const Splitti
                           .rowptr = extended->part[p].rowptr,
                           .colidx = extension->chosen.at[p],
                           .values = largest.at[p]};
-      RUN(team, p, SpGEMMTruncated, a->part[p].rows, .f = product.part[p], .c = chosen, .use = s->strong.at[p],
-          .dense_row_limit = fine->dense_row_limit, .run = 1);
-      RUN(team, p, CountCoarse, a->part[p].rows, .state = s->state.at[p], .length = chosen.rowptr);
+      k[p] = (SpGEMMTruncatedArgs){.f = product.part[p],
+                                   .c = chosen,
+                                   .use = s->strong.at[p],
+                                   .dense_row_limit = fine->dense_row_limit,
+                                   .run = 1};
     }
+    TeamRunTogether(team, KERNEL_SpGEMMTruncated, a->rows->count, k, sizeof *k);
+    FOR_PARTS (team, p) RUN(team, p, CountCoarse, a->part[p].rows, .state = s->state.at[p], .length = k[p].c.rowptr);
   }
   CsrAllocate(arena, &extension->pattern, extended);
   FOR_PARTS (team, p)
