@@ -3,7 +3,7 @@
 # make test     installs what is missing, then runs the tests
 # make bench    runs the benchmark; BENCH="..." passes options to it
 # make install  installs under PREFIX; config/install.mk has this, uninstall and dist
-VERSION := 0.1.0
+VERSION := $(shell sed -n 's/.*define YOKE_VERSION "\(.*\)"/\1/p' include/yoke.h)
 BUILD ?= build
 CFLAGS ?= -O3 -g1
 NVCC ?= $(shell command -v nvcc)

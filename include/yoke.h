@@ -4,6 +4,8 @@
 #include <petscksp.h>
 #include <yokepacking.h>
 
+#define YOKE_VERSION "0.2.0"
+
 #define KSPYOKE "yoke"
 #define KSPYOKECG "yokecg"
 #define KSPYOKEGMRES "yokegmres"
@@ -35,7 +37,8 @@ PETSC_EXTERN PetscErrorCode YokeSetHiding(YokeHiding hiding);
 PETSC_EXTERN PetscErrorCode YokeSetGPUAwareMPI(PetscBool on);
 PETSC_EXTERN PetscErrorCode YokeSetKernelLogging(PetscBool on);
 
-/* What a solver set up now on comm would run on, in words and as YOKE_DEVICE_GPU or YOKE_DEVICE_CPU. Collective. */
+/* What a solver for a large system on comm would run on now, in words and as YOKE_DEVICE_GPU or YOKE_DEVICE_CPU.
+ * Collective. */
 PETSC_EXTERN PetscErrorCode YokeGetDeviceInUse(MPI_Comm comm, YokeDevice *device, char name[], size_t size);
 
 /* Times a streaming read on the given kind of device, all ranks of comm at once, and adds their rates. Collective. */

@@ -154,6 +154,7 @@ PetscErrorCode TeamView(const Team *team, PetscViewer viewer)
   char(*all)[DESCRIPTION_SIZE];
 
   PetscFunctionBegin;
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  Yoke %s\n", YOKE_VERSION));
   PetscCall(PetscMalloc1(team->rank ? 0 : team->ranks, &all));
   PetscCallMPI(MPI_Gather(team->devices.description, DESCRIPTION_SIZE, MPI_CHAR, all, DESCRIPTION_SIZE, MPI_CHAR, 0,
                           team->comm));

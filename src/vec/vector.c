@@ -196,7 +196,7 @@ PetscErrorCode VectorMultiDot(const DVec *w, int n, const DVec *const v[], doubl
     if (!first) total = slot;
   }
   PetscCall(VectorDots(v[n - 1], &last));
-  PetscCall(PetscArraycpy(dot, total, n));
+  for (int k = 0; k < n; k++) dot[k] = total[k];
   dot[n] = dot[n - 1];
   dot[n - 1] = last.y_dot_u;
   dot[n + 1] = last.y_dot_y;

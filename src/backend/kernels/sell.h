@@ -16,15 +16,15 @@ typedef uint16_t __attribute__((may_alias)) Offset;
 
 typedef struct {
   int rows, columns, slices, steps, indices; /* the columns are the owned ones */
-  int *step_start;                           /* per slice; the values of step s are value[SLICE * s ...] */
+  bool is_half;     /* whether values that were in single precision have been rounded to Half */
+  int *step_start;  /* per slice; the values of step s are value[SLICE * s ...] */
   int *index_start; /* per slice, in units of SLICE ints; an indexed slice has one for each step */
   int *index;
   int *base; /* per slice, or -1 for one that is not 16-bit; NULL if the layout is for double */
   void *value;
   Precision precision;
   int block;
-  bool is_half;     /* whether values that were in single precision have been rounded to Half */
-  float *remainder; /* then NULL, or what is added to each row's diagonal */
+  float *remainder; /* NULL, or for halves what is added to each row's diagonal */
 } Sell;
 
 /* IEEE's binary16, of 2^HALF_SHIFT times the value. So it holds sizes from 4e-9 to 4, and has no need of subnormals. */

@@ -4,11 +4,12 @@
 
 bool HierarchyTakesBatches(const Hierarchy *h)
 {
+  if (!h->ready) return false;
   for (const Level *level = &h->finest; level; level = Coarser(level))
     if (level->correction.apply || level->direct == SOLVED_IN_PETSC ||
         (!level->direct && !level->smoother[PRE].type->takes_batches))
       return false;
-  return h->ready;
+  return true;
 }
 
 PetscErrorCode BatchCycleUnits(const Hierarchy *h, const DVec *r, ByColumn *unit)
