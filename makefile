@@ -2,7 +2,7 @@
 # make demo     installs what is missing, then runs a short benchmark
 # make test     installs what is missing, then runs the tests
 # make bench    runs the benchmark; BENCH="..." passes options to it
-# make install  installs under PREFIX; config/install.mk has this, uninstall and dist
+# make install  installs under PREFIX; config/install.mk has this, uninstall, dist, deb and site
 VERSION := $(shell sed -n 's/.*define YOKE_VERSION "\(.*\)"/\1/p' include/yoke.h)
 BUILD ?= build
 CFLAGS ?= -O3 -g1

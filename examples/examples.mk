@@ -1,7 +1,7 @@
 # make examples   builds examples/*.c, yoke-adaptive and the benchmark driver yoke-bench, in $(BUILD)/examples
 # make fortran    builds examples/fortran/*.F90, if PETSc has Fortran
 # make bench      runs the driver; BENCH="..." gives it options and LAUNCH="mpiexec -n 4" gives it ranks
-# make demo       installs what is missing, then runs the driver on small problems
+# make demo       installs what is missing, then runs the driver on small problems, with a rank on each core
 .PHONY: examples fortran
 
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard examples/bench/*.c))
@@ -41,6 +41,6 @@ bench: $(BUILD)/examples/yoke-bench
 demo:
 	@config/install-dependencies
 	@$(MAKE) -s $(ALL_CORES) examples
-	@$(MAKE) --no-print-directory bench BENCH="-rows 100000 $(BENCH)"
+	@YOKE_BENCH=$(BUILD)/examples/yoke-bench config/yoke-compare -rows 100000 $(BENCH)
 
 -include $(BENCH_OBJECTS:.o=.d) $(ADAPTIVE_OBJECTS:.o=.d) $(PLAIN_EXAMPLES:=.d) $(BUILD)/examples/halo.d

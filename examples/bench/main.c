@@ -3,6 +3,7 @@ static const char help[] = "Times Yoke beside GAMG and hypre, and checks each an
 
 #include <yoke.h>
 #include "load.h"
+#include "plot.h"
 #include "problems.h"
 #include "report.h"
 
@@ -16,6 +17,7 @@ typedef struct {
   PetscInt model_count, file_count, solver_count, size_count, repeat;
   PetscBool sizes_are_edges;
   PetscReal peak; /* GB/s, or 0 to measure it */
+  char plot[PETSC_MAX_PATH_LEN];
 } Plan;
 
 static PetscErrorCode AddSolver(const char name[], Plan *plan)
@@ -51,6 +53,8 @@ static PetscErrorCode PlanFromOptions(Plan *plan)
                                    &plan->repeat, NULL, 1));
   PetscCall(
       PetscOptionsReal("-peak", "The peak bandwidth in GB/s, or 0 to measure it", NULL, plan->peak, &plan->peak, NULL));
+  PetscCall(PetscOptionsString("-plot", "An SVG file for the last system's convergence", NULL, plan->plot, plan->plot,
+                               sizeof plan->plot, NULL));
   PetscOptionsEnd();
   PetscCheck(plan->peak >= 0 && isfinite(plan->peak), PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE,
              "-peak takes a bandwidth in GB/s, or 0 to measure it, not %g", plan->peak);
@@ -85,14 +89,21 @@ typedef struct {
 static PetscErrorCode Compare(Benchmark *benchmark, const char name[], Mat *A, Vec *b, Measurement results[])
 {
   const Plan *plan = &benchmark->plan;
+  PetscBool is_symmetric;
+  Mat transposed;
 
   PetscFunctionBeginUser;
+  PetscCall(MatCreateTranspose(*A, &transposed));
+  PetscCall(MatMultEqual(*A, transposed, 1, &is_symmetric));
+  PetscCall(MatDestroy(&transposed));
   PetscCall(ReportSystem(name, *A));
   for (PetscInt s = 0; s < plan->solver_count; s++) {
-    PetscCall(Measure(&plan->solvers[s], *A, *b, plan->repeat, &results[s]));
+    PetscCall(Measure(&plan->solvers[s], *A, is_symmetric, *b, plan->repeat, &results[s]));
     PetscCall(ReportSolver(&plan->solvers[s], &results[s], benchmark->peak_bandwidth));
     benchmark->wrong_answers += plan->solvers[s].family == FAMILY_YOKE && !results[s].right;
   }
+  if (plan->file_count) PetscCall(ReportWinner(plan->solver_count, plan->solvers, results, is_symmetric));
+  if (*plan->plot) PetscCall(PlotConvergence(plan->plot, plan->solver_count, plan->solvers, results));
   PetscCall(MatDestroy(A));
   PetscCall(VecDestroy(b));
   PetscFunctionReturn(0);

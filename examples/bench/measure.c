@@ -18,7 +18,7 @@ static PetscErrorCode CountsEveryByte(KSP ksp, PetscBool *counts)
 
   PetscFunctionBeginUser;
   PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPYOKECG, counts));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, counts, KSPYOKECG, KSPYOKE, ""));
   if (*counts) PetscCall(PetscObjectTypeCompareAny((PetscObject)pc, counts, PCYOKEMG, PCJACOBI, PCNONE, ""));
   PetscFunctionReturn(0);
 }
@@ -75,29 +75,34 @@ static PetscErrorCode Judge(KSP ksp, Mat A, Vec b, Vec x, Measurement *result)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode MeasureOnce(const Solver *solver, Mat A, Vec b, Measurement *result)
+static PetscErrorCode MeasureOnce(const Solver *solver, Mat A, PetscBool is_symmetric, Vec b, Measurement *result)
 {
+  PetscReal history[MAX_HISTORY];
   KSP ksp;
   Vec x;
 
   PetscFunctionBeginUser;
   PetscCall(VecDuplicate(b, &x));
   PetscCall(VecSet(x, 0)); /* touches its pages, off the clock */
-  PetscCall(SolverCreateKSP(solver, A, &ksp));
+  PetscCall(SolverCreateKSP(solver, A, is_symmetric, &ksp));
+  PetscCall(KSPSetResidualHistory(ksp, history, MAX_HISTORY, PETSC_TRUE));
   PetscCall(Solve(ksp, b, x, result));
+  PetscCall(KSPGetResidualHistory(ksp, NULL, &result->recorded));
+  for (PetscInt k = 0; k < result->recorded; k++)
+    result->history[k] = history[0] > 0 ? (float)(history[k] / history[0]) : 0;
   PetscCall(Judge(ksp, A, b, x, result));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(VecDestroy(&x));
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode Measure(const Solver *solver, Mat A, Vec b, PetscInt repeat, Measurement *best)
+PetscErrorCode Measure(const Solver *solver, Mat A, PetscBool is_symmetric, Vec b, PetscInt repeat, Measurement *best)
 {
   PetscFunctionBeginUser;
-  PetscCall(MeasureOnce(solver, A, b, best));
+  PetscCall(MeasureOnce(solver, A, is_symmetric, b, best));
   for (PetscInt k = 1; k < repeat && best->right; k++) {
     Measurement next;
-    PetscCall(MeasureOnce(solver, A, b, &next));
+    PetscCall(MeasureOnce(solver, A, is_symmetric, b, &next));
     next.host_peak = best->host_peak = fmax(best->host_peak, next.host_peak);
     next.gpu_peak = best->gpu_peak = fmax(best->gpu_peak, next.gpu_peak);
     if (!next.right || next.setup + next.solve < best->setup + best->solve) *best = next;

@@ -2,6 +2,8 @@
 #pragma once
 #include "solvers.h"
 
+enum { MAX_HISTORY = 500 };
+
 /* Bytes are summed over the ranks. What could not be measured is NaN. */
 typedef struct {
   double setup, solve;        /* seconds */
@@ -11,7 +13,9 @@ typedef struct {
   PetscInt rows, iterations;
   KSPConvergedReason reason;
   PetscBool right;
+  PetscInt recorded;
+  float history[MAX_HISTORY]; /* the first residuals, against that of b */
 } Measurement;
 
 /* The fastest of `repeat` fresh solvers with the largest peaks of any, or else the first that went wrong. */
-PetscErrorCode Measure(const Solver *solver, Mat A, Vec b, PetscInt repeat, Measurement *best);
+PetscErrorCode Measure(const Solver *solver, Mat A, PetscBool is_symmetric, Vec b, PetscInt repeat, Measurement *best);

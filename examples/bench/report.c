@@ -74,3 +74,29 @@ PetscErrorCode ReportGrowth(const Solver *solver, const Measurement *from, const
                         (to->setup + to->solve) / (from->setup + from->solve)));
   PetscFunctionReturn(0);
 }
+
+static double Total(const Measurement *result) { return result->right ? result->setup + result->solve : INFINITY; }
+
+PetscErrorCode ReportWinner(PetscInt count, const Solver solvers[], const Measurement results[], PetscBool is_symmetric)
+{
+  MPI_Comm comm = PETSC_COMM_WORLD;
+  PetscInt best = 0, next = -1;
+
+  PetscFunctionBeginUser;
+  for (PetscInt s = 1; s < count; s++)
+    if (Total(&results[s]) < Total(&results[best])) best = s;
+  for (PetscInt s = 0; s < count; s++)
+    if (s != best && results[s].right && (next < 0 || Total(&results[s]) < Total(&results[next]))) next = s;
+  if (!count || !results[best].right) {
+    PetscCall(PetscPrintf(comm, "No solver has found the answer. Yoke's troubleshooting.md may tell why.\n"));
+    PetscFunctionReturn(0);
+  }
+  PetscCall(PetscPrintf(comm, "Fastest: %s", solvers[best].name));
+  if (next >= 0)
+    PetscCall(PetscPrintf(comm, ", %.1f times as fast as %s", Total(&results[next]) / Total(&results[best]),
+                          solvers[next].name));
+  PetscCall(PetscPrintf(comm, ". To use it, with any options that you gave it here:\n    "));
+  PetscCall(SolverPrintOptions(&solvers[best], is_symmetric));
+  PetscCall(PetscPrintf(comm, "\n"));
+  PetscFunctionReturn(0);
+}

@@ -12,3 +12,7 @@ PetscErrorCode ReportSolver(const Solver *solver, const Measurement *result, dou
 
 /* How a solver's work grew from one size of a problem to another. */
 PetscErrorCode ReportGrowth(const Solver *solver, const Measurement *from, const Measurement *to);
+
+/* Names the fastest of the solvers whose answer is right, and how to choose it. */
+PetscErrorCode ReportWinner(PetscInt count, const Solver solvers[], const Measurement results[],
+                            PetscBool is_symmetric);

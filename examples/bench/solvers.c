@@ -3,12 +3,12 @@
 
 static const struct {
   const char *name;
-  KSPType ksp;
+  KSPType ksp[2]; /* for a matrix that is not symmetric, and for one that is */
   PCType pc;
 } families[] = {
-    [FAMILY_YOKE] = {"yoke", KSPYOKECG, PCYOKEMG},
-    [FAMILY_GAMG] = {"gamg", KSPCG, PCGAMG},
-    [FAMILY_HYPRE] = {"hypre", KSPCG, PCHYPRE},
+    [FAMILY_YOKE] = {"yoke", {KSPYOKE, KSPYOKECG}, PCYOKEMG},
+    [FAMILY_GAMG] = {"gamg", {KSPGMRES, KSPCG}, PCGAMG},
+    [FAMILY_HYPRE] = {"hypre", {KSPGMRES, KSPCG}, PCHYPRE},
 };
 
 PetscErrorCode SolverFromName(const char name[], Solver *solver)
@@ -25,11 +25,11 @@ PetscErrorCode SolverFromName(const char name[], Solver *solver)
 }
 
 /* PETSc's defaults for BoomerAMG suit 2D problems and would flatter Yoke in 3D. These have options but no setters. */
+static const char *const settings[][2] = {
+    {"coarsen_type", "HMIS"}, {"interp_type", "ext+i"}, {"P_max", "4"}, {"agg_nl", "1"}};
+
 static PetscErrorCode PresetHypre(const char prefix[])
 {
-  static const char *const settings[][2] = {
-      {"coarsen_type", "HMIS"}, {"interp_type", "ext+i"}, {"P_max", "4"}, {"agg_nl", "1"}};
-
   PetscFunctionBeginUser;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(settings); k++) {
     char option[128];
@@ -41,7 +41,7 @@ static PetscErrorCode PresetHypre(const char prefix[])
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode SolverCreateKSP(const Solver *solver, Mat A, KSP *ksp)
+PetscErrorCode SolverCreateKSP(const Solver *solver, Mat A, PetscBool is_symmetric, KSP *ksp)
 {
   char prefix[sizeof solver->name + 1];
   PC pc;
@@ -52,12 +52,24 @@ PetscErrorCode SolverCreateKSP(const Solver *solver, Mat A, KSP *ksp)
   PetscCall(KSPCreate(PetscObjectComm((PetscObject)A), ksp));
   PetscCall(KSPSetOptionsPrefix(*ksp, prefix));
   PetscCall(KSPSetOperators(*ksp, A, A));
-  PetscCall(KSPSetType(*ksp, families[solver->family].ksp));
+  PetscCall(KSPSetType(*ksp, families[solver->family].ksp[is_symmetric]));
   PetscCall(KSPGetPC(*ksp, &pc));
   PetscCall(PCSetType(pc, families[solver->family].pc));
   /* Each preconditioner has a norm of its own; only this one stops all solvers at the same point. */
   PetscCall(KSPSetNormType(*ksp, KSP_NORM_UNPRECONDITIONED));
   PetscCall(KSPSetTolerances(*ksp, 1e-8, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
   PetscCall(KSPSetFromOptions(*ksp));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode SolverPrintOptions(const Solver *solver, PetscBool is_symmetric)
+{
+  const Family family = solver->family;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s./app -ksp_type %s -pc_type %s", family == FAMILY_YOKE ? "yoke-run " : "",
+                        families[family].ksp[is_symmetric && family != FAMILY_YOKE], families[family].pc));
+  for (size_t k = 0; family == FAMILY_HYPRE && k < PETSC_STATIC_ARRAY_LENGTH(settings); k++)
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, " -pc_hypre_boomeramg_%s %s", settings[k][0], settings[k][1]));
   PetscFunctionReturn(0);
 }

@@ -13,4 +13,7 @@ typedef struct {
 PetscErrorCode SolverFromName(const char name[], Solver *solver);
 
 /* The family's settings, then the options under the prefix "name_". */
-PetscErrorCode SolverCreateKSP(const Solver *solver, Mat A, KSP *ksp);
+PetscErrorCode SolverCreateKSP(const Solver *solver, Mat A, PetscBool is_symmetric, KSP *ksp);
+
+/* Prints the command that gives a program the family's settings. */
+PetscErrorCode SolverPrintOptions(const Solver *solver, PetscBool is_symmetric);

@@ -65,6 +65,20 @@ refuses() {
 
 run_case "solves every problem" solves_every_problem
 run_case "counts bytes where it can" counts_bytes_where_it_can
+compares_on_an_unsymmetric_file() {
+  awk 'BEGIN { n = 3000; print "%%MatrixMarket matrix coordinate real general"; print n, n, 3 * n - 2
+    for (i = 1; i <= n; i++) { print i, i, 3; if (i > 1) print i, i - 1, -2; if (i < n) print i, i + 1, -0.9 } }' >"a flow.mtx"
+  YOKE_BENCH=${bench[0]} step "$ROOT/config/yoke-compare" --cores "$RANKS" "a flow.mtx" -peak 100 -yoke_device "$DEVICE" \
+    -solvers yoke,gamg -gamg_ksp_max_it 1
+  prints "MPI ranks: $RANKS"
+  prints 'CPU, 1 thread'
+  prints '^  yoke .* ok$'
+  prints '^Fastest: yoke\. '
+  prints '^    yoke-run ./app -ksp_type yoke -pc_type yokemg$'
+  (($(grep -c '<polyline .*points=.70.0,53.0 ' convergence.svg) == 2)) || fail "two curves should begin at 1"
+}
+
+run_case "yoke-compare names the fastest, and plots" compares_on_an_unsymmetric_file
 run_case "loads a binary file" loads_a_binary_file
 ((RANKS == 1)) || exit 0
 

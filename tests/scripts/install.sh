@@ -58,6 +58,19 @@ links() {
   prints "libyoke.so => $prefix/"
 }
 
+links_by_cmake() {
+  command -v cmake >/dev/null || skip "there is no CMake"
+  step cmake -S "$ROOT/tests/installed" -B by-cmake "-DCMAKE_PREFIX_PATH=$prefix"
+  step env -u MAKEFLAGS cmake --build by-cmake
+  succeeds by-cmake/linked
+  at_most "the error" "$(number_after 'largest error')" 1e-6
+}
+
+compares() {
+  step "$prefix/bin/yoke-compare" --cores 1 -problem poisson -n 12 -solvers yoke -peak 100
+  prints '^  yoke .* ok$'
+}
+
 names_the_plugin() {
   succeeds "$BUILD/examples/poisson" -n 60 -dll_append "$(pkg-config --variable=plugin yoke)" -pc_type yokemg
   at_most "the iteration count" "$(number_after 'CONVERGED_RTOL after')" 30
@@ -107,6 +120,8 @@ uninstalls() {
 run_case "installs from a tarball" from_tarball
 run_case "yoke-run solves" installed solves_through 1 "$prefix/bin/yoke-run"
 run_case "a program links through yoke.pc" installed links
+run_case "a program links through CMake" installed links_by_cmake
+run_case "yoke-compare runs" installed compares
 run_case "yoke-plan plans" installed plans
 run_case "yoke.pc names the plugin" installed names_the_plugin
 run_case "yoke-run solves under mpiexec" installed solves_through 2 "$prefix/bin/yoke-run"

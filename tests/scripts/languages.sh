@@ -63,6 +63,29 @@ fenicsx_replaced() {
   at_most "the error" "$(number_after 'L2 error')" 7.1e-3
 }
 
+# The package as pip leaves it, around the library under test. tests/check-packages tries pip itself.
+with_package() {
+  mkdir -p package/yoke
+  cp "$ROOT/python/yoke/__init__.py" package/yoke
+  ln -sf "$BUILD/libyoke.so" package/yoke
+  PYTHONPATH=$PWD/package succeeds "${interpreter[@]}" "$@"
+}
+
+imports() {
+  needs petsc4py
+  with_package "$ROOT/tests/installed/imported.py"
+  prints '^imported from '
+}
+
+maxwell() {
+  needs dolfinx
+  with_package "$ROOT/examples/python/maxwell.py" -n 8
+  at_most "the iteration count" "$(number_after 'converged after')" 25
+  at_most "the error" "$(number_after 'L2 error')" 0.2
+}
+
+[[ $1 != petsc4py ]] || RANKS=2 run_case "import yoke" imports
+[[ $1 != fenicsx ]] || RANKS=2 run_case "FEniCSx, Maxwell through the yoke package" maxwell
 for RANKS in 1 2; do
   if [[ $1 == fenicsx ]]; then
     run_case "FEniCSx, Poisson on $RANKS ranks" fenicsx poisson 20 7.1e-3 classical

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# -help and the tables of docs/options.md name the same options.
+# -help and the tables of docs/options.md name the same options, every call has a page, and versions agree.
 # devices: cpu
 . "$ROOT/tests/support/harness.sh"
 
@@ -31,3 +31,26 @@ docs_are_complete() {
 
 run_case "-help lists what the docs do" help_is_complete
 run_case "the docs list what -help does" docs_are_complete
+
+every_call_has_a_page() {
+  command -v python3 >/dev/null || skip "there is no Python"
+  step python3 "$ROOT/docs/manual_pages.py" pages
+  for call in $(sed -nE 's/^PETSC_EXTERN PetscErrorCode (\w+).*/\1/p' "$ROOT/include/yoke.h"); do
+    [[ -s pages/calls/$call.md ]] || fail "$call has no page"
+  done
+  step cat pages/calls/PCYokeMGSetCycle.md
+  prints '^- `-pc_yokemg_cycle v\|w\|f`$'
+  prints PC_YOKEMG_CYCLE_W
+}
+
+versions_agree() {
+  local version=$(pkg-config --modversion "$BUILD/yoke.pc")
+  succeeds "$BUILD/examples/poisson" -n 10 "${with_yoke[@]}" -ksp_view
+  prints "^ +Yoke $version$"
+  for file in CHANGELOG.md CITATION.cff packaging/{conda/recipe.yaml,debian/changelog,petsc/yoke.py,spack/package.py}; do
+    grep -qF "$version" "$ROOT/$file" || fail "$file does not have the version $version"
+  done
+}
+
+run_case "every call has a manual page" every_call_has_a_page
+run_case "-ksp_view and the packages have one version" versions_agree

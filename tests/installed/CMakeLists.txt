@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.18)
+project(linked C)
+find_package(Yoke 0.2 REQUIRED)
+add_executable(linked linked.c)
+target_link_libraries(linked Yoke::yoke)
