@@ -3,6 +3,8 @@
 #   scaling   Debian's fenicsx-performance-tests
 #   getdp     Debian's getdp
 #   damask    conda-forge's damask-grid, in the environment that YOKE_DAMASK names
+# conda's relocation damages DAMASK 3.1.0, which then stops with an error of HDF5's. Copy its program from conda's package
+# cache over the installed one.
 # The first two exit with 0 after a diverged solve, so the reason is read.
 # arguments: scaling getdp damask
 . "$ROOT/tests/support/harness.sh"
@@ -83,7 +85,7 @@ print(f"""<?xml version="1.0"?>
 </VTKFile>""")' "$1"
 }
 
-# A stiff cube in a soft one is stretched. DAMASK's KSP has a prefix.
+# A stiff cube in a soft one is stretched. DAMASK takes its solver's options from a file.
 inclusion() {
   local prefix=${YOKE_DAMASK:-}
   [[ -x $prefix/bin/DAMASK_grid ]] || skip "YOKE_DAMASK names no environment with DAMASK_grid"
@@ -96,8 +98,8 @@ inclusion() {
   stress() { awk '/Piola--Kirchhoff stress/ { getline; value = $1 } END { print value }' output; }
   step "${run[@]}"
   local reference=$(stress)
-  PETSC_OPTIONS="-dll_append $PWD/build/libyoke.so -yoke_device $DEVICE -mechanical_ksp_type yoke \
-    -mechanical_pc_type yokemg -mechanical_ksp_converged_reason -mechanical_ksp_view" step "${run[@]}" --jobname yoke
+  echo "solver: {grid: {mechanical: {PETSc_options: '${yoke[*]} -ksp_converged_reason -ksp_view'}}}" >numerics.yaml
+  PETSC_OPTIONS="-dll_append $PWD/build/libyoke.so" step "${run[@]}" --numerics numerics.yaml --jobname yoke
   converged 25
   agrees "$(stress)" "$reference"
 }
