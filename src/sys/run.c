@@ -67,23 +67,40 @@ static void *RunLaunch(void *context)
   return NULL;
 }
 
-/* The last part with work runs in the caller's thread, and so do those with too little to repay a thread's start. */
-void TeamRunTogether(Team *team, KernelId kernel, const int n[], const void *arguments, size_t size)
+/* While the CPU's part needs the OpenMP threads, a GPU gets a thread of its own. */
+static void RunBesideCpu(Team *team, Launch launch[])
 {
-  enum { LEAST_ITEMS = 1000 };
-  Launch launch[MAX_PARTS];
-  int last = 0;
-  FOR_PARTS (team, p) last = n[p] > 0 ? p : last;
   FOR_PARTS (team, p) {
     Launch *l = &launch[p];
-    *l = (Launch){.team = team, .p = p, .n = n[p], .kernel = kernel, .arguments = (const char *)arguments + p * size};
-    l->has_thread = p < last && n[p] >= LEAST_ITEMS && team->executor[p]->is_gpu && !TeamWatchesKernels(team) &&
-                    pthread_create(&l->thread, NULL, RunLaunch, l) == 0;
+    l->has_thread = team->executor[p]->is_gpu && l->n > 0 && pthread_create(&l->thread, NULL, RunLaunch, l) == 0;
     if (!l->has_thread) (void)RunLaunch(l);
   }
   FOR_PARTS (team, p)
     if (launch[p].has_thread && pthread_join(launch[p].thread, NULL))
       ExecutorFail(team->executor[p], FAILURE_DEVICE, "a thread", "it cannot be joined");
+}
+
+/* Otherwise those threads drive the GPUs, since a new one would wait for a core while they spin. */
+void TeamRunTogether(Team *team, KernelId kernel, const int n[], const void *arguments, size_t size)
+{
+  enum { LEAST_ON_CPU = 10000 };
+  Launch launch[MAX_PARTS];
+  int gpus = 0;
+  FOR_PARTS (team, p) {
+    launch[p] =
+        (Launch){.team = team, .p = p, .n = n[p], .kernel = kernel, .arguments = (const char *)arguments + p * size};
+    gpus += n[p] > 0 && team->executor[p]->is_gpu && !TeamWatchesKernels(team);
+  }
+  if (gpus && n[team->count - 1] >= LEAST_ON_CPU) {
+    RunBesideCpu(team, launch);
+    return;
+  }
+  const int together = gpus > 1 ? team->count - 1 : 0;
+  if (together) {
+#pragma omp parallel for num_threads(team->settings.threads) schedule(static, 1)
+    for (int p = 0; p < together; p++) (void)RunLaunch(&launch[p]);
+  }
+  for (int p = together; p < team->count; p++) (void)RunLaunch(&launch[p]);
 }
 
 /* Hashes while it waits, except during profiling, which times the waits themselves. Most waits of a set-up are over
