@@ -311,7 +311,32 @@ static PetscErrorCode ForecastsOtherSharesAndSizes(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(PredictsAndFindsTheBestShare), CASE(AlsoBesideUnequalAccelerators), CASE(ClassicModelChoosesWorse),
-          CASE(SplitsOnlyOnceThatIsRepaid), CASE(SlowCpuIsNeverTried), CASE(SmallGainIsNotWorthASlowSetUp),
-          CASE(RebalancesUnderJacobi), CASE(RebalancesUnderMultigrid), CASE(LoadedCalibrationReplacesAllTimings),
-          CASE(ForecastsOtherSharesAndSizes))
+/* The calibration's own cluster is timed as it is, so its counts show only on a larger one. */
+static PetscErrorCode CountedMessagesShapeAForecast(void)
+{
+  static SavedCalibration saved;
+  Forecast counted = {.seconds = 0}, heavier = {.seconds = 0};
+  Timing timing = {.share = 0};
+  TestSystem system;
+  char why[256];
+
+  PetscFunctionBeginUser;
+  PetscCall(Simulate(3, (Speed[]){{1e-9, 1}, {1e-9, 1}, {1e-9, 1}}, &system));
+  PetscCall(TimeSettled(&system, "jacobi", "0" SAVE, &timing));
+  REQUIRE(CalibrationRead("saved.json", &saved, why, sizeof why) && !remove("saved.json"), "%s", why);
+  EXPECT(saved.level[0].messages == 1 && saved.level[0].halo == 12 * 12, "%g messages of %g entries",
+         saved.level[0].messages, saved.level[0].halo);
+  Cluster cluster = ClusterFromCalibration(&saved);
+  cluster.nodes = 256, cluster.gpus = 1024, cluster.cpu_share = 0;
+  EXPECT(ForecastCompute(&saved, &cluster, &counted), "there is no forecast");
+  saved.level[0].messages *= 10;
+  EXPECT(ForecastCompute(&saved, &cluster, &heavier) && heavier.communication > counted.communication,
+         "more messages take %g s, after %g", heavier.communication, counted.communication);
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(CountedMessagesShapeAForecast), CASE(PredictsAndFindsTheBestShare), CASE(AlsoBesideUnequalAccelerators),
+          CASE(ClassicModelChoosesWorse), CASE(SplitsOnlyOnceThatIsRepaid), CASE(SlowCpuIsNeverTried),
+          CASE(SmallGainIsNotWorthASlowSetUp), CASE(RebalancesUnderJacobi), CASE(RebalancesUnderMultigrid),
+          CASE(LoadedCalibrationReplacesAllTimings), CASE(ForecastsOtherSharesAndSizes))
