@@ -42,7 +42,7 @@ def read_call(comment: str, prototype: str) -> Call:
         if f"{parameter} (out)" in described:
             call.outputs[parameter] = described.pop(f"{parameter} (out)")
         elif parameter in described or parameter in USUAL:
-            call.inputs[parameter] = described.pop(parameter, None) or USUAL[parameter]
+            call.inputs[parameter] = described.pop(parameter, "") or USUAL[parameter]
         else:
             sys.exit(f"{name} does not describe {parameter}")
     if described:

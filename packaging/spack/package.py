@@ -7,7 +7,7 @@ from spack_repo.builtin.build_systems.makefile import MakefilePackage
 class Yoke(MakefilePackage, CudaPackage):
     """Algebraic multigrid and Krylov solvers on GPUs, as a PETSc plugin."""
 
-    license("BSD-2-Clause")
+    license("BSD-2-Clause")  # type: ignore[call-arg]
     version("0.2.0")
 
     depends_on("c", type="build")

@@ -15,11 +15,11 @@ typedef enum { TEXT, FLAG, COUNT, NUMBER, BY_DEVICE, LIST } Kind;
 typedef struct Member {
   const char *key; /* NULL ends a table */
   Kind kind;
+  int since; /* the format version that brought it; in older files it is 0 */
   size_t offset;
   double least, most; /* of its numbers, or of a list's length */
   const struct Member *item;
   size_t item_size, length_offset;
-  int since; /* the format version that brought it; in older files it is 0 */
 } Member;
 
 #define MEMBER(name, what, type, field, low, high)                                                                     \
@@ -28,8 +28,8 @@ typedef struct Member {
   }
 #define LIST_OF(name, table, type, field, length, low, high)                                                           \
   {                                                                                                                    \
-    name, LIST, offsetof(SavedCalibration, field), low, high, table, sizeof(type), offsetof(SavedCalibration, length), \
-        0                                                                                                              \
+    name, LIST, 0, offsetof(SavedCalibration, field), low, high, table, sizeof(type),                                  \
+        offsetof(SavedCalibration, length), 0                                                                          \
   }
 
 /* These are far above any true value, and low enough that no product of a few of them overflows. */
@@ -54,8 +54,8 @@ static const Member device[] = {MEMBER("name", TEXT, SavedDevice, name, 0, 0),
 
 static const Member level[] = {MEMBER("rows", NUMBER, SavedLevel, rows, 0, LARGE),
                                MEMBER("entries", NUMBER, SavedLevel, entries, 0, LARGE),
-                               {.key = "messages", NUMBER, offsetof(SavedLevel, messages), 0, MANY, .since = 2},
-                               {.key = "halo", NUMBER, offsetof(SavedLevel, halo), 0, LARGE, .since = 2},
+                               {"messages", NUMBER, 2, offsetof(SavedLevel, messages), 0, .most = MANY},
+                               {"halo", NUMBER, 2, offsetof(SavedLevel, halo), 0, .most = LARGE},
                                {NULL}};
 
 static const Member timing[] = {MEMBER("rows", NUMBER, LevelTiming, rows, 1, LARGE),

@@ -55,9 +55,9 @@ typedef struct {
   Team *team;
   int p, n;
   KernelId kernel;
+  bool has_thread;
   const void *arguments;
   pthread_t thread;
-  bool has_thread;
 } Launch;
 
 static void *RunLaunch(void *context)

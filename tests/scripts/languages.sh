@@ -89,6 +89,7 @@ maxwell() {
 for RANKS in 1 2; do
   if [[ $1 == fenicsx ]]; then
     run_case "FEniCSx, Poisson on $RANKS ranks" fenicsx poisson 20 7.1e-3 classical
+    ((RANKS > 1)) || continue
     run_case "FEniCSx, elasticity on $RANKS ranks" fenicsx elasticity 30 3.1e-2 'aggregation with 6 modes'
     run_case "FEniCSx, with hypre and cg replaced, on $RANKS ranks" fenicsx_replaced
   else

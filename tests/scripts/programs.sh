@@ -18,7 +18,8 @@ find_program() {
   [[ -n $path ]] || skip "there is no $1"
   petsc_of() { ldd "$1" | awk '$1 ~ /^libpetsc/ { print $3 }'; }
   [[ $(petsc_of "$path") -ef $(petsc_of "$BUILD/libyoke.so") ]] || skip "$1 is built on another PETSc"
-  program=(env "LD_PRELOAD=$(ldd "$BUILD/libyoke.so" | awk '/libasan/ { print $3, "libstdc++.so.6" }')" "$path")
+  ! ldd "$BUILD/libyoke.so" | grep -q libasan || skip "$1 cannot load a Yoke that has AddressSanitizer"
+  program=("$path")
 }
 
 # converged ITERATIONS

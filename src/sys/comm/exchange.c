@@ -99,7 +99,7 @@ PetscErrorCode CommPatternInvert(Arena *arena, const CommPattern *out, CommPatte
 
 static char *Address(void *buffer, const Neighbours *n, int k, int bytes)
 {
-  return (char *)buffer + (size_t)n->offset[k] * bytes;
+  return (char *)buffer + (size_t)n->offset[k] * bytes; /* NOLINT(clang-analyzer-core.*): see CommPatternTotal() */
 }
 
 /* Where this rank's part q receives from its part p. */

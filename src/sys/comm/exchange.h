@@ -18,6 +18,7 @@ PetscErrorCode CommPatternInvert(Arena *arena, const CommPattern *out, CommPatte
 
 static inline int CommPatternTotal(const CommPattern *pattern, int p)
 {
+  /* NOLINTNEXTLINE(clang-analyzer-core.*): the analyser lets a team's count of parts change between loops */
   return pattern->of[p].offset[pattern->of[p].count];
 }
 
