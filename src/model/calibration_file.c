@@ -29,7 +29,7 @@ typedef struct Member {
 #define LIST_OF(name, table, type, field, length, low, high)                                                           \
   {                                                                                                                    \
     name, LIST, 0, offsetof(SavedCalibration, field), low, high, table, sizeof(type),                                  \
-        offsetof(SavedCalibration, length), 0                                                                          \
+        offsetof(SavedCalibration, length)                                                                             \
   }
 
 /* These are far above any true value, and low enough that no product of a few of them overflows. */

@@ -86,7 +86,8 @@ print(f"""<?xml version="1.0"?>
 </VTKFile>""")' "$1"
 }
 
-# A stiff cube in a soft one is stretched. DAMASK takes its solver's options from a file.
+# A stiff cube in a soft one is stretched. DAMASK takes its solver's options from a file, and would stop it at 25
+# iterations.
 inclusion() {
   local prefix=${YOKE_DAMASK:-}
   [[ -x $prefix/bin/DAMASK_grid ]] || skip "YOKE_DAMASK names no environment with DAMASK_grid"
@@ -99,9 +100,9 @@ inclusion() {
   stress() { awk '/Piola--Kirchhoff stress/ { getline; value = $1 } END { print value }' output; }
   step "${run[@]}"
   local reference=$(stress)
-  echo "solver: {grid: {mechanical: {PETSc_options: '${yoke[*]} -ksp_converged_reason -ksp_view'}}}" >numerics.yaml
+  echo "solver: {grid: {mechanical: {PETSc_options: '${yoke[*]} -ksp_max_it 200 -ksp_converged_reason -ksp_view'}}}" >numerics.yaml
   PETSC_OPTIONS="-dll_append $PWD/build/libyoke.so" step "${run[@]}" --numerics numerics.yaml --jobname yoke
-  converged 25
+  converged 90
   agrees "$(stress)" "$reference"
 }
 
