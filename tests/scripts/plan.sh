@@ -116,7 +116,13 @@ documents_its_flags() {
 }
 
 run_case "it repeats the solver's own prediction" repeats_the_solver
+opens_version_2() {
+  step "$BUILD/yoke-plan" "$ROOT/tests/files/calibration-v2.json" --gpus-per-node 4 --rows 1e8
+  prints '^weak +256 +1024 '
+}
+
 run_case "a file of version 1 opens" opens_version_1
+run_case "a file of version 2 opens" opens_version_2
 run_case "it marks what is extrapolated" marks_what_is_extrapolated
 run_case "the answer follows the prices" answers_by_price
 run_case "latency spoils scaling across nodes" worse_with --network-latency 100
