@@ -103,7 +103,7 @@ static PetscErrorCode TimeSettled(TestSystem *system, const char pc[], const cha
   PetscCall(TestSolver(system->A, system->A, &ksp,
                        "-ksp_type yokecg -pc_type %s -ksp_yokecg_cpu_share %s -ksp_view :/dev/null", pc, share));
   PetscCall(Time(ksp, system, timing));
-  for (int solve = 0; solve < 20 && !strncmp(share, "auto", 4) && timing->share == 0; solve++)
+  for (int solve = 0; solve < 30 && !strncmp(share, "auto", 4) && timing->share == 0; solve++)
     PetscCall(Time(ksp, system, timing));
   PetscCall(KSPDestroy(&ksp));
   PetscFunctionReturn(0);
