@@ -12,6 +12,8 @@ wide) petsc=$(compgen -G '/usr/lib/petscdir/petsc64-*/*-real' | head -n 1) ;;
 newest)
   petsc=$HOME/.cache/yoke/petsc-3.26
   export PATH=$petsc/bin:$PATH MPICH_CC=cc MPIEXEC=mpiexec
+  # This run is about PETSc's interface, and sanitizers would take most of its time to compile.
+  export CFLAGS=''
   # This MPICH reads past a buffer of its own in MPI_Init().
   echo interceptor_via_fun:MPIDI_UCX_comm_addr_exchange >suppressions
   export ASAN_OPTIONS=${ASAN_OPTIONS:-}:suppressions=$PWD/suppressions
