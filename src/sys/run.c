@@ -51,13 +51,14 @@ void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments)
     ExecutorFail(executor, FAILURE_LIMIT, "PETSc's log", "it failed");
 }
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is only one for each part */
 typedef struct {
   Team *team;
   int p, n;
   KernelId kernel;
-  bool has_thread;
   const void *arguments;
   pthread_t thread;
+  bool has_thread;
 } Launch;
 
 static void *RunLaunch(void *context)
