@@ -3,6 +3,7 @@
    whose energy is well over its square. It is harmless for any mode of a symmetric M-matrix that keeps its row sums,
    since the change is then that of each conductance by 3e-4. */
 #include "half.h"
+#include "lag.h"
 
 /* Fewer entries lie in the cache, or take less time than a launch. */
 enum { LEAST_ENTRIES = 1 << 21 };
@@ -30,8 +31,10 @@ PetscErrorCode HierarchyHalve(Hierarchy *h, bool everywhere)
     if (level->a->has_halves || (has_soft_modes && !is_m_matrix)) continue;
     if (!everywhere && (team->device_count == 1 || level->entries < (int64_t)LEAST_ENTRIES * level->layout->holders))
       continue;
-    PetscCall(SellHalve(level == &h->finest ? h->finest_slices : h->numbers,
-                        coarsener->type->uses_modes ? NULL : &level->scale, on_part, level->a));
+    const bool is_finest = level == &h->finest, keeps_sums = !coarsener->type->uses_modes;
+    /* A later probe would take the rounding for a change of the smooth modes' energy. */
+    if (is_finest && !keeps_sums && !h->probed && h->options.lag > 0) PetscCall(LagProbe(h));
+    PetscCall(SellHalve(is_finest ? h->finest_slices : h->numbers, keeps_sums ? &level->scale : NULL, on_part, level->a));
   }
   PetscFunctionReturn(0);
 }

@@ -20,18 +20,23 @@ static PetscErrorCode InterpolateNoise(const Level *level, Precision precision, 
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode LagBegin(Hierarchy *h)
+PetscErrorCode LagProbe(Hierarchy *h)
 {
   const Level *finest = &h->finest;
   const Precision precision = h->options.precision;
 
   PetscFunctionBegin;
   PetscCall(InterpolateNoise(finest, precision, 0));
-  if (!h->probed) {
-    PetscCall(HOST_ARRAY(h->numbers, 1, &h->probed));
-    *h->probed = VectorCreate(h->numbers, finest->layout, NULL, precision);
-    PetscCall(SpMV(h->probed, finest->a, (Term){X(finest, precision), 1}, NO_TERM));
-  }
+  PetscCall(HOST_ARRAY(h->numbers, 1, &h->probed));
+  *h->probed = VectorCreate(h->numbers, finest->layout, NULL, precision);
+  PetscCall(SpMV(h->probed, finest->a, (Term){X(finest, precision), 1}, NO_TERM));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode LagBegin(Hierarchy *h)
+{
+  PetscFunctionBegin;
+  PetscCall(h->probed ? InterpolateNoise(&h->finest, h->options.precision, 0) : LagProbe(h));
   PetscCall(ClearFinest(h));
   PetscFunctionReturn(0);
 }

@@ -4,7 +4,10 @@
 #pragma once
 #include "levels.h"
 
-/* Before the finest level gets new values: notes what it needs of the old ones, and frees their slices. Collective. */
+/* Notes what LagTry() needs of the finest level's values. Collective. */
+PetscErrorCode LagProbe(Hierarchy *h);
+
+/* Before the finest level gets new values: probes the old ones unless that is done, and frees their slices. Collective. */
 PetscErrorCode LagBegin(Hierarchy *h);
 
 /* Tells whether the coarse levels still suit the finest. Collective. */
