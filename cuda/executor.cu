@@ -66,6 +66,12 @@ void WaitForMark(Executor *executor)
   CUDA(gpu, cudaEventSynchronize(gpu->mark));
 }
 
+void Follow(Executor *executor, Executor *other)
+{
+  const CurrentGpu gpu(executor);
+  CUDA(gpu, cudaStreamWaitEvent(gpu->stream, static_cast<Gpu *>(other)->mark));
+}
+
 void Copy(Executor *executor, void *to, const void *from, size_t bytes)
 {
   const CurrentGpu gpu(executor);
@@ -243,11 +249,10 @@ bool GpuIdentify(int device, GpuIdentity *identity)
 
 Executor *GpuExecutorOpen(const GpuRequest *request, char *why, size_t size)
 {
-  static const MemoryTable memory = {Allocate,       Release,     Zero,           GpuUpload,     GpuDownload,
-                                     Wait,           Mark,        WaitForMark,    Copy,          Pin,
-                                     Unpin,          Available,   AllocateShared, ReleaseShared, AllocateExposed,
-                                     ReleaseExposed, Close,       IsIdle,         BeginGraph,    EndGraph,
-                                     LaunchGraph,    ReleaseGraph};
+  static const MemoryTable memory = {
+      Allocate,       Release, Zero,   GpuUpload,  GpuDownload, Wait,           Mark,          WaitForMark,
+      Follow,         Copy,    Pin,    Unpin,      Available,   AllocateShared, ReleaseShared, AllocateExposed,
+      ReleaseExposed, Close,   IsIdle, BeginGraph, EndGraph,    LaunchGraph,    ReleaseGraph};
   Gpu *gpu = new (std::nothrow) Gpu();
   if (!gpu) {
     (void)snprintf(why, size, "the host is out of memory");

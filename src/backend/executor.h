@@ -27,6 +27,8 @@ typedef struct {
   /* Waits only for the work that was queued before the last `mark`. */
   void (*mark)(Executor *executor);
   void (*wait_for_mark)(Executor *executor);
+  /* Holds later work back until another executor of the same kind has reached its last mark. The host does not wait. */
+  void (*follow)(Executor *executor, Executor *other);
   /* Queues a copy to or from host memory, which must stay untouched until a wait. It is quick if that is pinned. */
   void (*copy)(Executor *executor, void *to, const void *from, size_t bytes);
   void (*pin)(Executor *executor, void *memory, size_t bytes);
@@ -43,7 +45,8 @@ typedef struct {
   /* Whether all queued work is finished. It does not wait. A failed device is idle, and the next wait reports it. */
   bool (*is_idle)(Executor *executor);
   /* The kernels between the first two calls do not run, but become a graph, which can be launched again and again. They
-     must not wait or allocate. An executor that would gain nothing leaves these NULL. */
+     must not wait or allocate. Executors of the same card take part once they follow this one, which must follow them
+     again before the end. An executor that would gain nothing leaves these NULL. */
   void (*begin_graph)(Executor *executor);
   void *(*end_graph)(Executor *executor);
   void (*launch_graph)(Executor *executor, void *graph);

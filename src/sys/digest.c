@@ -31,14 +31,14 @@ INLINE uint64_t HashBlock(const char *block)
 VECTORIZED static uint64_t HashPiece(const char *array, size_t first, size_t end)
 {
   uint64_t sum = 0;
-  for (; first + HASH_BYTES <= end; first += HASH_BYTES) {
-    sum += PlaceHash(HashBlock(array + first), first, end);
-  }
+  for (; first + HASH_BYTES <= end; first += HASH_BYTES) sum += PlaceHash(HashBlock(array + first), first);
   if (first == end) return sum;
   char padded[HASH_BYTES] = {0};
   memcpy(padded, array + first, end - first);
-  return sum + PlaceHash(HashBlock(padded), first, end);
+  return sum + PlaceHash(HashBlock(padded), end);
 }
+
+uint64_t DigestRange(const void *array, size_t first, size_t end) { return HashPiece(array, first, end); }
 
 static int64_t Pieces(size_t bytes) { return (int64_t)((bytes + PIECE_BYTES - 1) / PIECE_BYTES); }
 

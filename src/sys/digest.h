@@ -17,3 +17,6 @@ typedef struct Digest {
 /* Hashes until it is finished or `stop`, which may be NULL, returns true. Only the calling thread calls `stop`, between
    pieces that take some microseconds. */
 void DigestAdvance(Digest *digest, int threads, bool (*stop)(void *context), void *context);
+
+/* What the bytes from `first` up to `end` add to an array's hash. Both lie between blocks, or at the array's end. */
+uint64_t DigestRange(const void *array, size_t first, size_t end);

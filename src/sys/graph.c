@@ -1,15 +1,33 @@
 #include "graph.h"
 #include "log.h"
 
-static PetscErrorCode Capture(Arena *arena, int p, Graph *graph, PetscErrorCode (*work)(void *), void *context)
+/* The first part carries the graph. The others' queues branch off from its own, and join it again. */
+static void Fork(const Team *team, PartRange parts)
 {
-  Executor *executor = arena->team->executor[p];
+  if (parts.end > parts.first + 1) Mark(team, parts.first);
+  for (int p = parts.first + 1; p < parts.end; p++) Follow(team, p, parts.first);
+}
+
+static void Join(const Team *team, PartRange parts)
+{
+  for (int p = parts.first + 1; p < parts.end; p++) {
+    Mark(team, p);
+    Follow(team, parts.first, p);
+  }
+}
+
+static PetscErrorCode Capture(Arena *arena, PartRange parts, Graph *graph, PetscErrorCode (*work)(void *),
+                              void *context)
+{
+  Executor *executor = arena->team->executor[parts.first];
   const LoggedWork before = LogTotal();
 
   PetscFunctionBegin;
   executor->memory->begin_graph(executor);
+  Fork(arena->team, parts);
   const PetscErrorCode error = work(context);
-  void *captured = ArenaEndGraph(arena, p);
+  Join(arena->team, parts);
+  void *captured = ArenaEndGraph(arena, parts.first);
   PetscCall(error);
   graph->graph = captured;
   graph->flops = LogTotal().flops - before.flops;
@@ -17,18 +35,29 @@ static PetscErrorCode Capture(Arena *arena, int p, Graph *graph, PetscErrorCode 
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode GraphRun(Arena *arena, int p, Graph *graph, PetscErrorCode (*work)(void *), void *context)
+static bool CanLaunch(const Team *team, PartRange parts)
+{
+  bool can = parts.end > parts.first && !TeamWatchesKernels(team);
+  for (int p = parts.first; p < parts.end; p++)
+    can &= team->executor[p]->memory->begin_graph && !team->executor[p]->failure;
+  return can;
+}
+
+PetscErrorCode GraphRun(Arena *arena, PartRange parts, Graph *graph, PetscErrorCode (*work)(void *), void *context)
 {
   const Team *team = arena->team;
-  Executor *executor = p < 0 || TeamWatchesKernels(team) ? NULL : team->executor[p];
 
   PetscFunctionBegin;
-  if (!executor || !executor->memory->begin_graph || executor->failure || !graph->has_run) {
+  if (!graph->has_run || !CanLaunch(team, parts)) {
     PetscCall(work(context));
     graph->has_run = true;
     PetscFunctionReturn(0);
   }
-  PetscCall(graph->graph ? LogWork(graph->flops, graph->bytes) : Capture(arena, p, graph, work, context));
-  if (graph->graph) executor->memory->launch_graph(executor, graph->graph);
+  PetscCall(graph->graph ? LogWork(graph->flops, graph->bytes) : Capture(arena, parts, graph, work, context));
+  if (!graph->graph) PetscFunctionReturn(0);
+  Executor *executor = team->executor[parts.first];
+  Join(team, parts);
+  executor->memory->launch_graph(executor, graph->graph);
+  Fork(team, parts);
   PetscFunctionReturn(0);
 }

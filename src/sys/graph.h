@@ -10,6 +10,12 @@ typedef struct {
   double flops, bytes;
 } Graph;
 
-/* Runs the work, which must queue kernels on part p alone. From its second run on it must not wait or allocate. The
-   arena keeps the graph. With a negative p, or while kernels are checked or timed, the work just runs. */
-PetscErrorCode GraphRun(Arena *arena, int p, Graph *graph, PetscErrorCode (*work)(void *), void *context);
+/* This rank's parts from `first` up to `end`. */
+typedef struct {
+  int first, end;
+} PartRange;
+
+/* Runs the work, which must queue kernels on those parts alone; several must share a card. From its second run on it
+   must not wait or allocate. The arena keeps the graph. With no parts, or while kernels are checked or timed, the work
+   just runs. */
+PetscErrorCode GraphRun(Arena *arena, PartRange parts, Graph *graph, PetscErrorCode (*work)(void *), void *context);

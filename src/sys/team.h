@@ -104,6 +104,16 @@ static inline int ThreadsOnHost(const Team *team, int64_t items)
   return items < 1 << 14 ? 1 : team->settings.threads;
 }
 
+static inline void Mark(const Team *team, int p) { team->executor[p]->memory->mark(team->executor[p]); }
+
+/* Part p's later work waits for the last mark of part q. Both are accelerators. */
+static inline void Follow(const Team *team, int p, int q)
+{
+  team->executor[p]->memory->follow(team->executor[p], team->executor[q]);
+}
+
+static inline bool IsLocalPart(const Team *team, int q) { return team->rank_of[q] == team->rank; }
+
 static inline void Upload(const Team *team, int p, void *to, const void *from, size_t bytes)
 {
   if (bytes) team->executor[p]->memory->upload(team->executor[p], to, from, bytes);

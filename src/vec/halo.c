@@ -20,9 +20,22 @@ static int FindOwners(const Layout *layout, int count, const int64_t index[], co
 static bool HasLocalNeighbour(const Team *team, const Neighbours *n)
 {
   for (int k = 0; k < n->count; k++)
-    if (team->rank_of[n->part[k]] == team->rank) return true;
+    if (IsLocalPart(team, n->part[k])) return true;
   return false;
 }
+
+static bool ReachesOnlyOwnAccelerators(const Team *team, const CommPattern *pattern)
+{
+  bool only = true;
+  FOR_PARTS (team, p)
+    for (int k = 0; k < pattern->of[p].count; k++) {
+      const int q = pattern->of[p].part[k] - team->first;
+      only &= p < team->devices.accelerators && q >= 0 && q < team->devices.accelerators;
+    }
+  return only;
+}
+
+static bool NeedsBuffers(const Halo *halo) { return !halo->is_queued || halo->team->devices.spans_cards; }
 
 /* Parts of one rank exchange by memcpy(), which cannot reach a device, and MPI reaches only the current GPU. */
 static CommBuffers *ChooseCommBuffers(const Halo *halo, int p)
@@ -50,6 +63,7 @@ PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *gho
     (void)FindOwners(layout, ghosts->count[p], ghosts->index[p], &halo->in.of[p]);
   }
   PetscCall(CommPatternInvert(arena, &halo->in, &halo->out));
+  halo->is_queued = ReachesOnlyOwnAccelerators(team, &halo->in) && ReachesOnlyOwnAccelerators(team, &halo->out);
   PetscCall(ArenaOpen(arena, &work));
   FOR_PARTS (team, p) wanted.at[p] = ghosts->index[p];
   PetscCall(Exchange(work, &halo->in, wanted, &halo->out, sizeof(int64_t), &requested));
@@ -64,7 +78,7 @@ PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *gho
     halo->owned[p] = layout->count[p];
     halo->width[p] = layout->count[p] + ghosts->count[p];
     halo->buffers[p] = ChooseCommBuffers(halo, p);
-    CommBuffersReserve(team->executor[p], halo->buffers[p], count, ghosts->count[p]);
+    if (NeedsBuffers(halo)) CommBuffersReserve(team->executor[p], halo->buffers[p], count, ghosts->count[p]);
   }
   PetscCall(ArenaClose(&work));
   PetscCall(TeamCheck(team));
@@ -76,15 +90,50 @@ PetscErrorCode HaloCreate(Arena *arena, const Layout *layout, const Indices *gho
 /* A row of a batch travels as 2^shift words. */
 static int ShiftFor(int bytes) { return bytes > 8 ? __builtin_ctz(bytes / 8) : 0; }
 
+/* Packs so many of the entries that part p sends. */
+static void PackEntries(const Halo *halo, int p, const void *x, int bytes, int first, int count, void *to)
+{
+  if (halo->team->executor[p]->failure) return;
+  RUN(halo->team, p, Pack, count << ShiftFor(bytes), .buffer = to, .x = x, .index = (int *)halo->sent.at[p] + first,
+      .bytes = PetscMin(bytes, 8), .shift = ShiftFor(bytes));
+}
+
+/* Each part writes to its receivers once they have finished with their last ghosts: on one card to the ghosts
+   themselves, and otherwise to their pinned buffers, which every card can reach. */
+static void PackForNeighbours(const Halo *halo, PartArrays x, int bytes)
+{
+  Team *team = halo->team;
+  FOR_PARTS (team, p)
+    if (halo->in.of[p].count) Mark(team, p);
+  FOR_PARTS (team, p)
+    for (int k = 0; k < halo->out.of[p].count; k++) {
+      const Neighbours *n = &halo->out.of[p];
+      const int q = n->part[k] - team->first;
+      if (team->executor[q]->failure) continue;
+      char *ghosts =
+          NeedsBuffers(halo) ? halo->buffers[q]->in.memory : (char *)x.at[q] + (size_t)halo->owned[q] * bytes;
+      Follow(team, p, q);
+      PackEntries(halo, p, x.at[p], bytes, n->offset[k], NeighbourItems(n, k),
+                  ghosts + (size_t)CommPatternOffset(&halo->in, q, team->first + p) * bytes);
+    }
+}
+
+static void FollowSenders(const Halo *halo)
+{
+  FOR_PARTS (halo->team, p)
+    for (int k = 0; k < halo->in.of[p].count; k++) Follow(halo->team, p, halo->in.of[p].part[k] - halo->team->first);
+}
+
 PetscErrorCode HaloPack(const Halo *halo, PartArrays x, int bytes)
 {
   Team *team = halo->team;
 
   PetscFunctionBegin;
+  if (halo->is_queued) PackForNeighbours(halo, x, bytes);
   for (int p = 0; halo->busy && p < team->count; p++) {
-    RUN(team, p, Pack, CommPatternTotal(&halo->out, p) << ShiftFor(bytes), .buffer = halo->buffers[p]->out.memory,
-        .x = x.at[p], .index = halo->sent.at[p], .bytes = PetscMin(bytes, 8), .shift = ShiftFor(bytes));
-    team->executor[p]->memory->mark(team->executor[p]);
+    if (!halo->is_queued)
+      PackEntries(halo, p, x.at[p], bytes, 0, CommPatternTotal(&halo->out, p), halo->buffers[p]->out.memory);
+    if (!halo->is_queued || halo->out.of[p].count) Mark(team, p);
   }
   if (halo->ghosts) PetscCall(ProfileBarrier(team, BARRIER_EXCHANGE));
   PetscFunctionReturn(0);
@@ -96,7 +145,7 @@ PetscErrorCode HaloSend(const Halo *halo, int bytes)
   PartArrays send = {{NULL}}, recv = {{NULL}};
 
   PetscFunctionBegin;
-  if (!halo->busy) PetscFunctionReturn(0);
+  if (halo->is_queued) PetscFunctionReturn(0);
   PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
   FOR_PARTS (team, p) {
     send.at[p] = halo->buffers[p]->out.memory;
@@ -115,9 +164,10 @@ PetscErrorCode HaloUnpack(const Halo *halo, PartArrays x, int bytes)
   PetscFunctionBegin;
   if (!halo->busy) PetscFunctionReturn(0);
   PetscCall(PetscLogEventBegin(events.exchange, 0, 0, 0, 0));
-  PetscCall(ExchangeEnd(team));
+  if (halo->is_queued) FollowSenders(halo);
+  else PetscCall(ExchangeEnd(team));
   ProfileArrival(team);
-  FOR_PARTS (team, p)
+  for (int p = 0; NeedsBuffers(halo) && p < team->count; p++)
     RUN(team, p, Unpack, CommPatternTotal(&halo->in, p) << ShiftFor(bytes), .x = x.at[p],
         .buffer = halo->buffers[p]->in.memory, .owned = halo->owned[p] << ShiftFor(bytes), .bytes = PetscMin(bytes, 8));
   PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));

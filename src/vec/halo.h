@@ -12,8 +12,9 @@ typedef struct {
 
 typedef struct {
   Team *team;
-  int64_t ghosts;                         /* of all parts */
-  bool busy;                              /* whether this rank sends or receives any */
+  int64_t ghosts; /* of all parts */
+  bool busy;      /* whether this rank sends or receives any */
+  bool is_queued; /* whether those all pass between its own accelerators, so that the host need not wait */
   int owned[MAX_PARTS], width[MAX_PARTS]; /* the part's entries, without and with its ghosts */
   CommPattern out, in;
   CommBuffers *buffers[MAX_PARTS];

@@ -42,7 +42,7 @@ static void Run(KernelId id, Executor *executor, int n, const void *arguments)
 }
 
 static void Wait(Executor *executor) { world.now = fmax(world.now, world.busy_until[PartOf(executor)]); }
-static void Mark(Executor *executor) { world.mark[PartOf(executor)] = world.busy_until[PartOf(executor)]; }
+static void SetMark(Executor *executor) { world.mark[PartOf(executor)] = world.busy_until[PartOf(executor)]; }
 static void WaitForMark(Executor *executor) { world.now = fmax(world.now, world.mark[PartOf(executor)]); }
 
 #define DEFINE_SIMULATED(name)                                                                                         \
@@ -66,7 +66,7 @@ static PetscErrorCode Simulate(int parts, const Speed speed[], TestSystem *syste
   Team *team = NULL;
   PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
   world.team = team, world.plain = *team->executor[0], world.memory = *world.plain.memory;
-  world.memory.wait = Wait, world.memory.mark = Mark, world.memory.wait_for_mark = WaitForMark;
+  world.memory.wait = Wait, world.memory.mark = SetMark, world.memory.wait_for_mark = WaitForMark;
   FOR_PARTS (team, p) {
     world.speed[p] = speed[p];
     team->executor[p]->memory = &world.memory;

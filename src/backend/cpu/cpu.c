@@ -56,6 +56,8 @@ static void Download(Executor *executor, void *to, const void *from, size_t byte
 /* Work is done by the time its call returns, and all memory is alike. */
 static void Wait(Executor *executor) { (void)executor; }
 
+static void Follow(Executor *executor, Executor *other) { (void)executor, (void)other; }
+
 static bool IsIdle(Executor *executor)
 {
   (void)executor;
@@ -152,6 +154,7 @@ Executor *CpuExecutorOpen(int threads)
                                      .wait = Wait,
                                      .mark = Wait,
                                      .wait_for_mark = Wait,
+                                     .follow = Follow,
                                      .copy = Upload,
                                      .pin = Pin,
                                      .unpin = Unpin,

@@ -4,8 +4,6 @@
 
 enum { HASH_WORDS = 256, HASH_BYTES = HASH_WORDS * sizeof(uint64_t) };
 
-typedef uint64_t __attribute__((may_alias)) LongWord;
-
 /* NH of Black, Halevi, Krawczyk, Krovetz and Rogaway (1999): a block's hash is the sum of (low + key) (high + key) over
    its words, where word k has the key Mix(k). The words themselves are added too, since one factor of a product can be
    zero. */
@@ -15,33 +13,27 @@ INLINE uint64_t HashWord(uint64_t word, uint64_t key)
   return (keyed & UINT32_MAX) * (keyed >> 32) + word;
 }
 
-/* An array's hash is the sum of these, so its blocks can be taken in any order. The last one is padded with zeros. */
-INLINE uint64_t PlaceHash(uint64_t of_block, size_t first, size_t bytes)
-{
-  return Mix(of_block + Mix(first + HASH_BYTES <= bytes ? first : bytes));
-}
+/* An array's hash is the sum of these, so its blocks can be taken in any order. A block's place is that of its first
+   byte. The last may be short; it is padded with zeros, and its place is the array's end. */
+INLINE uint64_t PlaceHash(uint64_t of_block, size_t place) { return Mix(of_block + Mix(place)); }
 
-/* Item: a block of an array of 4 or 8 bytes to an entry. Sums the four quarters of their hashes. `shape` only tells the
-   length of a block. */
+/* Item: a whole block. `array` has the bytes from `first` on, and is aligned to half a word. Sums the four quarters of
+   the blocks' hashes. `shape` only tells the length of a block. */
 typedef struct {
   Csr shape;
-  const void *array;
-  size_t bytes;
+  const uint32_t *array;
+  size_t first;
 } HashBlocksArgs;
 
 INLINE void HashBlocks(const HashBlocksArgs *k, int i, Group g, double sum[SUMS])
 {
-  const size_t first = (size_t)i * HASH_BYTES;
   uint64_t hash = 0;
   for (int w = g.lane; w < HASH_WORDS; w += g.lanes) {
-    const size_t at = first + w * sizeof(uint64_t);
-    const char *place = (const char *)k->array + (at < k->bytes ? at : 0);
-    hash += HashWord(at + 8 <= k->bytes ? *(const LongWord *)place
-                     : at < k->bytes    ? *(const uint32_t *)place
-                                        : 0,
-                     Mix(w));
+    uint64_t word;
+    memcpy(&word, __builtin_assume_aligned(k->array + 2 * ((size_t)i * HASH_WORDS + w), 4), sizeof word);
+    hash += HashWord(word, Mix(w));
   }
   OVER_GROUP(g, hash, hash + other);
-  hash = PlaceHash(hash, first, k->bytes);
+  hash = PlaceHash(hash, k->first + (size_t)i * HASH_BYTES);
   for (int s = 0; s < SUMS && !g.lane; s++) sum[s] += (double)(hash >> 16 * s & 0xFFFF);
 }

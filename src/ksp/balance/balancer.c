@@ -89,7 +89,7 @@ static PetscErrorCode Refine(System *s, Mat pmat, double least_gain, bool *moved
 
 /* In Refine()'s place, takes the shares that it came to in an earlier run. A smaller problem than that run's may not be
    worth a split. */
-static PetscErrorCode Follow(const SavedCalibration *saved, System *s, Mat pmat)
+static PetscErrorCode AdoptShares(const SavedCalibration *saved, System *s, Mat pmat)
 {
   Split split = s->distribution->split;
   bool suits = saved->modelled && split.options.cpu_share < 0 && split.options.cpu_may_help &&
@@ -117,7 +117,7 @@ static PetscErrorCode Place(Balancer *b, System *s, Mat pmat, const SplitOptions
   PetscCall(DistributionChoose(s->team, pmat, options, &s->distribution));
   b->placed = *options;
   b->has_read = true;
-  PetscCall(b->loaded ? Follow(b->loaded, s, pmat) : Refine(s, pmat, MIN_TIMED_GAIN, &moved));
+  PetscCall(b->loaded ? AdoptShares(b->loaded, s, pmat) : Refine(s, pmat, MIN_TIMED_GAIN, &moved));
   PetscFunctionReturn(0);
 }
 

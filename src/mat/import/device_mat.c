@@ -1,5 +1,6 @@
 #include "device_mat.h"
 #include "sys/log.h"
+#include "import_ranges.h"
 #include "reorder.h"
 #include <petsc/private/petscimpl.h>
 
@@ -45,10 +46,22 @@ void DeviceMatInvalidate(DeviceMat *device_mat)
   if (device_mat) device_mat->current = false;
 }
 
-static PetscErrorCode NoteArrival(DeviceMat *device_mat, const Aij *aij, const CsrMatrix *copy)
+/* Ranges are hashed while they are still the Mat's own numbers. */
+static PetscErrorCode Receive(DeviceMat *device_mat, Arena *arena, const Aij *aij, bool values_only, CsrMatrix *m)
 {
-  return FingerprintFromCopy(device_mat->distribution, aij, copy, device_mat->fingerprint.pattern,
-                             &device_mat->fingerprint, &device_mat->has_fingerprint);
+  const RowDistribution *distribution = device_mat->distribution;
+
+  PetscFunctionBegin;
+  device_mat->has_fingerprint = false;
+  if (!DistributionIsInRanges(distribution)) {
+    PetscCall(CsrImport(arena, distribution, distribution, aij, values_only, m));
+    PetscFunctionReturn(0);
+  }
+  PetscCall(CsrUploadRanges(arena, distribution->layout, distribution->layout, aij, values_only, m));
+  PetscCall(FingerprintFromRanges(aij, m, device_mat->fingerprint.pattern, &device_mat->fingerprint,
+                                  &device_mat->has_fingerprint));
+  if (!values_only) PetscCall(CsrLocalizeRanges(arena, aij, m));
+  PetscFunctionReturn(0);
 }
 
 /* The rows' starts as they arrive stay, for new values. */
@@ -66,8 +79,7 @@ static PetscErrorCode Import(DeviceMat *device_mat, const Aij *aij)
   device_mat->entries = aij->entries;
   PetscCall(ArenaOpen(device_mat->arena, &arrival));
   device_mat->csr = arrival;
-  PetscCall(CsrImport(arrival, device_mat->distribution, device_mat->distribution, aij, false, &device_mat->matrix));
-  PetscCall(NoteArrival(device_mat, aij, &device_mat->matrix));
+  PetscCall(Receive(device_mat, arrival, aij, false, &device_mat->matrix));
   PetscCall(CsrUseHalo(arrival, &halo, &device_mat->matrix));
   PetscCall(ReorderingChoose(device_mat->distribution, &device_mat->matrix));
   if (!reordering->is_used) PetscFunctionReturn(0);
@@ -96,8 +108,7 @@ static PetscErrorCode ImportValues(DeviceMat *device_mat, const Aij *aij)
     uploaded.part[p].rowptr = device_mat->arrival_start.at[p];
     uploaded.part[p].values = ArenaAllocate(work, p, uploaded.part[p].nnz, sizeof(double));
   }
-  PetscCall(CsrImport(work, device_mat->distribution, device_mat->distribution, aij, true, &uploaded));
-  PetscCall(NoteArrival(device_mat, aij, &uploaded));
+  PetscCall(Receive(device_mat, work, aij, true, &uploaded));
   if (reordering->is_used) CsrReorderValues(reordering, &uploaded, &device_mat->matrix);
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);

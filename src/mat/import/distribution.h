@@ -62,12 +62,10 @@ static inline bool DistributionIsOnOwnGPUs(const RowDistribution *distribution)
          !distribution->layout->count[team->count - 1];
 }
 
-/* The part that takes all of a lone rank's rows as they are, or -1. */
-static inline int DistributionWholePart(const RowDistribution *distribution)
+/* Whether the parts can take ranges of a lone rank's arrays as they are. */
+static inline bool DistributionIsInRanges(const RowDistribution *distribution)
 {
-  return distribution->team->ranks > 1 || distribution->order || sizeof(PetscInt) != sizeof(int)
-             ? -1
-             : LayoutSolePart(distribution->layout);
+  return distribution->team->ranks == 1 && !distribution->order && sizeof(PetscInt) == sizeof(int);
 }
 
 /* The pattern, which may be NULL, lets it keep neighbours together. The team must outlive it. Collective. */

@@ -167,37 +167,64 @@ PetscErrorCode FingerprintEnd(Fingerprinting *job, Fingerprint *fingerprint)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode HashOnPart(Team *team, int part, const void *array, size_t bytes, uint64_t *hash)
+/* An array of the Mat's, of which part p has a copy of the items from first[p] up to first[p + 1]. */
+typedef struct {
+  const void *host;
+  size_t item_bytes;
+  PartArrays copy;
+  const int64_t *first;
+} Ranges;
+
+/* The host takes the blocks that no part has whole. */
+static PetscErrorCode HashRanges(Team *team, const Ranges *r, size_t items, uint64_t *hash)
 {
   double quarter[SUMS];
+  size_t done = 0;
 
   PetscFunctionBegin;
-  FOR_PARTS (team, p)
-    RUN(team, p, HashBlocks, p == part ? (int)((bytes + HASH_BYTES - 1) / HASH_BYTES) : 0,
-        .shape = {.rows = 1, .nnz = HASH_WORDS}, .array = array, .bytes = bytes);
-  PetscCall(TeamSum(team, quarter));
   *hash = 0;
+  FOR_PARTS (team, p) {
+    const size_t begin = r->first[p] * r->item_bytes, first = (begin + HASH_BYTES - 1) / HASH_BYTES * HASH_BYTES;
+    const size_t end = r->first[p + 1] * r->item_bytes / HASH_BYTES * HASH_BYTES;
+    const int blocks = end > first ? (int)((end - first) / HASH_BYTES) : 0;
+    RUN(team, p, HashBlocks, blocks, .shape = {.rows = 1, .nnz = HASH_WORDS},
+        .array = blocks ? (const uint32_t *)r->copy.at[p] + (first - begin) / sizeof(uint32_t) : NULL, .first = first);
+    if (!blocks) continue;
+    *hash += DigestRange(r->host, done, first);
+    done = end;
+  }
+  *hash += DigestRange(r->host, done, items * r->item_bytes);
+  PetscCall(TeamSum(team, quarter));
   for (int s = 0; s < SUMS; s++) *hash += (uint64_t)quarter[s] << 16 * s;
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode FingerprintFromCopy(const RowDistribution *distribution, const Aij *aij, const CsrMatrix *copy,
-                                   uint64_t pattern, Fingerprint *fingerprint, bool *is_taken)
+PetscErrorCode FingerprintFromRanges(const Aij *aij, const CsrMatrix *copy, uint64_t pattern, Fingerprint *fingerprint,
+                                     bool *is_taken)
 {
-  Team *team = distribution->team;
-  const int p = DistributionWholePart(distribution);
+  const Layout *rows = copy->rows;
+  Team *team = rows->team;
+  int64_t first_entry[MAX_PARTS + 1] = {0};
+  Ranges starts = {.host = aij->own.start, .item_bytes = sizeof(int), .first = rows->start},
+         columns = {.host = aij->own.column, .item_bytes = sizeof(int), .first = first_entry},
+         values = {.host = aij->own.value, .item_bytes = sizeof(double), .first = first_entry};
   Digest digest = {.next = 0};
   PetscBool is_cusparse;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)aij->own.mat, MATSEQAIJCUSPARSE, &is_cusparse));
-  *is_taken = p >= 0 && p < team->devices.accelerators && !aij->other.mat && !aij->converted[0] && !is_cusparse &&
+  *is_taken = rows->count[team->count - 1] < rows->size / 2 && !aij->other.mat && !aij->converted[0] && !is_cusparse &&
               !aij->values_on_gpu;
   if (!*is_taken) PetscFunctionReturn(0);
-  const Csr *a = &copy->part[p];
-  if (!pattern) PetscCall(HashOnPart(team, p, a->rowptr, (a->rows + (size_t)1) * sizeof(int), &digest.hash[STARTS]));
-  if (!pattern) PetscCall(HashOnPart(team, p, a->colidx, a->nnz * sizeof(int), &digest.hash[COLUMNS]));
-  PetscCall(HashOnPart(team, p, a->values, a->nnz * sizeof(double), &digest.hash[VALUES]));
+  FOR_PARTS (team, p) {
+    first_entry[p + 1] = first_entry[p] + copy->part[p].nnz;
+    starts.copy.at[p] = copy->part[p].rowptr;
+    columns.copy.at[p] = copy->part[p].colidx;
+    values.copy.at[p] = copy->part[p].values;
+  }
+  if (!pattern) PetscCall(HashRanges(team, &starts, rows->size + 1, &digest.hash[STARTS]));
+  if (!pattern) PetscCall(HashRanges(team, &columns, aij->entries, &digest.hash[COLUMNS]));
+  PetscCall(HashRanges(team, &values, aij->entries, &digest.hash[VALUES]));
   *fingerprint = (Fingerprint){.pattern = pattern ? pattern : HashOf(&digest, STARTS, VALUES),
                                .values = HashOf(&digest, VALUES, MAX_DIGEST_ARRAYS)};
   PetscFunctionReturn(0);

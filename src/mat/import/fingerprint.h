@@ -28,7 +28,7 @@ uint64_t PatternHash(const Team *team, const Aij *aij);
 PetscErrorCode FingerprintBegin(Team *team, Mat mat, uint64_t pattern, Fingerprinting *job);
 PetscErrorCode FingerprintEnd(Fingerprinting *job, Fingerprint *fingerprint);
 
-/* The same from a copy that has just been uploaded, if that is the Mat's own arrays on one accelerator. That takes a
-   fraction of the host's time. Collective. */
-PetscErrorCode FingerprintFromCopy(const RowDistribution *distribution, const Aij *aij, const CsrMatrix *copy,
-                                   uint64_t pattern, Fingerprint *fingerprint, bool *is_taken);
+/* The same from the result of CsrUploadRanges(), if accelerators hold most of it. That takes a fraction of the host's
+   time. */
+PetscErrorCode FingerprintFromRanges(const Aij *aij, const CsrMatrix *copy, uint64_t pattern, Fingerprint *fingerprint,
+                                     bool *is_taken);

@@ -1,6 +1,7 @@
 /* Uploads a matrix. Its rows are rearranged as they are packed, since a pass of its own over them on the host would
    cost more than the whole upload. */
 #include "device_mat.h"
+#include "import_ranges.h"
 #include <petscsf.h>
 #include <string.h>
 
@@ -296,43 +297,29 @@ static PetscErrorCode GatherValues(Arena *work, const Import *im, const CsrMatri
   PetscFunctionReturn(0);
 }
 
-static void CreateParts(Arena *arena, const Layout *rows, const Layout *columns, const int64_t entries[], CsrMatrix *m)
-{
-  *m = (CsrMatrix){.rows = rows, .columns = columns};
-  FOR_PARTS (arena->team, p) {
-    const bool fits = entries[p] < INT_MAX;
-    if (!fits) FailOnLimit(arena->team, p);
-    m->part[p] = CsrPartCreate(arena, p, rows->count[p], columns->count[p], fits ? (int)entries[p] : 0);
-    if (!rows->count[p]) Zero(arena->team, p, m->part[p].rowptr, sizeof(int));
-  }
-}
-
 PetscErrorCode CsrImport(Arena *arena, const RowDistribution *rows, const RowDistribution *columns, const Aij *aij,
                          bool values_only, CsrMatrix *m)
 {
   Team *team = arena->team;
   Import im = {.distribution = rows, .columns = columns, .aij = aij};
-  const int whole = DistributionWholePart(rows) == DistributionWholePart(columns) ? DistributionWholePart(rows) : -1;
   int64_t entries[MAX_PARTS];
   PartArrays values = {{NULL}};
   Arena *work;
 
   PetscFunctionBegin;
+  if (DistributionIsInRanges(rows) && DistributionIsInRanges(columns)) {
+    PetscCall(CsrUploadRanges(arena, rows->layout, columns->layout, aij, values_only, m));
+    if (!values_only) PetscCall(CsrLocalizeRanges(arena, aij, m));
+    PetscFunctionReturn(0);
+  }
   PetscCall(ArenaOpen(arena, &work));
   PetscCall(CountEntries(work, &im, entries));
-  if (!values_only) CreateParts(arena, rows->layout, columns->layout, entries, m);
+  if (!values_only) CsrCreate(arena, rows->layout, columns->layout, entries, m);
   PetscCall(TeamCheck(team));
-  if (whole >= 0) {
-    const Csr *part = &m->part[whole];
-    if (!values_only) Upload(team, whole, part->rowptr, aij->own.start, (part->rows + (size_t)1) * sizeof(int));
-    if (!values_only) Upload(team, whole, part->colidx, aij->own.column, part->nnz * sizeof(int));
-    (aij->values_on_gpu ? Copy : Upload)(team, whole, part->values, aij->own.value, part->nnz * sizeof(double));
-  } else {
-    if (!values_only) PetscCall(StagePattern(arena, work, &im, m));
-    FOR_PARTS (team, p) values.at[p] = m->part[p].values;
-    if (aij->values_on_gpu) PetscCall(GatherValues(work, &im, m));
-    else PetscCall(StagedCopy(team, TO_PARTS, &im.entries, sizeof(double), PackValues, &im, values));
-  }
+  if (!values_only) PetscCall(StagePattern(arena, work, &im, m));
+  FOR_PARTS (team, p) values.at[p] = m->part[p].values;
+  if (aij->values_on_gpu) PetscCall(GatherValues(work, &im, m));
+  else PetscCall(StagedCopy(team, TO_PARTS, &im.entries, sizeof(double), PackValues, &im, values));
   if (aij->values_on_gpu) TeamWait(team);
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);

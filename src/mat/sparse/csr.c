@@ -10,6 +10,17 @@ Csr CsrPartCreate(Arena *arena, int p, int rows, int columns, int nnz)
   return a;
 }
 
+void CsrCreate(Arena *arena, const Layout *rows, const Layout *columns, const int64_t entries[], CsrMatrix *m)
+{
+  *m = (CsrMatrix){.rows = rows, .columns = columns};
+  FOR_PARTS (arena->team, p) {
+    const bool fits = entries[p] < INT_MAX;
+    if (!fits) FailOnLimit(arena->team, p);
+    m->part[p] = CsrPartCreate(arena, p, rows->count[p], columns->count[p], fits ? (int)entries[p] : 0);
+    if (!rows->count[p]) Zero(arena->team, p, m->part[p].rowptr, sizeof(int));
+  }
+}
+
 void CsrBegin(const Layout *rows, const Layout *columns, Pattern *pattern, CsrMatrix *m)
 {
   *m = (CsrMatrix){.rows = rows, .columns = columns};

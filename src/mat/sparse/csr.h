@@ -25,6 +25,9 @@ typedef struct {
 void CsrBegin(const Layout *rows, const Layout *columns, Pattern *pattern, CsrMatrix *m);
 void CsrAllocate(Arena *arena, Pattern *pattern, CsrMatrix *m);
 
+/* Allocates a matrix with so many entries on each part. */
+void CsrCreate(Arena *arena, const Layout *rows, const Layout *columns, const int64_t entries[], CsrMatrix *m);
+
 /* Allocates a matrix of known size on part p, with no ghost columns. */
 Csr CsrPartCreate(Arena *arena, int p, int rows, int columns, int nnz);
 

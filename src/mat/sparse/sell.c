@@ -192,11 +192,12 @@ static PetscErrorCode ApplyParts(const Application *k, bool hide)
   PetscCall(HaloPack(halo, k->x.vector->data, RowBytes(k->y)));
   while (hide && done < cpu) ApplySlices(k, done++);
   PetscCall(HaloSend(halo, RowBytes(k->y)));
-  if (hide && team->posted) ApplySlices(k, done++);
+  const bool travels = !halo->is_queued && team->posted;
+  if (hide && travels) ApplySlices(k, done++);
   PetscCall(HaloUnpack(halo, k->x.vector->data, RowBytes(k->y)));
   FOR_PARTS (team, p) {
     if (p >= done) ApplySlices(k, p);
-    if (halo->busy && HaloOverlaps(halo) && (p < cpu || team->posted)) ProfileAsOverlapped(team, p);
+    if (halo->busy && HaloOverlaps(halo) && (p < cpu || travels)) ProfileAsOverlapped(team, p);
     ApplyOffDiag(k, p);
   }
   PetscFunctionReturn(0);

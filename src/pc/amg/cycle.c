@@ -49,13 +49,20 @@ static PetscErrorCode RunCycle(void *context)
   return Cycle(&k->h->finest, k->h->options.shape, k->transpose, k->b, k->y, &(Term){NULL, 0});
 }
 
-/* The part that does all of a cycle's work without a wait, or -1. */
-static int SolePart(const Hierarchy *h)
+/* The parts that do all of a cycle's work without a wait, if there are such. */
+static PartRange SelfContainedParts(const Hierarchy *h)
 {
-  const int p = LayoutSolePart(h->finest.layout);
-  for (const Level *level = &h->finest; level; level = Coarser(level))
-    if (LayoutSolePart(level->layout) != p || level->correction.apply || level->direct == SOLVED_IN_PETSC) return -1;
-  return p;
+  const Devices *devices = &h->finest.layout->team->devices;
+  const int sole = LayoutSolePart(h->finest.layout);
+  const PartRange none = {0, 0}, parts = sole >= 0              ? (PartRange){sole, sole + 1}
+                                         : devices->spans_cards ? none
+                                                                : (PartRange){0, devices->accelerators};
+  for (const Level *level = &h->finest; level; level = Coarser(level)) {
+    int64_t rows = 0;
+    for (int p = parts.first; p < parts.end; p++) rows += level->layout->count[p];
+    if (rows < level->layout->size || level->correction.apply || level->direct == SOLVED_IN_PETSC) return none;
+  }
+  return parts;
 }
 
 /* A graph knows its vectors, so it serves only the hierarchy's own. */
@@ -66,7 +73,8 @@ static PetscErrorCode CycleFromZero(Hierarchy *h, bool transpose, const DVec *b,
   Application k = {h, transpose, b, y};
 
   PetscFunctionBegin;
-  PetscCall(has_graph ? GraphRun(h->scales, SolePart(h), &h->graph[kind][transpose], RunCycle, &k) : RunCycle(&k));
+  PetscCall(has_graph ? GraphRun(h->scales, SelfContainedParts(h), &h->graph[kind][transpose], RunCycle, &k)
+                      : RunCycle(&k));
   if (dots) PetscCall(VectorDots(y, dots));
   PetscFunctionReturn(0);
 }

@@ -129,6 +129,7 @@ static void OpenAccelerators(const Settings *s, Search *search, Claim *claim, De
     d->executor[p] = executor;
     d->on_card[p] = card.instances;
     claim->card[p] = card;
+    d->spans_cards |= card.device != claim->card[0].device;
   }
   claim->state = d->accelerators ? OPEN : FAILED;
   if (claim->state == FAILED) return;

@@ -15,6 +15,7 @@ typedef struct {
   int leader;                    /* the rank in `node` whose accelerators this one uses, or -1 */
   int card, program_card;        /* the number of its first GPU, and of the program's at the time; or NO_GPU */
   bool uses_gpu;
+  bool spans_cards;                   /* whether its accelerators lie on several */
   char description[DESCRIPTION_SIZE]; /* or the reason for the failure */
 } Devices;
 
