@@ -60,6 +60,13 @@ typedef struct {
   int64_t held, peak;
 } Tally;
 
+/* Calls that some of the CPU's threads make before they join the others in its next SpGEMM, which clears them. */
+typedef struct {
+  int count;
+  void (*run)(void *context, int errand);
+  void *context;
+} Errands;
+
 struct Executor {
   const MemoryTable *memory;
   Kernel *kernel[KERNEL_COUNT];
@@ -70,6 +77,7 @@ struct Executor {
   int *fault_flag;     /* set by a kernel whose two copies differ; valid after a wait */
   int64_t held, limit; /* in bytes; a limit of 0 is none */
   Tally *tally;        /* may be NULL */
+  Errands errands;
   char name[160];
   Failure failure;
   char message[256];

@@ -50,11 +50,11 @@ typedef struct {
 } Iteration;
 
 /* The share of a problem that fits the accelerators' room, by the bytes that a solver usually holds at its peak. With
-   multigrid on one part those are three times the matrix and six vectors. Several parts have halos, and make their
-   Galerkin products whole. */
+   multigrid on one part those are three times the matrix and six vectors. Several parts also have halos and fetched
+   rows. */
 static inline double ModelShareThatFits(bool multigrid, bool one_accelerator, double rows, double entries, double room)
 {
-  const double alone = multigrid ? 60 * rows + 36 * entries : 30 * rows + 26 * entries, shared = 1.4 * alone;
+  const double alone = multigrid ? 60 * rows + 36 * entries : 30 * rows + 26 * entries, shared = 1.1 * alone;
   return (one_accelerator ? alone : shared) <= room ? 1 : room / shared;
 }
 

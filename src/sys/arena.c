@@ -7,7 +7,7 @@ typedef struct Allocation {
   Executor *executor; /* or NULL on the host */
   void *memory;
   size_t bytes;
-  bool is_graph;
+  enum { ARRAY, GRAPH, SHARED_ARENA } kind;
 } Allocation;
 
 PetscErrorCode ArenaCreate(Team *team, Arena **arena)
@@ -39,7 +39,11 @@ static PetscErrorCode Release(Arena *arena)
   while (arena->allocations) {
     Allocation *allocation = arena->allocations;
     arena->allocations = allocation->next;
-    if (allocation->is_graph) allocation->executor->memory->release_graph(allocation->executor, allocation->memory);
+    if (allocation->kind == SHARED_ARENA) {
+      Arena *shared = allocation->memory;
+      if (!--shared->owners) PetscCall(Release(shared));
+    } else if (allocation->kind == GRAPH)
+      allocation->executor->memory->release_graph(allocation->executor, allocation->memory);
     else if (allocation->executor) ExecutorRelease(allocation->executor, allocation->memory, allocation->bytes);
     else PetscCall(PetscFree(allocation->memory));
     free(allocation);
@@ -73,6 +77,18 @@ static Allocation *Record(Arena *arena, Executor *executor)
   return arena->allocations = allocation;
 }
 
+PetscErrorCode ArenaShare(Arena *owner, Arena *shared)
+{
+  Allocation *allocation = Record(owner, NULL);
+
+  PetscFunctionBegin;
+  PetscCheck(allocation, PETSC_COMM_SELF, PETSC_ERR_MEM, "The host is out of memory");
+  allocation->kind = SHARED_ARENA;
+  allocation->memory = shared;
+  shared->owners++;
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode ArenaHostMemory(Arena *arena, size_t bytes, void *address)
 {
   Allocation *allocation = Record(arena, NULL);
@@ -103,7 +119,7 @@ void *ArenaEndGraph(Arena *arena, int p)
     executor->memory->release_graph(executor, graph);
     return NULL;
   }
-  allocation->is_graph = true;
+  allocation->kind = GRAPH;
   return allocation->memory = graph;
 }
 

@@ -7,6 +7,7 @@ typedef struct Arena {
   Team *team;
   struct Arena *parent, *child, *sibling;
   struct Allocation *allocations;
+  int owners; /* see ArenaShare() */
 } Arena;
 
 /* One array on each of this rank's parts. */
@@ -17,6 +18,9 @@ typedef struct {
 PetscErrorCode ArenaCreate(Team *team, Arena **arena);
 PetscErrorCode ArenaOpen(Arena *parent, Arena **arena);
 PetscErrorCode ArenaClose(Arena **closed);
+
+/* Makes `owner` one of the arenas that keep `shared` open. That has no parent, and closes with the last of them. */
+PetscErrorCode ArenaShare(Arena *owner, Arena *shared);
 
 /* Zeroed memory on the host: HOST_ARRAY(arena, n, &pointer). */
 #define HOST_ARRAY(arena, count, address) ArenaHostMemory(arena, (size_t)(count) * sizeof **(address), address)

@@ -3,7 +3,6 @@
 #include "log.h"
 #include "sys/timing/profile.h"
 #include "sys/faults/detector.h"
-#include <pthread.h>
 #include <string.h>
 
 PetscErrorCode ShareError(MPI_Comm comm, int error, char message[DESCRIPTION_SIZE])
@@ -51,57 +50,39 @@ void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments)
     ExecutorFail(executor, FAILURE_LIMIT, "PETSc's log", "it failed");
 }
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is only one for each part */
 typedef struct {
   Team *team;
-  int p, n;
+  const int *n;
+  const char *arguments;
+  size_t size;
   KernelId kernel;
-  const void *arguments;
-  pthread_t thread;
-  bool has_thread;
-} Launch;
+} Launches;
 
-static void *RunLaunch(void *context)
+static void Launch(void *context, int p)
 {
-  const Launch *l = context;
-  TeamRun(l->team, l->p, l->kernel, l->n, l->arguments);
-  return NULL;
+  const Launches *l = context;
+  TeamRun(l->team, p, l->kernel, l->n[p], l->arguments + p * l->size);
 }
 
-/* While the CPU's part needs the OpenMP threads, a GPU gets a thread of its own. */
-static void RunBesideCpu(Team *team, Launch launch[])
-{
-  FOR_PARTS (team, p) {
-    Launch *l = &launch[p];
-    l->has_thread = team->executor[p]->is_gpu && l->n > 0 && pthread_create(&l->thread, NULL, RunLaunch, l) == 0;
-    if (!l->has_thread) (void)RunLaunch(l);
-  }
-  FOR_PARTS (team, p)
-    if (launch[p].has_thread && pthread_join(launch[p].thread, NULL))
-      ExecutorFail(team->executor[p], FAILURE_DEVICE, "a thread", "it cannot be joined");
-}
-
-/* Otherwise those threads drive the GPUs, since a new one would wait for a core while they spin. */
+/* OpenMP's threads drive the GPUs, since a new thread would wait for a core while they spin. */
 void TeamRunTogether(Team *team, KernelId kernel, const int n[], const void *arguments, size_t size)
 {
   enum { LEAST_ON_CPU = 10000 };
-  Launch launch[MAX_PARTS];
+  const int cpu = team->count - 1;
+  Launches launches = {team, n, arguments, size, kernel};
+  Errands *errands = &team->executor[cpu]->errands;
   int gpus = 0;
-  FOR_PARTS (team, p) {
-    launch[p] =
-        (Launch){.team = team, .p = p, .n = n[p], .kernel = kernel, .arguments = (const char *)arguments + p * size};
-    gpus += n[p] > 0 && team->executor[p]->is_gpu && !TeamWatchesKernels(team);
-  }
-  if (gpus && n[team->count - 1] >= LEAST_ON_CPU) {
-    RunBesideCpu(team, launch);
-    return;
-  }
-  const int together = gpus > 1 ? team->count - 1 : 0;
-  if (together) {
+  FOR_PARTS (team, p) gpus += n[p] > 0 && team->executor[p]->is_gpu && !TeamWatchesKernels(team);
+  if (gpus && n[cpu] >= LEAST_ON_CPU && !team->executor[cpu]->failure) {
+    *errands = (Errands){cpu, Launch, &launches};
+  } else if (gpus > 1) {
 #pragma omp parallel for num_threads(team->settings.threads) schedule(static, 1)
-    for (int p = 0; p < together; p++) (void)RunLaunch(&launch[p]);
+    for (int p = 0; p < cpu; p++) Launch(&launches, p);
+  } else {
+    for (int p = 0; p < cpu; p++) Launch(&launches, p);
   }
-  for (int p = together; p < team->count; p++) (void)RunLaunch(&launch[p]);
+  Launch(&launches, cpu);
+  *errands = (Errands){.count = 0};
 }
 
 /* Hashes while it waits, except during profiling, which times the waits themselves. Most waits of a set-up are over

@@ -73,8 +73,8 @@ PetscErrorCode TeamJoin(MPI_Comm comm, Team **team);
 #define RUN(team, p, name, n, ...) TeamRun(team, p, KERNEL_##name, n, &(name##Args){__VA_ARGS__})
 void TeamRun(Team *team, int p, KernelId kernel, int n, const void *arguments);
 
-/* Runs a kernel on all parts at the same time, even if a GPU's blocks while it runs. Part p has n[p] items, and the
-   arguments are an array. */
+/* Runs a pass of an SpGEMM on all parts at the same time, although a GPU's blocks while it runs. Part p has n[p] items,
+   and the arguments are an array. */
 void TeamRunTogether(Team *team, KernelId kernel, const int n[], const void *arguments, size_t size);
 
 /* These wait for every part, and return an error on all ranks if any part has failed. Both are collective. TeamSum()

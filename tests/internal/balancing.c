@@ -45,6 +45,11 @@ static void Wait(Executor *executor) { world.now = fmax(world.now, world.busy_un
 static void SetMark(Executor *executor) { world.mark[PartOf(executor)] = world.busy_until[PartOf(executor)]; }
 static void WaitForMark(Executor *executor) { world.now = fmax(world.now, world.mark[PartOf(executor)]); }
 
+static void FollowMark(Executor *executor, Executor *other)
+{
+  world.busy_until[PartOf(executor)] = fmax(world.busy_until[PartOf(executor)], world.mark[PartOf(other)]);
+}
+
 #define DEFINE_SIMULATED(name)                                                                                         \
   static void Simulated##name(Executor *executor, int n, const void *arguments)                                        \
   {                                                                                                                    \
@@ -67,6 +72,7 @@ static PetscErrorCode Simulate(int parts, const Speed speed[], TestSystem *syste
   PetscCall(TeamJoin(PETSC_COMM_WORLD, &team));
   world.team = team, world.plain = *team->executor[0], world.memory = *world.plain.memory;
   world.memory.wait = Wait, world.memory.mark = SetMark, world.memory.wait_for_mark = WaitForMark;
+  world.memory.follow = FollowMark;
   FOR_PARTS (team, p) {
     world.speed[p] = speed[p];
     team->executor[p]->memory = &world.memory;

@@ -158,7 +158,7 @@ static PetscErrorCode CheckTripleProduct(unsigned seed)
 
   PetscFunctionBeginUser;
   PetscCall(UnsymmetricMatrix(seed, &A));
-  PetscCall(Place(A, 0, &arena));
+  PetscCall(Place(A, seed > 8 ? 0.3 : 0, &arena));
   TriplePatterns patterns = {.arena = arena, .batches = 1 + (int)seed % MAX_BATCHES};
   for (int round = 0; round < 2; round++) {
     Halo *halo = NULL;
@@ -180,8 +180,10 @@ static PetscErrorCode CheckTripleProduct(unsigned seed)
 static PetscErrorCode BatchesMakeTheWholeProduct(void)
 {
   PetscFunctionBeginUser;
-  PetscCall(UseAccelerators(1));
-  for (unsigned seed = 1; seed <= 8; seed++) PetscCall(CheckTripleProduct(seed));
+  for (unsigned seed = 1; seed <= 12; seed++) {
+    PetscCall(UseAccelerators(1 + (int)seed % 3));
+    PetscCall(CheckTripleProduct(seed));
+  }
   PetscFunctionReturn(0);
 }
 

@@ -205,6 +205,26 @@ static PetscErrorCode TakesNewModes(void)
   PetscFunctionReturn(0);
 }
 
+/* Rounding to halves changes the energy of a slender bar's bending far more than these values do. */
+static PetscErrorCode KeepsThemForASolidInHalves(void)
+{
+  Vec coordinates;
+  Rivals r;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSolid((TestBar){.dimension = 3, .width = 6, .length = 30}, &A, &coordinates));
+  PetscCall(TestGiveModes(A, coordinates));
+  PetscCall(RivalsCreate(A, "-pc_yokemg_precision half -pc_yokemg_effort low", &r));
+  PetscCall(MatScale(A, 1.5));
+  PetscCall(Compete(&r));
+  EXPECT_VIEW(r.ksp[0], "half", true);
+  EXPECT_VIEW(r.ksp[0], KEPT, true);
+  PetscCall(RivalsDestroy(&r));
+  PetscCall(VecDestroy(&coordinates));
+  PetscFunctionReturn(0);
+}
+
 /* A system without modes could be advective at a higher effort, but not a symmetric one. */
 static PetscErrorCode KeepsThemForAStrongerSmoother(void)
 {
@@ -233,4 +253,4 @@ static PetscErrorCode KeepsThemForAStrongerSmoother(void)
 
 TEST_MAIN(CASE(KeepsThemForAStrongerSmoother), CASE(KeepsThemForSmallChanges), CASE(SeesChangesToSmoothErrors),
           CASE(MeasuresFromTheLastRenewal), CASE(NeverCostsManyCycles), CASE(KeepsTheCoarseningOnceThatIsWanted),
-          CASE(TakesNewModes))
+          CASE(TakesNewModes), CASE(KeepsThemForASolidInHalves))

@@ -173,7 +173,9 @@ static void Multiply(Executor *executor, int n, const SpGEMMRowsArgs *k, Mode mo
   const size_t if_dense = (n + (size_t)1) * columns, most = DRAFT_ENTRIES / threads;
   const int share = (int)(if_dense < most ? if_dense : most);
   const bool opened = mode != COUNT || OpenDraft(executor, k, Chunks(n, ROWS), share * threads);
+  const Errands errands = executor->errands;
   bool failed = false;
+  executor->errands.count = 0;
 #pragma omp parallel num_threads(threads) reduction(|| : failed)
   {
     const Row row = {.mark = calloc(columns, sizeof(int)),
@@ -182,6 +184,8 @@ static void Multiply(Executor *executor, int n, const SpGEMMRowsArgs *k, Mode mo
     const int room_end = share * (omp_get_thread_num() + 1);
     int at = room_end - share;
     failed = !opened || !row.mark || !row.list || !row.sum;
+#pragma omp for schedule(static, 1) nowait
+    for (int e = 0; e < errands.count; e++) errands.run(errands.context, e);
 #pragma omp for schedule(guided)
     for (int c = 0; c < Chunks(n, ROWS); c++) {
       const int first = c * ROWS, end = n - first < ROWS ? n : first + ROWS;

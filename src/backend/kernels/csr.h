@@ -116,13 +116,16 @@ INLINE void RenumberColumns(const RenumberColumnsArgs *k, int i)
   k->column[i] = own >= 0 ? own : k->ghost[k->place[k->column[i]]];
 }
 
-/* Item: an index. */
+/* Item: an index. Those below `least` stay. */
 typedef struct {
   const int *from;
-  int *to, shift;
+  int *to, shift, least;
 } ShiftIndicesArgs;
 
-INLINE void ShiftIndices(const ShiftIndicesArgs *k, int i) { k->to[i] = k->from[i] + k->shift; }
+INLINE void ShiftIndices(const ShiftIndicesArgs *k, int i)
+{
+  k->to[i] = k->from[i] + (k->from[i] < k->least ? 0 : k->shift);
+}
 
 /* Marks the global indices that lie outside a range. A negative one stands for none. */
 typedef struct {

@@ -96,7 +96,7 @@ PetscErrorCode Calibrate(System *s, Split *better, double *gain)
   DryRun run = {.s = s, .a = LinOpFromSell(a), .m = LinOpFromDiagonal(&jacobi)};
   SellInvertDiagonal(a, &jacobi);
   if (split->options.multigrid) {
-    SellScaledCopy(work, a, a->halo, &(Scaling){.left = jacobi.data}, FP32, &run.level);
+    PetscCall(SellScaledCopy(work, a, a->halo, &(Scaling){.left = jacobi.data}, FP32, &run.level));
     run.level.phase = "level";
     run.x = VectorCreate(work, s->layout, a->halo->width, FP32);
     run.y = VectorCreate(work, s->layout, NULL, FP32);

@@ -55,7 +55,7 @@ static PetscErrorCode ScaleOperators(Inner *inner)
   }
   Scaling scaling = {.left = inner->scale_in->data};
   PetscCall(HaloExtend(inner->arena, exact->halo, inner->scale_out->data, &scaling.right));
-  SellScaledCopy(inner->arena, exact, exact->halo, &scaling, inner->precision, &inner->own);
+  PetscCall(SellScaledCopy(inner->arena, exact, exact->halo, &scaling, inner->precision, &inner->own));
   inner->a = LinOpFromSell(&inner->own);
   PetscFunctionReturn(0);
 }

@@ -46,6 +46,13 @@ void DeviceMatInvalidate(DeviceMat *device_mat)
   if (device_mat) device_mat->current = false;
 }
 
+static bool Borrows(const DeviceMat *device_mat, const Aij *aij)
+{
+  const RowDistribution *distribution = device_mat->distribution;
+  return device_mat->may_borrow && DistributionIsInRanges(distribution) && !aij->converted[0] && aij->entries &&
+         LayoutSolePart(distribution->layout) == distribution->team->count - 1;
+}
+
 /* Ranges are hashed while they are still the Mat's own numbers. */
 static PetscErrorCode Receive(DeviceMat *device_mat, Arena *arena, const Aij *aij, bool values_only, CsrMatrix *m)
 {
@@ -53,6 +60,10 @@ static PetscErrorCode Receive(DeviceMat *device_mat, Arena *arena, const Aij *ai
 
   PetscFunctionBegin;
   device_mat->has_fingerprint = false;
+  if (Borrows(device_mat, aij)) {
+    CsrBorrow(arena, distribution->layout, aij, values_only, m);
+    PetscFunctionReturn(0);
+  }
   if (!DistributionIsInRanges(distribution)) {
     PetscCall(CsrImport(arena, distribution, distribution, aij, values_only, m));
     PetscFunctionReturn(0);
@@ -110,6 +121,7 @@ static PetscErrorCode ImportValues(DeviceMat *device_mat, const Aij *aij)
   }
   PetscCall(Receive(device_mat, work, aij, true, &uploaded));
   if (reordering->is_used) CsrReorderValues(reordering, &uploaded, &device_mat->matrix);
+  else device_mat->matrix = uploaded;
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }
@@ -117,10 +129,12 @@ static PetscErrorCode ImportValues(DeviceMat *device_mat, const Aij *aij)
 /* The columns come back last, when renumbering has let go of its copy of the values. */
 static PetscErrorCode Renew(DeviceMat *device_mat, const Aij *aij)
 {
+  const bool is_borrowed = Borrows(device_mat, aij) && !device_mat->distribution->reordering.is_used;
+
   PetscFunctionBegin;
-  if (device_mat->csr_is_dropped) CsrCreateValues(device_mat->csr, &device_mat->matrix);
+  if (device_mat->csr_is_dropped && !is_borrowed) CsrCreateValues(device_mat->csr, &device_mat->matrix);
   PetscCall(ImportValues(device_mat, aij));
-  if (!device_mat->csr_is_dropped) PetscFunctionReturn(0);
+  if (!device_mat->csr_is_dropped || is_borrowed) PetscFunctionReturn(0);
   CsrCreateColumns(device_mat->csr, &device_mat->matrix);
   CsrMatrix columns = device_mat->matrix;
   FOR_PARTS (device_mat->csr->team, p) columns.part[p].values = NULL;
@@ -271,10 +285,22 @@ static PetscErrorCode UploadMat(DeviceMat *device_mat, Mat mat, uint64_t *patter
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode UploadAndUse(DeviceMat *device_mat, Mat mat, PetscErrorCode (*use)(void *), void *context)
+{
+  uint64_t pattern = 0;
+
+  PetscFunctionBegin;
+  PetscCall(UploadMat(device_mat, mat, &pattern));
+  if (!device_mat->has_fingerprint)
+    PetscCall(TakeFingerprint(device_mat->distribution->team, mat, pattern, use, context, &device_mat->fingerprint));
+  else if (use) PetscCall(use(context));
+  if (use) PetscCall(DeviceMatDropCsr(device_mat));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode DeviceMatUpdateAndUse(RowDistribution *distribution, Mat mat, DeviceMat **held,
                                      PetscErrorCode (*use)(void *), void *context)
 {
-  uint64_t pattern = 0;
   bool is_current = false;
   PetscObjectId id;
 
@@ -289,10 +315,11 @@ PetscErrorCode DeviceMatUpdateAndUse(RowDistribution *distribution, Mat mat, Dev
     if (use) PetscCall(use(context));
     PetscFunctionReturn(0);
   }
-  PetscCall(UploadMat(device_mat, mat, &pattern));
-  if (!device_mat->has_fingerprint)
-    PetscCall(TakeFingerprint(distribution->team, mat, pattern, use, context, &device_mat->fingerprint));
-  else if (use) PetscCall(use(context));
+  device_mat->may_borrow = use != NULL;
+  const PetscErrorCode error = UploadAndUse(device_mat, mat, use, context);
+  device_mat->may_borrow = false;
+  if (error && !device_mat->csr_is_dropped) device_mat->current = false;
+  PetscCall(error);
   PetscFunctionReturn(0);
 }
 
@@ -312,7 +339,8 @@ PetscErrorCode DeviceMatDropCsr(DeviceMat *device_mat)
   if (!makes && (device_mat->csr_is_dropped || !frees)) PetscFunctionReturn(0);
   const bool current = device_mat->current;
   device_mat->current = false; /* if this fails, the next update starts afresh */
-  if (!device_mat->exact.halo) SellShapeFromCsr(device_mat->arena, m, &device_mat->exact, &device_mat->origins);
+  if (!device_mat->exact.halo)
+    PetscCall(SellShapeFromCsr(device_mat->arena, m, &device_mat->exact, &device_mat->origins));
   if (frees) CsrReleaseColumns(device_mat->csr, m);
   if (makes) {
     PetscCall(ArenaOpen(device_mat->arena, &device_mat->slices));

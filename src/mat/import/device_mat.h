@@ -31,6 +31,7 @@ typedef struct DeviceMat {
   Checksum checksum;        /* of DeviceMatArrays() */
   bool current, exact_is_current, csr_is_dropped;
   bool keeps_csr;   /* while a set-up that reads it calls the program */
+  bool may_borrow;  /* the Mat's arrays as its CSR form, which is dropped before the set-up returns */
   bool is_resident; /* whether the Mat itself multiplies with it */
   PetscObjectId id;
   MatStates states;
@@ -49,7 +50,7 @@ typedef struct DeviceMat {
 PetscErrorCode DeviceMatUpdate(RowDistribution *distribution, Mat mat, DeviceMat **held);
 
 /* DeviceMatUpdate() for a set-up. It also checks a copy that seems current. Then it calls `use`, during whose waits it
-   takes the fingerprint of a new copy. */
+   takes the fingerprint of a new copy, and after which that has no CSR form. */
 PetscErrorCode DeviceMatUpdateAndUse(RowDistribution *distribution, Mat mat, DeviceMat **held,
                                      PetscErrorCode (*use)(void *), void *context);
 

@@ -37,3 +37,16 @@ PetscErrorCode CsrLocalizeRanges(Arena *arena, const Aij *aij, CsrMatrix *m)
   }
   return CsrRelabel(arena, &numbering, m);
 }
+
+void CsrBorrow(Arena *arena, const Layout *rows, const Aij *aij, bool values_only, CsrMatrix *m)
+{
+  const int cpu = arena->team->count - 1;
+  Csr *part = &m->part[cpu];
+  if (!values_only) {
+    CsrCreate(arena, rows, rows, (int64_t[MAX_PARTS]){0}, m);
+    Upload(arena->team, cpu, part->rowptr, aij->own.start, (part->rows + (size_t)1) * sizeof(int));
+  }
+  part->nnz = (int)aij->entries;
+  part->colidx = (int *)aij->own.column;
+  part->values = (double *)aij->own.value;
+}

@@ -34,6 +34,7 @@ static PetscErrorCode MultiplyBatch(Arena *arena, const CsrMatrix *r, const CsrM
                                     TriplePatterns *patterns, int batch, CsrMatrix *c)
 {
   CsrMatrix some, ra, ragged = *a;
+  Halo *halo = NULL;
   Arena *work;
 
   PetscFunctionBegin;
@@ -42,13 +43,15 @@ static PetscErrorCode MultiplyBatch(Arena *arena, const CsrMatrix *r, const CsrM
   PetscCall(ArenaOpen(arena, &work));
   PetscCall(TakeBatch(arena, work, r, batch, patterns->batches, &some));
   PetscCall(SpGEMM(work, &some, INT_MAX, &ragged, &patterns->ra[batch], &ra));
-  ra.halo = a->halo;
+  if (!r->halo->ghosts && !a->halo->ghosts) ra.halo = a->halo;
+  else PetscCall(CsrUseHalo(work, &halo, &ra));
   PetscCall(SpGEMM(arena, &ra, INT_MAX, p, &patterns->rap[batch], c));
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }
 
-/* Concatenates one part's batches. Their columns are freed before its values are allocated, to lower the peak. */
+/* Concatenates one part's batches, with each one's ghosts behind the last one's. Their columns are freed before its
+ * values are allocated, to lower the peak. */
 static void Join(Arena *arena, Arena *work, const CsrMatrix batch[], int batches, int p, Csr *c)
 {
   Team *team = arena->team;
@@ -59,10 +62,12 @@ static void Join(Arena *arena, Arena *work, const CsrMatrix batch[], int batches
   else c->nnz = (int)before[batches];
   c->rowptr = ArenaAllocate(arena, p, c->rows, sizeof(int));
   c->colidx = ArenaAllocate(arena, p, c->nnz, sizeof(int));
-  for (int b = 0, row = 0; b < batches && c->colidx; row += batch[b++].part[p].rows) {
+  for (int b = 0, row = 0, ghosts = 0; b < batches && c->colidx; row += batch[b++].part[p].rows) {
     const Csr *from = &batch[b].part[p];
     RUN(team, p, ShiftIndices, from->rows + 1, .from = from->rowptr, .to = c->rowptr + row, .shift = (int)before[b]);
-    Copy(team, p, c->colidx + before[b], from->colidx, from->nnz * sizeof(int));
+    RUN(team, p, ShiftIndices, from->nnz, .from = from->colidx, .to = c->colidx + before[b], .shift = ghosts,
+        .least = c->owned);
+    ghosts += batch[b].ghosts.count[p];
     ArenaFree(work, from->colidx);
   }
   c->values = ArenaAllocate(arena, p, c->nnz, sizeof(double));
@@ -70,10 +75,27 @@ static void Join(Arena *arena, Arena *work, const CsrMatrix batch[], int batches
     Copy(team, p, c->values + before[b], batch[b].part[p].values, batch[b].part[p].nnz * sizeof(double));
 }
 
+static PetscErrorCode ListGhosts(Arena *work, const CsrMatrix batch[], int batches, int p, Indices *listed)
+{
+  int64_t count = 0;
+
+  PetscFunctionBegin;
+  listed->count[p] = 0;
+  for (int b = 0; b < batches; b++) count += batch[b].ghosts.count[p];
+  const bool fits = count < INT_MAX - batch[0].part[p].owned;
+  if (!fits) FailOnLimit(work->team, p);
+  PetscCall(HOST_ARRAY(work, count, &listed->index[p]));
+  for (int b = 0; b < batches && fits; b++)
+    for (int g = 0; g < batch[b].ghosts.count[p]; g++)
+      listed->index[p][listed->count[p]++] = batch[b].ghosts.index[p][g];
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode BatchedRAP(Arena *arena, const CsrMatrix *r, const CsrMatrix *a, const CsrMatrix *p,
                           TriplePatterns *patterns, CsrMatrix *c)
 {
   CsrMatrix batch[MAX_BATCHES];
+  Indices listed = {.count = {0}};
   Arena *work;
 
   PetscFunctionBegin;
@@ -82,8 +104,11 @@ PetscErrorCode BatchedRAP(Arena *arena, const CsrMatrix *r, const CsrMatrix *a, 
   *c = (CsrMatrix){.rows = r->rows, .columns = p->columns};
   FOR_PARTS (arena->team, q) {
     c->part[q] = (Csr){.rows = c->rows->count[q], .owned = c->columns->count[q], .columns = c->columns->count[q]};
+    PetscCall(ListGhosts(work, batch, patterns->batches, q, &listed));
     Join(arena, work, batch, patterns->batches, q, &c->part[q]);
   }
+  const Numbering numbering = NumberingOf(c->columns, listed);
+  PetscCall(CsrRelabel(arena, &numbering, c));
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }

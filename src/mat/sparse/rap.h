@@ -11,6 +11,6 @@ typedef struct {
   Pattern ra[MAX_BATCHES], rap[MAX_BATCHES];
 } TriplePatterns;
 
-/* The factors must have halos but no ghosts. r's rows and p's columns must have a block size of 1. Collective. */
+/* The factors must have halos. r's rows and p's columns must have a block size of 1. Collective. */
 PetscErrorCode BatchedRAP(Arena *arena, const CsrMatrix *r, const CsrMatrix *a, const CsrMatrix *p,
                           TriplePatterns *patterns, CsrMatrix *c);

@@ -7,6 +7,7 @@ typedef struct {
   Sell part[MAX_PARTS];
   OffDiag offdiag[MAX_PARTS];
   const Halo *halo;    /* NULL until it is first stored */
+  Arena *shape;        /* of all but the values, if copies may share that */
   bool has_halves;     /* on any part */
   double bytes, flops; /* of this rank's parts */
   const char *phase;   /* if not NULL, a profile files its products under this name and level */

@@ -1,13 +1,20 @@
 #include "sell_csr.h"
 
-void SellShapeFromCsr(Arena *arena, const CsrMatrix *m, SellMatrix *op, Origins *origins)
+PetscErrorCode SellShapeFromCsr(Arena *arena, const CsrMatrix *m, SellMatrix *op, Origins *origins)
 {
-  SellLayOut(arena, m, FP64, op);
+  Arena *shape;
+
+  PetscFunctionBegin;
+  PetscCall(ArenaCreate(arena->team, &shape));
+  PetscCall(ArenaShare(arena, shape));
+  SellLayOut(shape, m, FP64, op);
+  op->shape = shape;
   FOR_PARTS (arena->team, p) {
     origins->present.at[p] = ArenaAllocate(arena, p, op->part[p].steps, sizeof(uint32_t));
     origins->place.at[p] = ArenaAllocate(arena, p, op->offdiag[p].pattern.nnz, sizeof(int));
   }
-  SellFill(arena, m, NULL, origins, op);
+  SellFill(shape, m, NULL, origins, op);
+  PetscFunctionReturn(0);
 }
 
 static void Move(const SellMatrix *op, const Origins *origins, const CsrMatrix *m, bool to_rows)
@@ -30,38 +37,28 @@ void SellValuesFromCsr(Arena *values, const CsrMatrix *m, const Origins *origins
 
 void SellToCsr(const SellMatrix *op, const Origins *origins, const CsrMatrix *m) { Move(op, origins, m, true); }
 
-static int *CopyInts(Arena *arena, int p, const int *from, int64_t count)
+PetscErrorCode SellScaledCopy(Arena *arena, const SellMatrix *exact, const Halo *halo, const Scaling *scaling,
+                              Precision precision, SellMatrix *op)
 {
-  int *to = ArenaAllocate(arena, p, count, sizeof(int));
-  if (to) Copy(arena->team, p, to, from, count * sizeof(int));
-  return to;
-}
-
-void SellScaledCopy(Arena *arena, const SellMatrix *exact, const Halo *halo, const Scaling *scaling,
-                    Precision precision, SellMatrix *op)
-{
+  PetscFunctionBegin;
+  PetscCall(ArenaShare(arena, exact->shape));
   *op = *exact;
   op->halo = halo;
   FOR_PARTS (arena->team, p) {
     Sell *m = &op->part[p];
     OffDiag *b = &op->offdiag[p];
     const int64_t values = (int64_t)SLICE * m->steps;
-    m->step_start = CopyInts(arena, p, m->step_start, m->slices + 1);
-    m->index_start = CopyInts(arena, p, m->index_start, m->slices + 1);
-    m->index = CopyInts(arena, p, m->index, (int64_t)SLICE * m->indices);
     m->precision = b->precision = precision;
     m->value = ArenaAllocate(arena, p, values, PrecisionBytes(precision));
     RUN(arena->team, p, ScaleSlices, SLICE * m->slices, .from = exact->part[p], .to = *m,
         .scales = ScalesOn(scaling, p));
     op->bytes -= (double)(values + b->pattern.nnz) * (PrecisionBytes(FP64) - PrecisionBytes(precision));
     if (!b->pattern.rows) continue;
-    b->row = CopyInts(arena, p, b->row, b->pattern.rows);
-    b->pattern.rowptr = CopyInts(arena, p, b->pattern.rowptr, b->pattern.rows + (int64_t)1);
-    b->pattern.colidx = CopyInts(arena, p, b->pattern.colidx, b->pattern.nnz);
     b->value = ArenaAllocate(arena, p, b->pattern.nnz, PrecisionBytes(precision));
     RUN(arena->team, p, ScaleOffDiag, b->pattern.rows, .from = exact->offdiag[p], .to = *b,
         .scales = ScalesOn(scaling, p));
   }
+  PetscFunctionReturn(0);
 }
 
 void SellInvertDiagonal(const SellMatrix *op, const DVec *inverse)

@@ -1,12 +1,21 @@
 #include "galerkin.h"
+#include "mat/import/split.h"
 
-/* Batches save memory, and each costs a few waits, so a matrix has one for every so many entries. Across parts they
-   would fetch more rows than the whole product does. A CPU has memory to spare, and is slowed by their wide rows. */
-int CountBatches(const CsrMatrix *r, const CsrMatrix *a, const CsrMatrix *p, int64_t entries)
+/* Batches save memory, and each costs a few waits, so a matrix has one for every so many entries. Across parts each
+   also fetches rows, so there they are kept for a card that is short of memory. A CPU is slowed by their wide rows. */
+static PetscErrorCode CountBatches(const CsrMatrix *r, const CsrMatrix *p, const LevelSetup *fine, int *batches)
 {
   enum { BATCH_ENTRIES = 1 << 22 };
-  if (a->rows->team->device_count == 1 || r->halo->ghosts || a->halo->ghosts || p->halo->ghosts) return 1;
-  return (int)PetscClipInterval(entries / BATCH_ENTRIES, 1, MAX_BATCHES);
+  const CsrMatrix *a = &fine->a;
+  bool has_room = false;
+
+  PetscFunctionBegin;
+  *batches =
+      a->rows->team->device_count == 1 ? 1 : (int)PetscClipInterval(fine->entries / BATCH_ENTRIES, 1, MAX_BATCHES);
+  if (*batches > 1 && (r->halo->ghosts || a->halo->ghosts || p->halo->ghosts))
+    PetscCall(HasMemoryToSpare(a, &has_room));
+  if (has_room) *batches = 1;
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode FindMagnitudes(const CsrMatrix *r, LevelSetup *fine, LevelSetup *coarse)
@@ -27,7 +36,7 @@ static PetscErrorCode FindMagnitudes(const CsrMatrix *r, LevelSetup *fine, Level
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode GalerkinProduct(Arena *kept, Galerkin *g, int batches, const CsrMatrix *r, const CsrMatrix *p,
+PetscErrorCode GalerkinProduct(Arena *kept, Galerkin *g, bool may_batch, const CsrMatrix *r, const CsrMatrix *p,
                                LevelSetup *fine, LevelSetup *coarse)
 {
   CsrMatrix ap;
@@ -38,8 +47,8 @@ PetscErrorCode GalerkinProduct(Arena *kept, Galerkin *g, int batches, const CsrM
   PetscCall(ArenaOpen(fine->arena, &work));
   g->ap.arena = g->batched.arena = kept ? kept : work;
   g->rap.arena = kept ? kept : coarse->arena;
-  g->batched.batches = batches;
-  if (batches > 1) {
+  if (may_batch && !g->batched.batches) PetscCall(CountBatches(r, p, fine, &g->batched.batches));
+  if (g->batched.batches > 1) {
     PetscCall(BatchedRAP(coarse->arena, r, &fine->a, p, &g->batched, &coarse->a));
   } else {
     PetscCall(SpGEMM(work, &fine->a, fine->dense_row_limit, p, &g->ap, &ap));

@@ -9,11 +9,8 @@ typedef struct {
   TriplePatterns batched;
 } Galerkin;
 
-/* How many batches suit r a p, where a has so many entries on all parts. */
-int CountBatches(const CsrMatrix *r, const CsrMatrix *a, const CsrMatrix *p, int64_t entries);
-
 /* Gives the coarse level its matrix and its magnitudes, and frees the fine level's magnitudes. New patterns go to
    `kept`, or with none last only as long as the set-up. For batches, P must have no nodes, and an empty row for each of
    A's overlong ones. Collective. */
-PetscErrorCode GalerkinProduct(Arena *kept, Galerkin *g, int batches, const CsrMatrix *r, const CsrMatrix *p,
+PetscErrorCode GalerkinProduct(Arena *kept, Galerkin *g, bool may_batch, const CsrMatrix *r, const CsrMatrix *p,
                                LevelSetup *fine, LevelSetup *coarse);

@@ -33,7 +33,8 @@ static PetscErrorCode CopyInput(Hierarchy *h, const SellMatrix *exact)
 
   PetscFunctionBegin;
   PetscCall(ClearFinest(h));
-  SellScaledCopy(h->finest_slices, exact, h->finest.halo[0], &scaling, h->options.precision, &h->finest.a[0]);
+  PetscCall(
+      SellScaledCopy(h->finest_slices, exact, h->finest.halo[0], &scaling, h->options.precision, &h->finest.a[0]));
   PetscFunctionReturn(0);
 }
 
@@ -285,9 +286,8 @@ static PetscErrorCode Coarsen(const Builder *b, Level *level, LevelSetup *fine, 
   const bool may_batch = !fine->depth && coarsener->skips_long_rows && !coarsener->type->uses_modes;
   if (b->recalls && !fine->depth && CopiesInput(b)) PetscCall(ClearFinest(h));
   if (!coarsener->skips_long_rows) fine->dense_row_limit = INT_MAX;
-  const int batches = may_batch ? CountBatches(&r, &fine->a, &p, level->entries) : 1;
-  PetscCall(GalerkinProduct(coarsener->keeps_patterns || t->kept.arena ? t->arena : NULL, &t->galerkin, batches, &r, &p,
-                            fine, coarse));
+  PetscCall(GalerkinProduct(coarsener->keeps_patterns || t->kept.arena ? t->arena : NULL, &t->galerkin, may_batch, &r,
+                            &p, fine, coarse));
   PetscCall(InspectLevel(h, &t->coarse, coarse, NULL));
   if (h->failure) PetscFunctionReturn(0);
 

@@ -188,8 +188,8 @@ static PetscErrorCode InterpolateDirectly(Arena *work, const LevelSetup *fine, S
   PetscFunctionReturn(0);
 }
 
-/* Makes `extended`, with the given columns, in `arena`. */
-static PetscErrorCode Extend(Arena *arena, const LevelSetup *fine, const Splitting *s, const CsrMatrix *from,
+/* Makes `extended`, with the given columns, in `arena`. It frees the entries of `from`, which are in `outer`. */
+static PetscErrorCode Extend(Arena *arena, Arena *outer, const LevelSetup *fine, const Splitting *s, CsrMatrix *from,
                              PartArrays kept, const Layout *columns, Extension *extension, CsrMatrix *extended)
 {
   Team *team = arena->team;
@@ -219,6 +219,7 @@ static PetscErrorCode Extend(Arena *arena, const LevelSetup *fine, const Splitti
     }
     TeamRunTogether(team, KERNEL_SpGEMMTruncated, a->rows->count, k, sizeof *k);
     FOR_PARTS (team, p) RUN(team, p, CountCoarse, a->part[p].rows, .state = s->state.at[p], .length = k[p].c.rowptr);
+    CsrReleaseValues(outer, from);
   }
   CsrAllocate(arena, &extension->pattern, extended);
   FOR_PARTS (team, p)
@@ -226,6 +227,8 @@ static PetscErrorCode Extend(Arena *arena, const LevelSetup *fine, const Splitti
         .chosen = extension->chosen.at[p], .largest = largest.at[p], .diagonal = fine->diagonal.at[p],
         .kept = kept.at[p], .strong = s->strong.at[p], .state = s->state.at[p]);
   if (!fine->keeps_splitting) PartArraysFree(s->arrays, &extension->chosen);
+  CsrReleaseColumns(outer, from);
+  CsrReleaseValues(outer, from);
   PetscCall(CsrRelabel(arena, &product.numbering, extended));
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
@@ -279,13 +282,11 @@ static PetscErrorCode Interpolate(const LevelSetup *fine, Splitting *s, CsrMatri
   PetscCall(InterpolateDirectly(work, fine, s, &direct, &kept));
   if (s->aggressive) {
     /* One step reaches every point, but leaves those beside a coarse point little else to go by. */
-    PetscCall(Extend(work, fine, s, &direct, kept, s->natural, &s->extension[0], &rough));
-    CsrReleaseColumns(work, &direct);
-    CsrReleaseValues(work, &direct);
+    PetscCall(Extend(work, work, fine, s, &direct, kept, s->natural, &s->extension[0], &rough));
     PartArraysFree(work, &kept);
-    PetscCall(Extend(fine->arena, fine, s, &rough, (PartArrays){{NULL}}, s->coarse, &s->extension[1], p));
+    PetscCall(Extend(fine->arena, work, fine, s, &rough, (PartArrays){{NULL}}, s->coarse, &s->extension[1], p));
   } else {
-    PetscCall(Extend(fine->arena, fine, s, &direct, kept, s->coarse, &s->extension[0], p));
+    PetscCall(Extend(fine->arena, work, fine, s, &direct, kept, s->coarse, &s->extension[0], p));
   }
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
