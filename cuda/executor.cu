@@ -45,13 +45,23 @@ void Wait(Executor *executor)
   CUDA(gpu, cudaStreamSynchronize(gpu->stream));
 }
 
+bool IsOver(Gpu *gpu, cudaError_t status)
+{
+  if (status == cudaErrorNotReady) (void)cudaGetLastError(); // or the next launch could be blamed for it
+  else (void)Check(gpu, status, "asking for a stream's progress");
+  return status != cudaErrorNotReady;
+}
+
 bool IsIdle(Executor *executor)
 {
   const CurrentGpu gpu(executor);
-  const cudaError_t status = cudaStreamQuery(gpu->stream);
-  if (status == cudaErrorNotReady) (void)cudaGetLastError(); // or the next launch could be blamed for it
-  else (void)Check(gpu, status, "cudaStreamQuery");
-  return status != cudaErrorNotReady;
+  return IsOver(gpu, cudaStreamQuery(gpu->stream));
+}
+
+bool IsPastMark(Executor *executor)
+{
+  const CurrentGpu gpu(executor);
+  return IsOver(gpu, cudaEventQuery(gpu->mark));
 }
 
 void Mark(Executor *executor)
@@ -252,7 +262,7 @@ Executor *GpuExecutorOpen(const GpuRequest *request, char *why, size_t size)
   static const MemoryTable memory = {
       Allocate,       Release, Zero,   GpuUpload,  GpuDownload, Wait,           Mark,          WaitForMark,
       Follow,         Copy,    Pin,    Unpin,      Available,   AllocateShared, ReleaseShared, AllocateExposed,
-      ReleaseExposed, Close,   IsIdle, BeginGraph, EndGraph,    LaunchGraph,    ReleaseGraph};
+      ReleaseExposed, Close,   IsIdle, IsPastMark, BeginGraph,  EndGraph,       LaunchGraph,   ReleaseGraph};
   Gpu *gpu = new (std::nothrow) Gpu();
   if (!gpu) {
     (void)snprintf(why, size, "the host is out of memory");

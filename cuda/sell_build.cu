@@ -45,12 +45,24 @@ __device__ int FindBase(const Csr &a, int slice)
   return BaseFor(WarpMin(least), -WarpMin(-most));
 }
 
-template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(const SliceShapeArgs k)
+// Most slices of a matrix with ghosts have none, and can be read more quickly.
+__device__ bool HasGhosts(const Csr &a, int slice)
 {
-  const int slice = static_cast<int>(ThreadIndex() / WARP);
-  if (slice >= k.m.slices) return;
+  constexpr int LOADS = 8;
+  const int first = slice * SLICE, end = a.rowptr[first + min(int(SLICE), a.rows - first)];
+  for (int64_t done = a.rowptr[first]; done < end; done += int64_t(LOADS) * WARP) {
+    int most = -1;
+    for (int64_t b = 0, e = done + Lane(); b < LOADS; b++, e += WARP)
+      most = max(most, e < end ? __ldg(a.colidx + e) : -1);
+    if (__any_sync(ALL_LANES, most >= a.owned)) return true;
+  }
+  return false;
+}
+
+template <bool GHOSTS> __device__ void Shape(const SliceShapeArgs &k, int slice)
+{
   Cursor<GHOSTS> c(k.a, k.m, slice);
-  const int max_length = -WarpMin(-OwnedLength(&k.a, c.next, c.end));
+  const int max_length = -WarpMin(GHOSTS ? -OwnedLength(&k.a, c.next, c.end) : c.next - c.end);
   const DiaRange range = DiaRangeOf(&k.m, slice);
   int diagonals = INT_MAX;
   for (int steps = 0, last = INT_MIN; steps <= DiaLimit(max_length); steps++) {
@@ -67,6 +79,14 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(cons
   if (!k.m.base) return;
   const int base = FindBase(k.a, slice);
   if (Lane() == 0) k.m.base[slice] = base;
+}
+
+template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) ShapeKernel(const SliceShapeArgs k)
+{
+  const int slice = static_cast<int>(ThreadIndex() / WARP);
+  if (slice >= k.m.slices) return;
+  if (GHOSTS && HasGhosts(k.a, slice)) Shape<true>(k, slice);
+  else Shape<false>(k, slice);
 }
 
 __device__ void PutValue(const SliceFillArgs &k, int64_t step, bool present, double value)
@@ -104,16 +124,39 @@ __device__ void FillInOrder(const SliceFillArgs &k, const Cursor<false> &c, int 
   }
 }
 
-template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const SliceFillArgs k)
+// For long rows with ghosts, in an indexed slice: the whole warp takes one row at a time, and the grid's rows take
+// turns.
+__device__ void FillRowByRow(const SliceFillArgs &k, int slice)
 {
-  const int slice = static_cast<int>(ThreadIndex() / WARP);
-  if (slice >= k.m.slices) return;
+  const int first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step,
+            base = BaseOf(&k.m, slice);
+  int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
+  const Group g = MyGroup(WARP);
+  for (int lane = static_cast<int>(blockIdx.y); lane < SLICE; lane += static_cast<int>(gridDim.y)) {
+    const auto put = [&](int64_t step, int column, double value) {
+      PutColumn(index, SLICE * step + lane, base, column);
+      Store(k.m.value, SLICE * (first_step + step) + lane, k.m.precision, value);
+    };
+    const int row = min(slice * SLICE + lane, k.a.rows), end = k.a.rowptr[min(row + 1, k.a.rows)];
+    const double left = row < k.a.rows ? LeftScale(&k.scales, row) : 0;
+    int length = 0;
+    FOR_STEPS (e, k.a.rowptr[row], end, g) {
+      const int column = e < end ? __ldg(k.a.colidx + e) : INT_MAX, step = GroupPlace(g, column < k.a.owned, &length);
+      if (column < k.a.owned) put(step, column, left * __ldg(k.a.values + e) * RightScale(&k.scales, column));
+    }
+    for (int64_t step = length + Lane(); step < steps; step += WARP) put(step, -1, 0);
+  }
+}
+
+template <bool GHOSTS> __device__ void Fill(const SliceFillArgs &k, int slice)
+{
   Cursor<GHOSTS> c(k.a, k.m, slice);
   const int64_t first_step = k.m.step_start[slice], steps = k.m.step_start[slice + 1] - first_step;
   const bool is_dia = IsDia(&k.m, slice);
   const double left = c.row < k.a.rows ? LeftScale(&k.scales, c.row) : 0;
   if constexpr (!GHOSTS)
     if (!is_dia || __all_sync(ALL_LANES, c.end - c.next == steps)) return FillInOrder(k, c, slice, left);
+  if (GHOSTS && !is_dia && !k.present && steps > WARP) return FillRowByRow(k, slice);
   if (blockIdx.y) return;
   const int base = BaseOf(&k.m, slice);
   int *index = k.m.index + int64_t(SLICE) * k.m.index_start[slice];
@@ -127,6 +170,14 @@ template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const
     else if (Lane() == 0) index[step] = distance;
     PutValue(k, first_step + step, present, value);
   }
+}
+
+template <bool GHOSTS> __global__ void __launch_bounds__(BLOCK) FillKernel(const SliceFillArgs k)
+{
+  const int slice = static_cast<int>(ThreadIndex() / WARP);
+  if (slice >= k.m.slices) return;
+  if (GHOSTS && HasGhosts(k.a, slice)) Fill<true>(k, slice);
+  else Fill<false>(k, slice);
 }
 
 } // namespace
@@ -146,7 +197,8 @@ void GpuSliceFill(Executor *executor, int n, const void *arguments)
   const SliceFillArgs &k = *static_cast<const SliceFillArgs *>(arguments);
   const auto kernel = k.a.columns > k.a.owned ? FillKernel<true> : FillKernel<false>;
   // A few slices of long rows, as a coarse level's restriction has, would leave most of the GPU idle.
-  const int shares = std::clamp(std::min(k.m.steps / n / GROUP, 64 * gpu->sms / n), 1, 256);
+  const int shares =
+      std::clamp(std::min(k.m.steps / n / GROUP, 64 * gpu->sms / n), 1, k.a.columns > k.a.owned ? int(SLICE) : 256);
   kernel<<<dim3(Blocks(n, BLOCK / WARP), shares), BLOCK, 0, gpu->stream>>>(k);
   LAUNCHED(gpu, "SliceFill");
 }

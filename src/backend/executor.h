@@ -44,6 +44,7 @@ typedef struct {
   void (*close)(Executor *executor);
   /* Whether all queued work is finished. It does not wait. A failed device is idle, and the next wait reports it. */
   bool (*is_idle)(Executor *executor);
+  bool (*is_past_mark)(Executor *executor); /* the same for the work before the last mark */
   /* The kernels between the first two calls do not run, but become a graph, which can be launched again and again. They
      must not wait or allocate. Executors of the same card take part once they follow this one, which must follow them
      again before the end. An executor that would gain nothing leaves these NULL. */

@@ -40,7 +40,7 @@
   X(MarkGhosts) X(ListMarked) X(RenumberColumns) X(MarkForeign) X(LocalizeColumns) \
   X(GlobalColumns) X(HashIndices) X(FindTwins) X(NumberTwins) X(AppendLengths) X(PickedLength) X(ShiftIndices) \
   X(SpreadLabel) X(ListLabels) X(InvertOrder) X(RenumberOwned) \
-  X(SliceWidth) X(OffDiagLength) X(OffDiagRows) X(OffDiagFill) \
+  X(SliceWidth) X(OffDiagRows) \
   X(MoveOffDiagEntries) X(ScaleOffDiag) X(InvertDiagonal) X(MarkNullRows) X(CompensatedResidual) \
   X(CoarseNumber) X(RootsToCoarse) X(CountCoarse) \
   X(FactorNodes) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes) \
@@ -59,7 +59,7 @@
 
 #define GROUP_KERNELS(X) \
   GUARDED_GROUP_KERNELS(X) X(PickRows) X(AppendRows) X(ScaledDifference) X(CoarseMagnitude) \
-  X(InvertLoneRows) X(ScaleEntries) X(SmoothGuess) \
+  X(OffDiagLength) X(OffDiagFill) X(InvertLoneRows) X(ScaleEntries) X(SmoothGuess) \
   X(DropLongEdges) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
   X(NodeDegree) X(NodeEdges) X(NodeThreshold) X(Orthonormalize) \
   X(ExpandNodes) X(MaskedProduct) X(ModeProducts) X(LowerEnergy) X(KeepOwnFunction) X(SpaiLength) \

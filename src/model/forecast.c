@@ -79,8 +79,11 @@ static const SavedLevel *LevelOf(const Baseline *b, int level) { return &b->save
 /* On a coarse level, parts join as in LayoutCollapse() until they have enough rows, and the last takes what is left. */
 static Spread SpreadOf(const Baseline *b, const Sharing *sh, int level)
 {
-  const double least =
+  const SavedLevel *fine = LevelOf(b, level - 1);
+  const double most =
       (sh->cluster->gpus > 0) == (b->cluster.gpus > 0) ? b->saved->least_rows : MinRows(sh->cluster->gpus);
+  const double least = ModelLeastRows(sh->cluster->gpus, most, sh->scale * LevelOf(b, level)->rows,
+                                      sh->scale * fine->rows, sh->scale * fine->entries);
   const int first = sh->share[GPU] > 0 ? GPU : CPU;
   Spread s = {0, {0, 0}};
   for (int kind = first; kind < KINDS && sh->share[kind] > 0; kind++) {

@@ -1,12 +1,23 @@
 /* The cost model (Huismann et al., 2017). An iteration is a list of phases between barriers, and for shares s it takes
      T(s) = sum over the phases of (max_d (latency_d + s_d whole_d) + link + barrier). */
 #pragma once
+#include <math.h>
 #include <stdbool.h>
 
 enum { MAX_DEVICES = 9, MAX_PHASES = 2048 };
 
-/* With fewer rows than these, a part's work on a coarse level takes less time than its exchanges. */
+/* A part with so many rows of a coarse level always keeps them. */
 static inline int MinRows(bool beside_gpus) { return beside_gpus ? 10000 : 1000; }
+
+/* With fewer it hands them to a neighbour, if that costs less than its own exchanges would in a set-up and a solve. The
+   neighbour then works on their entries too, and their fine rows cross over in each transfer. The costs are nominal
+   seconds, so that the same input gets the same parts. The last levels go to one part, which can invert them. */
+static inline double ModelLeastRows(bool beside_gpus, double most, double rows, double fine_rows, double fine_entries)
+{
+  const double exchanges = 4e-3, entry = beside_gpus ? 1.2e-9 : 100e-9, fine_row = beside_gpus ? 20e-9 : 100e-9;
+  if (rows < 2 * most) return most;
+  return fmin(most, ceil(exchanges / (entry * fine_entries / fine_rows + fine_row * fine_rows / rows)));
+}
 
 /* The model is believed over the present shares if it promises to be this much quicker. The first is for a promise from
    plain rates, the second for one from timings on the matrix. */

@@ -98,6 +98,8 @@ static void DigestUntil(const Team *team, bool (*is_over)(void *), void *context
 
 static bool IsIdle(void *executor) { return ((Executor *)executor)->memory->is_idle(executor); }
 
+static bool IsPastMark(void *executor) { return ((Executor *)executor)->memory->is_past_mark(executor); }
+
 /* An error shows again in the wait that follows. */
 static bool IsComplete(void *request)
 {
@@ -110,6 +112,14 @@ void TeamWait(const Team *team)
   FOR_PARTS (team, p) {
     DigestUntil(team, IsIdle, team->executor[p]);
     team->executor[p]->memory->wait(team->executor[p]);
+  }
+}
+
+void TeamWaitForMarks(const Team *team)
+{
+  FOR_PARTS (team, p) {
+    DigestUntil(team, IsPastMark, team->executor[p]);
+    team->executor[p]->memory->wait_for_mark(team->executor[p]);
   }
 }
 

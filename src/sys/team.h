@@ -96,6 +96,7 @@ static inline bool TeamWatchesKernels(const Team *team)
 }
 
 void TeamWait(const Team *team);
+void TeamWaitForMarks(const Team *team);
 PetscErrorCode TeamView(const Team *team, PetscViewer viewer);
 
 /* The threads worth waking for a loop over so many items. */

@@ -150,8 +150,8 @@ PetscErrorCode HaloSend(const Halo *halo, int bytes)
   FOR_PARTS (team, p) {
     send.at[p] = halo->buffers[p]->out.memory;
     recv.at[p] = halo->buffers[p]->in.memory;
-    team->executor[p]->memory->wait_for_mark(team->executor[p]); /* by then the last unpacking is done too */
   }
+  TeamWaitForMarks(team); /* by then the last unpacking is done too */
   PetscCall(ExchangeBegin(team, &halo->out, send, &halo->in, recv, bytes));
   PetscCall(PetscLogEventEnd(events.exchange, 0, 0, 0, 0));
   PetscFunctionReturn(0);

@@ -164,7 +164,8 @@ Executor *CpuExecutorOpen(int threads)
                                      .allocate_exposed = Allocate,
                                      .release_exposed = Release,
                                      .close = Close,
-                                     .is_idle = IsIdle};
+                                     .is_idle = IsIdle,
+                                     .is_past_mark = IsIdle};
   CpuExecutor *cpu = malloc(sizeof *cpu);
   if (!cpu) return NULL;
 #define TABLE_ENTRY(name) Cpu##name,

@@ -79,16 +79,46 @@ INLINE int OwnColumn(const Relabeling *r, int column)
   return own >= 0 && own < r->new_count ? (int)own : -1;
 }
 
-/* Item: an entry. Marks the columns that will be ghosts. */
+/* A comb is so many entries that lie a warp apart. A thread loads them all before it waits for any. */
+enum { TEETH = 8, TEETH_APART = 32 };
+
+INLINE int CombsOf(int entries)
+{
+  return (int)((entries + (int64_t)TEETH * TEETH_APART - 1) / TEETH / TEETH_APART * TEETH_APART);
+}
+
+INLINE int64_t ToothOf(int comb, int tooth)
+{
+  return ((int64_t)(comb / TEETH_APART) * TEETH + tooth) * TEETH_APART + comb % TEETH_APART;
+}
+
+/* Gives -1 past the end. Returns false if all the columns stay as they are, as most do. */
+INLINE bool LoadComb(const Relabeling *r, const int all[], int entries, int comb, int column[TEETH])
+{
+  const int staying = r->first != r->new_first ? 0 : r->count < r->new_count ? r->count : r->new_count;
+  const int64_t first = ToothOf(comb, 0);
+  const int left = (int)(entries - first);
+  int most = -1;
+  for (int t = 0; t < TEETH; t++) {
+    column[t] = t * TEETH_APART < left ? all[first + (int64_t)t * TEETH_APART] : -1;
+    most = column[t] > most ? column[t] : most;
+  }
+  return most >= staying;
+}
+
+/* Item: a comb. Marks the columns that will be ghosts. */
 typedef struct {
   Relabeling relabeling;
   const int *column;
-  int *mark;
+  int *mark, entries;
 } MarkGhostsArgs;
 
 INLINE void MarkGhosts(const MarkGhostsArgs *k, int i)
 {
-  if (OwnColumn(&k->relabeling, k->column[i]) < 0) k->mark[k->column[i]] = 1;
+  int column[TEETH];
+  if (!LoadComb(&k->relabeling, k->column, k->entries, i, column)) return;
+  for (int t = 0; t < TEETH; t++)
+    if (column[t] >= 0 && OwnColumn(&k->relabeling, column[t]) < 0) k->mark[column[t]] = 1;
 }
 
 /* Given scanned marks, lists the items that had one: their own numbers, or their labels if there are any. */
@@ -103,17 +133,22 @@ INLINE void ListMarked(const ListMarkedArgs *k, int i)
   if (k->place[i + 1] > k->place[i]) k->list[k->place[i]] = k->label ? k->label[i] : i;
 }
 
-/* Item: an entry. `ghost` has the new number of each marked column. */
+/* Item: a comb. `ghost` has the place among the new ghosts of each marked column. */
 typedef struct {
   Relabeling relabeling;
   const int *place, *ghost;
-  int *column;
+  int *column, entries;
 } RenumberColumnsArgs;
 
 INLINE void RenumberColumns(const RenumberColumnsArgs *k, int i)
 {
-  const int own = OwnColumn(&k->relabeling, k->column[i]);
-  k->column[i] = own >= 0 ? own : k->ghost[k->place[k->column[i]]];
+  int column[TEETH];
+  if (!LoadComb(&k->relabeling, k->column, k->entries, i, column)) return;
+  for (int t = 0; t < TEETH; t++) {
+    if (column[t] < 0) continue;
+    const int own = OwnColumn(&k->relabeling, column[t]);
+    k->column[ToothOf(i, t)] = own >= 0 ? own : k->relabeling.new_count + k->ghost[k->place[column[t]]];
+  }
 }
 
 /* Item: an index. Those below `least` stay. */

@@ -19,9 +19,12 @@ typedef struct {
 } OffDiagLengthArgs;
 typedef OffDiagLengthArgs OffDiagRowsArgs;
 
-INLINE void OffDiagLength(const OffDiagLengthArgs *k, int i)
+INLINE void OffDiagLength(const OffDiagLengthArgs *k, int i, Group g)
 {
-  const int start = k->a.rowptr[i], end = k->a.rowptr[i + 1], length = end - start - OwnedLength(&k->a, start, end);
+  int length = 0;
+  FOR_ENTRIES (e, k->a, i, g) length += k->a.colidx[e] >= k->a.owned;
+  length = GroupCount(g, length);
+  if (g.lane) return;
   k->length[i] = length;
   k->flag[i] = length > 0;
 }
@@ -42,16 +45,17 @@ typedef struct {
   int *place;
 } OffDiagFillArgs;
 
-INLINE void OffDiagFill(const OffDiagFillArgs *k, int i)
+INLINE void OffDiagFill(const OffDiagFillArgs *k, int i, Group g)
 {
-  const int row = k->offdiag.row[i];
+  const int row = k->offdiag.row[i], end = k->a.rowptr[row + 1];
   const double left = LeftScale(&k->scales, row);
-  for (int e = k->a.rowptr[row], at = k->offdiag.pattern.rowptr[i]; e < k->a.rowptr[row + 1]; e++) {
-    const int column = k->a.colidx[e];
+  int next = k->offdiag.pattern.rowptr[i];
+  FOR_STEPS (e, k->a.rowptr[row], end, g) {
+    const int column = e < end ? k->a.colidx[e] : -1, at = GroupPlace(g, column >= k->a.owned, &next);
     if (column < k->a.owned) continue;
     k->offdiag.pattern.colidx[at] = column;
     if (k->place) k->place[at] = e;
-    Store(k->offdiag.value, at++, k->offdiag.precision, left * k->a.values[e] * RightScale(&k->scales, column));
+    Store(k->offdiag.value, at, k->offdiag.precision, left * k->a.values[e] * RightScale(&k->scales, column));
   }
 }
 

@@ -34,12 +34,12 @@ static double SavingByGpu(double entries, int threads)
 static PetscErrorCode SparesGpu(MPI_Comm comm, const Settings *settings, double entries, bool *spares)
 {
   const double saving = SavingByGpu(entries, settings->threads), cost = GpuStartCost(settings);
+  enum { HAS_NO_CARD, WOULD_SPARE, WANTS_GPU };
+  int keenest = cost < 0 ? HAS_NO_CARD : saving < cost ? WOULD_SPARE : WANTS_GPU;
 
   PetscFunctionBegin;
-  PetscCall(AllTrue(comm, cost < 0 || saving < cost, spares));
-  bool has_no_card = false;
-  PetscCall(AllTrue(comm, cost < 0, &has_no_card));
-  *spares &= !has_no_card;
+  COLLECT(MPI_Iallreduce, MPI_IN_PLACE, &keenest, 1, MPI_INT, MPI_MAX, comm);
+  *spares = keenest == WOULD_SPARE;
   if (*spares) GpuStartCharge(fmax(saving, 0));
   PetscFunctionReturn(0);
 }
@@ -62,6 +62,8 @@ PetscErrorCode TeamJoinFor(Mat mat, bool may_spare_gpu, PetscErrorCode (*leave)(
   if (*team) PetscCall(leave(context));
   settings.spares_gpu = spares;
   if (spares) settings.device = YOKE_DEVICE_CPU;
+  /* With a thread too many, each of OpenMP's barriers would wait for the scheduler. */
+  if (spares && GpuStartIsBusy()) settings.threads = PetscMax(settings.threads - 1, 1);
   if (entries >= most_entries) settings.parts = (int)fmin(ceil(2 * entries / most_entries), MAX_PARTS - 1);
   PetscCall(TeamAcquire(comm, &settings, team));
   PetscFunctionReturn(0);

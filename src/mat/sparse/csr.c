@@ -63,28 +63,21 @@ PetscErrorCode ListMarks(Arena *arena, int p, int *mark, int n, const int64_t *l
   PetscFunctionReturn(0);
 }
 
-/* The ghosts are the whole nodes of the global indices in use. Gives each of those its new column. */
-static PetscErrorCode NumberGhosts(Arena *arena, Arena *work, const int64_t used[], int count, int p, CsrMatrix *m,
-                                   int column[])
+/* The ghosts are the whole nodes of the global indices in use. Gives each of those its place among them. */
+static PetscErrorCode ListWholeNodes(Arena *arena, Arena *work, const int64_t used[], int count, int p, CsrMatrix *m,
+                                     int place[])
 {
   const int block = m->columns->block;
-  int64_t *node_of, *node;
-  int nodes;
+  int64_t *node_of;
+  Indices nodes;
 
   PetscFunctionBegin;
   PetscCall(HOST_ARRAY(work, count, &node_of));
   for (int i = 0; i < count; i++) node_of[i] = used[i] / block;
-  PetscCall(ListDistinct(work, count, node_of, column, &nodes, &node));
-  if ((int64_t)nodes * block >= INT_MAX - m->part[p].owned) {
-    FailOnLimit(arena->team, p);
-    nodes = count = 0;
-  }
-  m->ghosts.count[p] = nodes * block;
-  m->part[p].columns += nodes * block;
-  PetscCall(HOST_ARRAY(arena, nodes * block, &m->ghosts.index[p]));
-  for (int i = 0; i < nodes * block; i++) m->ghosts.index[p][i] = node[i / block] * block + i % block;
-  for (int i = 0; i < count; i++)
-    column[i] = m->part[p].owned + column[i] * block + (int)(used[i] - node_of[i] * block);
+  PetscCall(ListDistinct(work, count, node_of, place, &nodes.count[p], &nodes.index[p]));
+  PetscCall(ExpandIndices(arena, p, &nodes, m->columns, &m->ghosts));
+  for (int i = 0; i < count && m->ghosts.count[p]; i++)
+    place[i] = place[i] * block + (int)(used[i] - node_of[i] * block);
   PetscFunctionReturn(0);
 }
 
@@ -104,14 +97,19 @@ static PetscErrorCode RelabelPart(Arena *arena, const Numbering *old, int p, Csr
                                  ArenaUpload(work, p, listed, width - own, sizeof *listed), own, a->owned};
   int *mark = ArenaAllocate(work, p, width, sizeof *mark);
   Zero(team, p, mark, width * sizeof *mark);
-  RUN(team, p, MarkGhosts, a->nnz, .relabeling = relabeling, .column = a->colidx, .mark = mark);
+  RUN(team, p, MarkGhosts, CombsOf(a->nnz), .relabeling = relabeling, .column = a->colidx, .mark = mark,
+      .entries = a->nnz);
   PetscCall(ListMarks(work, p, mark, width, NULL, &count, &used));
   if (team->executor[p]->failure) count = 0;
   for (int i = 0; i < count; i++) used[i] = used[i] < own ? old->first[p] + used[i] : listed[used[i] - own];
   PetscCall(HOST_ARRAY(work, count, &column));
-  PetscCall(NumberGhosts(arena, work, used, count, p, m, column));
+  PetscCall(m->columns->block > 1 ? ListWholeNodes(arena, work, used, count, p, m, column)
+                                  : ListDistinct(arena, count, used, column, &m->ghosts.count[p], &m->ghosts.index[p]));
+  if (m->ghosts.count[p] >= INT_MAX - a->owned) FailOnLimit(team, p);
+  else m->part[p].columns += m->ghosts.count[p];
   const int *ghost = ArenaUpload(work, p, column, count, sizeof *column);
-  RUN(team, p, RenumberColumns, a->nnz, .relabeling = relabeling, .place = mark, .ghost = ghost, .column = a->colidx);
+  RUN(team, p, RenumberColumns, CombsOf(a->nnz), .relabeling = relabeling, .place = mark, .ghost = ghost,
+      .column = a->colidx, .entries = a->nnz);
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }
@@ -159,7 +157,8 @@ PetscErrorCode ExpandIndices(Arena *arena, int p, const Indices *nodes, const La
   if (!fits) FailOnLimit(arena->team, p);
   rows->count[p] = fits ? nodes->count[p] * block : 0;
   PetscCall(HOST_ARRAY(arena, rows->count[p], &rows->index[p]));
-  for (int i = 0; i < rows->count[p]; i++) rows->index[p][i] = nodes->index[p][i / block] * block + i % block;
+  for (int node = 0, i = 0; i < rows->count[p]; node++)
+    for (int c = 0; c < block; c++) rows->index[p][i++] = nodes->index[p][node] * block + c;
   PetscFunctionReturn(0);
 }
 

@@ -41,7 +41,7 @@ static void Recall(int devices, LevelCosts *costs)
   }
 }
 
-PetscErrorCode TimeLevel(Arena *arena, const Layout *layout, const SellMatrix *a, int64_t entries, LevelCosts *costs)
+PetscErrorCode TimeLevel(Arena *arena, const Layout *layout, const SellMatrix *a, LevelCosts *costs)
 {
   const Precision precision = a->part[0].precision;
   const int devices = layout->team->device_count;
@@ -53,8 +53,6 @@ PetscErrorCode TimeLevel(Arena *arena, const Layout *layout, const SellMatrix *a
   LayoutShares(layout, costs->share);
   for (int d = 0; d < devices; d++) used += costs->share[d] > 0;
   if (used < 2) PetscFunctionReturn(0);
-  costs->rows = (double)layout->size;
-  costs->entries = (double)entries;
   if (costs->log && costs->log->recalls) {
     Recall(devices, costs);
     PetscFunctionReturn(0);
@@ -119,13 +117,15 @@ static PetscErrorCode ChooseShares(const LevelCosts *costs, const Layout *natura
 PetscErrorCode LayOutLevel(Arena *arena, const LevelCosts *costs, const Layout *natural, int rows_per_item,
                            Layout **layout)
 {
-  const int least = MinRows(arena->team->has_gpu);
+  const bool has_gpu = arena->team->has_gpu;
+  const double rows = (double)natural->size * rows_per_item;
+  const int least = (int)ModelLeastRows(has_gpu, MinRows(has_gpu), rows, costs->rows, costs->entries);
   double share[MAX_DEVICES];
   Layout *shared = NULL;
 
   PetscFunctionBegin;
   if (costs->known && natural->size) {
-    PetscCall(ChooseShares(costs, natural, (double)natural->size * rows_per_item, share));
+    PetscCall(ChooseShares(costs, natural, rows, share));
     PetscCall(LayoutReshare(arena, natural, share, &shared));
   }
   PetscCall(LayoutCollapse(arena, shared ? shared : natural, least / rows_per_item, layout));

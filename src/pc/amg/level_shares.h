@@ -16,15 +16,17 @@ typedef struct {
   LevelLog *log;       /* may be NULL */
   int products;        /* in a cycle, on each level */
   double usual_length; /* to which the coarsening's rows tend */
-  bool known;          /* whether TimeLevel() has set the rest */
+  double rows, entries;
+  bool known; /* whether TimeLevel() has set the rest */
   Phase product;
-  double share[MAX_DEVICES], rows, entries;
+  double share[MAX_DEVICES];
 } LevelCosts;
 
 /* Times a product on each device, if the level has rows on several. Collective. */
-PetscErrorCode TimeLevel(Arena *arena, const Layout *layout, const SellMatrix *a, int64_t entries, LevelCosts *costs);
+PetscErrorCode TimeLevel(Arena *arena, const Layout *layout, const SellMatrix *a, LevelCosts *costs);
 
 /* In `natural`, each item of the next level, which is so many rows, lies where its fine rows do. With known costs the
-   model shares the items out anew. Parts left with few rows then give them to their neighbours. Collective. */
+   model shares the items out anew. Parts with fewer than ModelLeastRows() then give theirs to a neighbour. Collective.
+ */
 PetscErrorCode LayOutLevel(Arena *arena, const LevelCosts *costs, const Layout *natural, int rows_per_item,
                            Layout **layout);

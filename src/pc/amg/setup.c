@@ -172,13 +172,15 @@ static PetscErrorCode DropTransfer(Level *level)
 static PetscErrorCode CreateTransfer(const Builder *b, Level *level, LevelSetup *fine, Coarsener coarsener)
 {
   PetscFunctionBegin;
-  if (b->inputs->is_timed && !fine->costs.known) {
-    fine->costs = (LevelCosts){.model = b->inputs->model,
+  if (!fine->costs.known)
+    fine->costs = (LevelCosts){.rows = (double)level->layout->size,
+                               .entries = (double)level->entries,
+                               .model = b->inputs->model,
                                .log = b->inputs->log,
                                .products = 2 * level->smoother[PRE].degree + 1,
                                .usual_length = b->h->coarsener->usual_length};
-    PetscCall(TimeLevel(fine->arena, level->layout, &level->a[0], level->entries, &fine->costs));
-  }
+  if (b->inputs->is_timed && !fine->costs.known)
+    PetscCall(TimeLevel(fine->arena, level->layout, &level->a[0], &fine->costs));
   PetscCall(ArenaOpen(level->arena, &coarsener.arena));
   PetscCall(HOST_ARRAY(coarsener.arena, 1, &level->transfer));
   coarsener.degree = coarsener.type->degree;

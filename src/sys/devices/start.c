@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 /* Roughly: the driver and a context, and then the loading of each kernel at its first launch. */
-static const double start_seconds = 0.3, loading_seconds = 0.05;
+static const double start_seconds = 0.25, loading_seconds = 0.008;
 
 static struct {
   enum { NOT_BEGUN, RUNNING, FINISHED } state;
@@ -48,6 +48,8 @@ double GpuStartCost(const Settings *s)
   const double left = start.is_over ? 0 : fmax(start.begun_at + start_seconds - MPI_Wtime(), start_seconds / 4);
   return left + fmax(loading_seconds - start.charged, 0);
 }
+
+bool GpuStartIsBusy(void) { return start.state == RUNNING && !start.is_over; }
 
 void GpuStartCharge(double seconds) { start.charged += seconds; }
 

@@ -12,6 +12,9 @@ void GpuStartEarly(const Settings *settings);
 double GpuStartCost(const Settings *settings);
 void GpuStartCharge(double seconds);
 
+/* Whether the thread is at work, and takes a core. */
+bool GpuStartIsBusy(void);
+
 /* Waits for the thread, before any other use of CUDA. Gives the executor that it has opened for the request, or NULL,
    and only once. */
 Executor *GpuStartFinish(GpuRequest *request);
