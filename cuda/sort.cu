@@ -1,5 +1,6 @@
 // The kernels that use CUB: the scan, and the transpose, which is a stable sort of the entries by column.
 #include "device.cuh"
+#include <cub/block/block_scan.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
@@ -13,6 +14,21 @@ struct SaturatingSum {
     return sum < INT_MAX ? static_cast<int>(sum) : INT_MAX;
   }
 };
+
+constexpr int SCAN_THREADS = 1024, SCAN_ITEMS = 8;
+
+// One launch in place of three, for a short scan.
+__global__ void __launch_bounds__(SCAN_THREADS) ScanInBlock(int *count, int n)
+{
+  using Scanner = cub::BlockScan<int, SCAN_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ Scanner::TempStorage storage;
+  const int first = static_cast<int>(threadIdx.x) * SCAN_ITEMS;
+  int item[SCAN_ITEMS];
+  for (int k = 0; k < SCAN_ITEMS; k++) item[k] = first + k < n - 1 ? count[first + k] : 0;
+  Scanner(storage).ExclusiveScan(item, item, 0, SaturatingSum());
+  for (int k = 0; k < SCAN_ITEMS; k++)
+    if (first + k < n) count[first + k] = item[k];
+}
 
 // A label has the entry's row in its high half, and its position in the low half.
 __global__ void LabelEntries(const Csr a, uint64_t *label)
@@ -51,6 +67,11 @@ void GpuScan(Executor *executor, int n, const void *arguments)
 {
   const CurrentGpu gpu(executor);
   int *count = static_cast<const ScanArgs *>(arguments)->count;
+  if (n <= SCAN_THREADS * SCAN_ITEMS) {
+    ScanInBlock<<<1, SCAN_THREADS, 0, gpu->stream>>>(count, n);
+    LAUNCHED(gpu, "Scan");
+    return;
+  }
   size_t bytes = 0;
   gpu->memory->zero(gpu, count + n - 1, sizeof(int));
   if (!CUDA(gpu, cub::DeviceScan::ExclusiveScan(nullptr, bytes, count, count, SaturatingSum(), 0, n, gpu->stream)))

@@ -56,10 +56,16 @@ void GpuUpload(Executor *executor, void *to, const void *from, size_t bytes)
 }
 
 // The others empty this slot while the first thread waits for the next. The stream orders each request after any upload
-// that still reads its slot.
+// that still reads its slot. Most downloads are of a count, and need no event.
 void GpuDownload(Executor *executor, void *to, const void *from, size_t bytes)
 {
   const CurrentGpu gpu(executor);
+  if (bytes <= PIECE && !gpu->failure &&
+      CUDA(gpu, cudaMemcpyAsync(gpu->ring, from, bytes, cudaMemcpyDefault, gpu->stream)) &&
+      CUDA(gpu, cudaStreamSynchronize(gpu->stream))) {
+    memcpy(to, gpu->ring, bytes);
+    return;
+  }
   const size_t size = gpu->slot_bytes, turns = gpu->failure ? 0 : (bytes + size - 1) / size;
   const auto slot = [&](size_t turn) -> const Slot & { return gpu->slot[turn % SLOTS]; };
   const auto request = [&](size_t turn) {

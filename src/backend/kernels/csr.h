@@ -133,7 +133,8 @@ INLINE void ListMarked(const ListMarkedArgs *k, int i)
   if (k->place[i + 1] > k->place[i]) k->list[k->place[i]] = k->label ? k->label[i] : i;
 }
 
-/* Item: a comb. `ghost` has the place among the new ghosts of each marked column. */
+/* Item: a comb. `ghost` has the place among the new ghosts of each marked column, or with no marks' places of each
+ * listed one. */
 typedef struct {
   Relabeling relabeling;
   const int *place, *ghost;
@@ -146,8 +147,10 @@ INLINE void RenumberColumns(const RenumberColumnsArgs *k, int i)
   if (!LoadComb(&k->relabeling, k->column, k->entries, i, column)) return;
   for (int t = 0; t < TEETH; t++) {
     if (column[t] < 0) continue;
-    const int own = OwnColumn(&k->relabeling, column[t]);
-    k->column[ToothOf(i, t)] = own >= 0 ? own : k->relabeling.new_count + k->ghost[k->place[column[t]]];
+    const Relabeling *r = &k->relabeling;
+    const int own = k->place ? OwnColumn(r, column[t]) : column[t] < r->count ? column[t] : -1;
+    k->column[ToothOf(i, t)] =
+        own >= 0 ? own : r->new_count + k->ghost[k->place ? k->place[column[t]] : column[t] - r->count];
   }
 }
 

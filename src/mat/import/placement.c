@@ -23,11 +23,11 @@ static PetscErrorCode CountEntries(Mat mat, double *entries)
 }
 
 /* The seconds that a GPU that has started would save on a set-up and a solve, to within a factor of two or so. Threads
-   share the memory's rate, and a GPU's time for a small system is nearly all latency. */
+   share the memory's rate, and meet at barriers. A GPU's time for a small system is nearly all latency. */
 static double SavingByGpu(double entries, int threads)
 {
-  const double on_one_core = 150e-9, on_gpu = 1e-9, latency = 4e-3;
-  return entries * (on_one_core / pow(threads, 2.0 / 3) - on_gpu) - latency;
+  const double on_one_core = 150e-9, barriers = 0.6e-3, on_gpu = 1e-9, latency = 4e-3;
+  return entries * (on_one_core / pow(threads, 2.0 / 3) - on_gpu) + barriers * log2(threads) - latency;
 }
 
 /* This is the rule for renting skis: the start is paid for once doing without has cost as much. */

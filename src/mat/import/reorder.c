@@ -143,7 +143,8 @@ PetscErrorCode CsrReorder(Arena *arena, const Reordering *r, const CsrMatrix *up
   FOR_PARTS (team, p) RUN(team, p, RenumberOwned, m->part[p].nnz, .a = m->part[p], .target = r->target.at[p]);
   PetscCall(ArenaOpen(arena, &work));
   PetscCall(RenumberGhosts(work, r, uploaded, &ghosts));
-  const Numbering numbering = NumberingOf(m->columns, ghosts);
+  Numbering numbering = NumberingOf(m->columns, ghosts);
+  numbering.lists_the_ghosts = true;
   PetscCall(CsrRelabel(arena, &numbering, m));
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);

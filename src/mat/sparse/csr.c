@@ -73,7 +73,10 @@ static PetscErrorCode ListWholeNodes(Arena *arena, Arena *work, const int64_t us
 
   PetscFunctionBegin;
   PetscCall(HOST_ARRAY(work, count, &node_of));
-  for (int i = 0; i < count; i++) node_of[i] = used[i] / block;
+  for (int64_t i = 0, node = 0; i < count; i++) {
+    if ((uint64_t)(used[i] - node * block) >= (uint64_t)block) node = used[i] / block;
+    node_of[i] = node;
+  }
   PetscCall(ListDistinct(work, count, node_of, place, &nodes.count[p], &nodes.index[p]));
   PetscCall(ExpandIndices(arena, p, &nodes, m->columns, &m->ghosts));
   for (int i = 0; i < count && m->ghosts.count[p]; i++)
@@ -81,35 +84,48 @@ static PetscErrorCode ListWholeNodes(Arena *arena, Arena *work, const int64_t us
   PetscFunctionReturn(0);
 }
 
+/* Lists the global indices that will be ghosts, with repeats. Gives the kernel their places in that list. */
+static PetscErrorCode FindUsed(Arena *work, const Numbering *old, int p, RenumberColumnsArgs *k, int *count,
+                               int64_t **used)
+{
+  Team *team = work->team;
+  const int64_t *listed = old->listed.index[p];
+  const int own = old->count[p], width = own + old->listed.count[p];
+  int *mark = ArenaAllocate(work, p, width, sizeof *mark);
+
+  PetscFunctionBegin;
+  k->relabeling.listed = ArenaUpload(work, p, listed, width - own, sizeof *listed);
+  k->place = mark;
+  Zero(team, p, mark, width * sizeof *mark);
+  RUN(team, p, MarkGhosts, CombsOf(k->entries), .relabeling = k->relabeling, .column = k->column, .mark = mark,
+      .entries = k->entries);
+  PetscCall(ListMarks(work, p, mark, width, NULL, count, used));
+  if (team->executor[p]->failure) *count = 0;
+  for (int64_t *u = *used; u < *used + *count; u++) *u = *u < own ? old->first[p] + *u : listed[*u - own];
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode RelabelPart(Arena *arena, const Numbering *old, int p, CsrMatrix *m)
 {
   Team *team = arena->team;
-  const Csr *a = &m->part[p];
-  const int64_t *listed = old->listed.index[p];
-  const int own = old->count[p], width = own + old->listed.count[p];
-  int64_t *used;
-  int count, *column;
+  Csr *a = &m->part[p];
+  RenumberColumnsArgs k = {.relabeling = {old->first[p], m->columns->first[p], NULL, old->count[p], a->owned},
+                           .column = a->colidx,
+                           .entries = a->nnz};
+  int64_t *used = old->listed.index[p];
+  int count = a->nnz ? old->listed.count[p] : 0, *place;
   Arena *work;
 
   PetscFunctionBegin;
   PetscCall(ArenaOpen(arena, &work));
-  const Relabeling relabeling = {old->first[p], m->columns->first[p],
-                                 ArenaUpload(work, p, listed, width - own, sizeof *listed), own, a->owned};
-  int *mark = ArenaAllocate(work, p, width, sizeof *mark);
-  Zero(team, p, mark, width * sizeof *mark);
-  RUN(team, p, MarkGhosts, CombsOf(a->nnz), .relabeling = relabeling, .column = a->colidx, .mark = mark,
-      .entries = a->nnz);
-  PetscCall(ListMarks(work, p, mark, width, NULL, &count, &used));
-  if (team->executor[p]->failure) count = 0;
-  for (int i = 0; i < count; i++) used[i] = used[i] < own ? old->first[p] + used[i] : listed[used[i] - own];
-  PetscCall(HOST_ARRAY(work, count, &column));
-  PetscCall(m->columns->block > 1 ? ListWholeNodes(arena, work, used, count, p, m, column)
-                                  : ListDistinct(arena, count, used, column, &m->ghosts.count[p], &m->ghosts.index[p]));
+  if (!old->lists_the_ghosts) PetscCall(FindUsed(work, old, p, &k, &count, &used));
+  PetscCall(HOST_ARRAY(work, count, &place));
+  PetscCall(m->columns->block > 1 ? ListWholeNodes(arena, work, used, count, p, m, place)
+                                  : ListDistinct(arena, count, used, place, &m->ghosts.count[p], &m->ghosts.index[p]));
   if (m->ghosts.count[p] >= INT_MAX - a->owned) FailOnLimit(team, p);
-  else m->part[p].columns += m->ghosts.count[p];
-  const int *ghost = ArenaUpload(work, p, column, count, sizeof *column);
-  RUN(team, p, RenumberColumns, CombsOf(a->nnz), .relabeling = relabeling, .place = mark, .ghost = ghost,
-      .column = a->colidx, .entries = a->nnz);
+  else a->columns += m->ghosts.count[p];
+  k.ghost = ArenaUpload(work, p, place, count, sizeof *place);
+  TeamRun(team, p, KERNEL_RenumberColumns, CombsOf(a->nnz), &k);
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
 }

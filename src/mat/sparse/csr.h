@@ -8,6 +8,7 @@ typedef struct {
   Indices ghosts;   /* the ghost columns, sorted and in whole nodes */
   const Halo *halo; /* for those; NULL until CsrUseHalo() */
   bool is_ragged;   /* see SpGEMM() */
+  bool is_batch;    /* whether it has only some of the rows for which its ghosts were found */
   PartArrays use;   /* if set, a product with it on the left skips the entries that have 0 here */
 } CsrMatrix;
 
@@ -37,6 +38,7 @@ typedef struct {
   int64_t first[MAX_PARTS];
   int count[MAX_PARTS];
   Indices listed;
+  bool lists_the_ghosts; /* whether the range will stay, and all the listed ones may as well be ghosts */
 } Numbering;
 
 Numbering NumberingOf(const Layout *columns, Indices listed);

@@ -9,6 +9,7 @@ static PetscErrorCode TakeBatch(Arena *arena, Arena *work, const CsrMatrix *m, i
 
   PetscFunctionBegin;
   *taken = *m;
+  taken->is_batch = true;
   FOR_PARTS (team, p) {
     const Csr *all = &m->part[p];
     Csr *some = &taken->part[p];

@@ -68,6 +68,7 @@ PetscErrorCode SpGEMM(Arena *arena, const CsrMatrix *a, int dense_row_limit, con
     PetscCall(LogWork(2.0 * a->part[p].nnz * b->part[p].nnz / PetscMax(b->part[p].rows, 1), 0));
   }
   TeamRunTogether(team, KERNEL_SpGEMMRows, a->rows->count, k, sizeof *k);
+  product.numbering.lists_the_ghosts = !a->use.at[0] && !a->is_batch;
   PetscCall(CsrRelabel(arena, &product.numbering, c));
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);

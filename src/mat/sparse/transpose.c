@@ -80,7 +80,8 @@ PetscErrorCode CsrTranspose(Arena *arena, const CsrMatrix *a, CsrMatrix *t)
   if (!a->halo) PetscCall(CsrUseHalo(work, &halo, &with_halo));
   PetscCall(SendGhostRows(work, &with_halo, &local, received, &listed));
   Merge(arena, work, with_halo.halo, &local, received, t);
-  const Numbering numbering = NumberingOf(t->columns, listed);
+  Numbering numbering = NumberingOf(t->columns, listed);
+  numbering.lists_the_ghosts = true;
   PetscCall(CsrRelabel(arena, &numbering, t));
   PetscCall(ArenaClose(&work));
   PetscFunctionReturn(0);
