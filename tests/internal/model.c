@@ -115,5 +115,19 @@ static PetscErrorCode NeighboursShareADevice(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(BarriersAreNotTotals), CASE(OptimizerBeatsBruteForce), CASE(ApportionsWholeItems),
-          CASE(NeighboursShareADevice))
+static PetscErrorCode CostlyRowsStayOnMoreParts(void)
+{
+  PetscFunctionBeginUser;
+  for (int gpus = 0; gpus < 2; gpus++) {
+    const double most = MinRows(gpus), rows = 8 * most;
+    const double usual = ModelLeastRows(gpus, most, rows, 20 * rows, 200 * 20 * rows);
+    EXPECT(ModelLeastRows(gpus, most, rows, 2 * rows, 5 * 2 * rows) == most, "short rows are not gathered");
+    EXPECT(ModelLeastRows(gpus, most, rows, 20 * rows, 600 * 20 * rows) < usual, "longer rows are gathered as soon");
+    EXPECT(ModelLeastRows(gpus, most, rows, 60 * rows, 200 * 60 * rows) < usual, "more fine rows move as soon");
+    EXPECT(ModelLeastRows(gpus, most, most, 60 * most, 600 * 60 * most) == most, "a last level stays on several parts");
+  }
+  PetscFunctionReturn(0);
+}
+
+TEST_MAIN(CASE(CostlyRowsStayOnMoreParts), CASE(BarriersAreNotTotals), CASE(OptimizerBeatsBruteForce),
+          CASE(ApportionsWholeItems), CASE(NeighboursShareADevice))

@@ -187,6 +187,33 @@ static PetscErrorCode BatchesMakeTheWholeProduct(void)
   PetscFunctionReturn(0);
 }
 
+/* A lone rank's parts hash their ranges, which begin anywhere within a block. Halos between accelerators need no host.
+ */
+static PetscErrorCode RangesHashAsTheMatDoes(void)
+{
+  DeviceMat *device_mat = NULL;
+  Arena *arena;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(YokeSetPartition(YOKE_PARTITION_CONTIGUOUS));
+  for (int k = 0; k < 8; k++) {
+    PetscCall(UseAccelerators(1 + k % 4));
+    PetscCall(TestDiffusion((TestGrid){.points = {7 + 9 * k, 11 + k}, .decades = 1}, &A));
+    PetscCall(Place(A, k < 4 ? 0 : 0.3, &arena));
+    for (int round = 0; round < 2; round++) {
+      PetscCall(MatScale(A, 3));
+      PetscCall(DeviceMatUpdate(distribution, A, &device_mat));
+      EXPECT(device_mat->has_fingerprint == DistributionIsInRanges(distribution), "%d: the host hashed the Mat", k);
+      PetscCall(DeviceMatCheck(&device_mat, A, NULL, NULL));
+      EXPECT(!device_mat->is_outdated, "%d: the parts' hash differs from the host's", k);
+    }
+    if (arena->team->ranks == 1) EXPECT(device_mat->matrix.halo->is_queued == (k < 4), "%d: the wrong exchange", k);
+    PetscCall(Unplace(&A, &device_mat, &arena));
+  }
+  PetscFunctionReturn(0);
+}
+
 /* A five-point stencil with `block` unknowns at each point, which are all coupled or all apart. */
 static PetscErrorCode SystemOnStencil(PetscInt block, bool coupled, Mat *A)
 {
@@ -373,4 +400,4 @@ static PetscErrorCode ThreadsShareALongScan(void)
 
 TEST_MAIN(CASE(ProductsAndTransposesArePetscs), CASE(BatchesMakeTheWholeProduct), CASE(SlicesGiveTheirMatrixBack),
           CASE(OffsetsReachAsFarAsTheyCan), CASE(StencilsOfSystemsNeedNoPadding), CASE(ScanRefusesTooManyEntries),
-          CASE(ThreadsShareALongScan))
+          CASE(ThreadsShareALongScan), CASE(RangesHashAsTheMatDoes))

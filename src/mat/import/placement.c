@@ -62,8 +62,8 @@ PetscErrorCode TeamJoinFor(Mat mat, bool may_spare_gpu, PetscErrorCode (*leave)(
   if (*team) PetscCall(leave(context));
   settings.spares_gpu = spares;
   if (spares) settings.device = YOKE_DEVICE_CPU;
-  /* With a thread too many, each of OpenMP's barriers would wait for the scheduler. */
-  if (spares && GpuStartIsBusy()) settings.threads = PetscMax(settings.threads - 1, 1);
+  /* The driver has threads of its own. With one too many, each of OpenMP's barriers would wait for the scheduler. */
+  if (spares && GpuStartIsBusy()) settings.threads = PetscMax(3 * settings.threads / 4, 1);
   if (entries >= most_entries) settings.parts = (int)fmin(ceil(2 * entries / most_entries), MAX_PARTS - 1);
   PetscCall(TeamAcquire(comm, &settings, team));
   PetscFunctionReturn(0);
