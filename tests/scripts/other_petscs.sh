@@ -68,7 +68,7 @@ passes_the_suite() {
   step install -D -t build/src/backend/cpu "${executor[@]}"
   build "${executor[@]/#$BUILD/--assume-old=$PWD/build}" test-programs TESTS="${suite[*]}"
   rm output
-  BUILD=$PWD/build YOKE_TEST_DEVICES=cpu YOKE_TEST_FILTER='' "$ROOT/tests/run" "${suite[@]}"
+  BUILD=$PWD/build YOKE_TEST_DEVICES=cpu "$ROOT/tests/run" "${suite[@]}"
 }
 
 case $1 in

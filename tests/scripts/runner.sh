@@ -3,7 +3,7 @@
 # devices: cpu
 . "$ROOT/tests/support/harness.sh"
 
-export YOKE_TEST_DEVICES=cpu YOKE_TEST_FILTER='' YOKE_TEST_WRAPPER=''
+export YOKE_TEST_DEVICES=cpu YOKE_TEST_WRAPPER=''
 
 # gives STATUS SUMMARY SOURCE
 gives() {
@@ -57,6 +57,8 @@ run_case "silence" script_gives 1 "0 passed, 1 failed, 0 skipped" 'true'
 run_case "nothing but skips" script_gives 1 "0 passed, 0 failed, 1 skipped" 'run_case a skip why'
 YOKE_TEST_TIMEOUT=1 run_case "a time-out" script_gives 1 "0 passed, 1 failed, 0 skipped" 'sleep 60' 'echo pass a'
 YOKE_TEST_FILTER='two|ranks=1' run_case "ranks, arguments and a filter" script_gives 0 "3 passed, 0 failed, 0 skipped" \
+  '# ranks: 1 2' '# arguments: one two' 'echo pass a'
+YOKE_TEST_EXCEPT='two|ranks=1' run_case "jobs that are left out" script_gives 0 "1 passed, 0 failed, 0 skipped" \
   '# ranks: 1 2' '# arguments: one two' 'echo pass a'
 YOKE_TEST_WRAPPER='echo pass' run_case "a wrapper" script_gives 0 "1 passed, 0 failed, 0 skipped" 'launch false'
 run_case "jobs of one rank run together" run_together '# ranks: 1' 'echo pass a'

@@ -76,14 +76,14 @@ static void Join(Arena *arena, Arena *work, const CsrMatrix batch[], int batches
     Copy(team, p, c->values + before[b], batch[b].part[p].values, batch[b].part[p].nnz * sizeof(double));
 }
 
-static PetscErrorCode ListGhosts(Arena *work, const CsrMatrix batch[], int batches, int p, Indices *listed)
+static PetscErrorCode ListGhosts(Arena *work, const CsrMatrix batch[], int batches, int p, int owned, Indices *listed)
 {
   int64_t count = 0;
 
   PetscFunctionBegin;
   listed->count[p] = 0;
   for (int b = 0; b < batches; b++) count += batch[b].ghosts.count[p];
-  const bool fits = count < INT_MAX - batch[0].part[p].owned;
+  const bool fits = count < INT_MAX - owned;
   if (!fits) FailOnLimit(work->team, p);
   PetscCall(HOST_ARRAY(work, count, &listed->index[p]));
   for (int b = 0; b < batches && fits; b++)
@@ -105,7 +105,7 @@ PetscErrorCode BatchedRAP(Arena *arena, const CsrMatrix *r, const CsrMatrix *a, 
   *c = (CsrMatrix){.rows = r->rows, .columns = p->columns};
   FOR_PARTS (arena->team, q) {
     c->part[q] = (Csr){.rows = c->rows->count[q], .owned = c->columns->count[q], .columns = c->columns->count[q]};
-    PetscCall(ListGhosts(work, batch, patterns->batches, q, &listed));
+    PetscCall(ListGhosts(work, batch, patterns->batches, q, c->part[q].owned, &listed));
     Join(arena, work, batch, patterns->batches, q, &c->part[q]);
   }
   const Numbering numbering = NumberingOf(c->columns, listed);

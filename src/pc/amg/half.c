@@ -34,7 +34,8 @@ PetscErrorCode HierarchyHalve(Hierarchy *h, bool everywhere)
     const bool is_finest = level == &h->finest, keeps_sums = !coarsener->type->uses_modes;
     /* A later probe would take the rounding for a change of the smooth modes' energy. */
     if (is_finest && !keeps_sums && !h->probed && h->options.lag > 0) PetscCall(LagProbe(h));
-    PetscCall(SellHalve(is_finest ? h->finest_slices : h->numbers, keeps_sums ? &level->scale : NULL, on_part, level->a));
+    PetscCall(
+        SellHalve(is_finest ? h->finest_slices : h->numbers, keeps_sums ? &level->scale : NULL, on_part, level->a));
   }
   PetscFunctionReturn(0);
 }

@@ -7,7 +7,8 @@
 /* Notes what LagTry() needs of the finest level's values. Collective. */
 PetscErrorCode LagProbe(Hierarchy *h);
 
-/* Before the finest level gets new values: probes the old ones unless that is done, and frees their slices. Collective. */
+/* Before the finest level gets new values: probes the old ones unless that is done, and frees their slices. Collective.
+ */
 PetscErrorCode LagBegin(Hierarchy *h);
 
 /* Tells whether the coarse levels still suit the finest. Collective. */
