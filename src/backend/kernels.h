@@ -71,7 +71,7 @@
   X(RowThreshold) X(MarkStrong) X(SettleFine) X(CountStaleRows) X(MarkStrongNodes) X(KeepAboveNoise)
 
 /* K(arguments, row, column, sum). The columns' sums go to BATCH slots. */
-#define COLUMN_KERNELS(X) X(BatchCombine) X(BatchScale)
+#define COLUMN_KERNELS(X) X(BatchCombine) X(BatchScale) X(BatchDirection) X(BatchResidual)
 
 #define TUNED_KERNELS(X) \
   X(Scan) X(Transpose) X(SpGEMMLength) X(SpGEMMRows) X(SpGEMMTruncated) X(SliceShape) X(SliceFill) X(SellSpMV) \

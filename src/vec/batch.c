@@ -61,6 +61,32 @@ PetscErrorCode BatchWeigh(const Layout *layout, const DVec *y, const DVec *weigh
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode BatchCGDirection(const DVec *x, ByColumn alpha, const DVec *p, ByColumn beta, WeightedBatch z)
+{
+  const Layout *layout = p->layout;
+  FOR_PARTS (layout->team, q)
+    RUN(layout->team, q, BatchDirection, layout->count[q], .x = VectorOn(x, q), .p = p->at[q], .z = z.term.batch->at[q],
+        .weight = VectorOn(z.weight, q), .alpha = alpha, .beta = beta, .factor = z.term.factor,
+        .of_z = z.term.batch->precision);
+  return Finish(layout, 3 * RowBytes(x) + RowBytes(p) + RowBytes(z.term.batch) + RowBytes(z.weight), NULL);
+}
+
+PetscErrorCode BatchCGResidual(const DVec *r, ByColumn alpha, const DVec *w, WeightedBatch copy, ByColumn *r_dot_r)
+{
+  const Layout *layout = r->layout;
+  const DVec *to = copy.term.batch;
+  ByColumn sum[SUMS];
+
+  PetscFunctionBegin;
+  FOR_PARTS (layout->team, p)
+    RUN(layout->team, p, BatchResidual, layout->count[p], .r = r->at[p], .w = w->at[p],
+        .weight = VectorOn(copy.weight, p), .copy = VectorOn(to, p), .alpha = alpha, .factor = copy.term.factor,
+        .of_copy = to ? to->precision : FP64);
+  PetscCall(Finish(layout, 3 * RowBytes(r) + RowBytes(to) + RowBytes(copy.weight), sum));
+  *r_dot_r = sum[0];
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode BatchNorms(const DVec *weight, const DVec *x, ByColumn *norm)
 {
   BatchDots dots = {.u = NULL};

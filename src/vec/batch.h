@@ -29,6 +29,18 @@ typedef struct {
 PetscErrorCode BatchWeigh(const Layout *layout, const DVec *y, const DVec *weight, bool is_unsigned, BatchTerm x,
                           BatchDots *dots);
 
+/* A batch, with a factor for each column and a weight for each row. The weights may be NULL. */
+typedef struct {
+  BatchTerm term;
+  const DVec *weight;
+} WeightedBatch;
+
+/* x += alpha p, and then p = z + beta p, where z's weights count as unsigned. With no x, p = z. */
+PetscErrorCode BatchCGDirection(const DVec *x, ByColumn alpha, const DVec *p, ByColumn beta, WeightedBatch z);
+
+/* r -= alpha w. If `copy` has weights, its batch gets r times those and its factors. */
+PetscErrorCode BatchCGResidual(const DVec *r, ByColumn alpha, const DVec *w, WeightedBatch copy, ByColumn *r_dot_r);
+
 /* The 2-norms of W x. */
 PetscErrorCode BatchNorms(const DVec *weight, const DVec *x, ByColumn *norm);
 

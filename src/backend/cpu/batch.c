@@ -10,6 +10,16 @@ typedef float Floats __attribute__((vector_size(HALF * sizeof(float)), aligned(s
 /* Half h of row i. */
 #define AT(type, array, i, h) (((type *)(array))[2 * (int64_t)(i) + (h)])
 
+#define LOAD_AT(array, precision, i, h)                                                                                \
+  ((precision) == FP64 ? AT(const Doubles, array, i, h)                                                                \
+                       : __builtin_convertvector(AT(const Floats, array, i, h), Doubles))
+
+INLINE void StoreAt(void *array, Precision precision, int i, int h, const Doubles *y)
+{
+  if (precision == FP64) AT(Doubles, array, i, h) = *y;
+  else AT(Floats, array, i, h) = __builtin_convertvector(*y, Floats);
+}
+
 typedef void Rows(const void *arguments, int first, int end, Doubles sum[SUMS][2]);
 
 VECTORIZED static void CombineRows(const void *arguments, int first, int end, Doubles out[SUMS][2])
@@ -36,18 +46,46 @@ VECTORIZED static void ScaleRows(const void *arguments, int first, int end, Doub
     const double weight = !k.weight ? 1 : k.unsigned_weight ? fabs(k.weight[i]) : k.weight[i];
     for (int h = 0; h < 2; h++) {
       Doubles y = {1, 1, 1, 1};
-      if (k.x)
-        y = k.of_x == FP64 ? AT(const Doubles, k.x, i, h)
-                           : __builtin_convertvector(AT(const Floats, k.x, i, h), Doubles);
+      if (k.x) y = LOAD_AT(k.x, k.of_x, i, h);
       y = AT(const Doubles, k.factor.of, 0, h) * (weight * y);
       sum[0][h] += y * y;
       if (k.u) sum[1][h] += y * AT(const Doubles, k.u, i, h);
       if (k.v) sum[2][h] += y * AT(const Doubles, k.v, i, h);
       sum[3][h] += y;
-      if (k.y && k.of_y == FP64) AT(Doubles, k.y, i, h) = y;
-      else if (k.y) AT(Floats, k.y, i, h) = __builtin_convertvector(y, Floats);
+      if (k.y) StoreAt(k.y, k.of_y, i, h, &y);
     }
   }
+  memcpy(out, sum, sizeof sum);
+}
+
+VECTORIZED static void DirectionRows(const void *arguments, int first, int end, Doubles out[SUMS][2])
+{
+  const BatchDirectionArgs k = *(const BatchDirectionArgs *)arguments;
+  for (int i = first; i < end; i++) {
+    const double weight = k.weight ? fabs(k.weight[i]) : 1;
+    for (int h = 0; h < 2; h++) {
+      const Doubles p = k.x ? AT(const Doubles, k.p, i, h) : (Doubles){0};
+      const Doubles z = AT(const Doubles, k.factor.of, 0, h) * (weight * LOAD_AT(k.z, k.of_z, i, h));
+      if (k.x) AT(Doubles, k.x, i, h) += AT(const Doubles, k.alpha.of, 0, h) * p;
+      AT(Doubles, k.p, i, h) = z + AT(const Doubles, k.beta.of, 0, h) * p;
+    }
+  }
+  memset(out, 0, sizeof(Doubles[SUMS][2]));
+}
+
+VECTORIZED static void ResidualRows(const void *arguments, int first, int end, Doubles out[SUMS][2])
+{
+  const BatchResidualArgs k = *(const BatchResidualArgs *)arguments;
+  Doubles sum[SUMS][2] = {0};
+  for (int i = first; i < end; i++)
+    for (int h = 0; h < 2; h++) {
+      const Doubles r = AT(Doubles, k.r, i, h) - AT(const Doubles, k.alpha.of, 0, h) * AT(const Doubles, k.w, i, h);
+      AT(Doubles, k.r, i, h) = r;
+      sum[0][h] += r * r;
+      if (!k.weight) continue;
+      const Doubles copy = AT(const Doubles, k.factor.of, 0, h) * (k.weight[i] * r);
+      StoreAt(k.copy, k.of_copy, i, h, &copy);
+    }
   memcpy(out, sum, sizeof sum);
 }
 
@@ -71,6 +109,16 @@ void CpuBatchCombine(Executor *executor, int n, const void *arguments)
 }
 
 void CpuBatchScale(Executor *executor, int n, const void *arguments) { RunByChunks(executor, n, arguments, ScaleRows); }
+
+void CpuBatchDirection(Executor *executor, int n, const void *arguments)
+{
+  RunByChunks(executor, n, arguments, DirectionRows);
+}
+
+void CpuBatchResidual(Executor *executor, int n, const void *arguments)
+{
+  RunByChunks(executor, n, arguments, ResidualRows);
+}
 
 #define Real float
 #define MultiplyBatch MultiplySingleBatch

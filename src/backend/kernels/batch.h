@@ -52,6 +52,44 @@ INLINE void BatchScale(const BatchScaleArgs *k, int i, int c, double sum[SUMS])
   if (k->y) Store(k->y, InBatch(i, c), k->of_y, y);
 }
 
+/* CG's x += alpha p and p = factor |weight| z + beta p, in one pass. A weight that is NULL is 1. With no x there is no
+   p yet either, and it is not read. */
+typedef struct {
+  double *x, *p;
+  const void *z;
+  const double *weight;
+  ByColumn alpha, beta, factor;
+  Precision of_z;
+} BatchDirectionArgs;
+
+INLINE void BatchDirection(const BatchDirectionArgs *k, int i, int c, double sum[SUMS])
+{
+  const int64_t at = InBatch(i, c);
+  const double p = k->x ? k->p[at] : 0, x = k->x ? k->x[at] : 0;
+  const double z = k->factor.of[c] * ((k->weight ? fabs(k->weight[i]) : 1) * Load(k->z, at, k->of_z));
+  (void)sum;
+  if (k->x) k->x[at] = x + k->alpha.of[c] * p;
+  k->p[at] = z + k->beta.of[c] * p;
+}
+
+/* CG's r -= alpha w. Sums r.r. Given a weight, copy = factor weight r. */
+typedef struct {
+  double *r;
+  const double *w, *weight;
+  void *copy;
+  ByColumn alpha, factor;
+  Precision of_copy;
+} BatchResidualArgs;
+
+INLINE void BatchResidual(const BatchResidualArgs *k, int i, int c, double sum[SUMS])
+{
+  const int64_t at = InBatch(i, c);
+  const double r = k->r[at] - k->alpha.of[c] * k->w[at], weight = k->weight ? k->weight[i] : 0;
+  k->r[at] = r;
+  sum[0] += r * r;
+  if (k->weight) Store(k->copy, at, k->of_copy, k->factor.of[c] * (weight * r));
+}
+
 /* Between a batch of doubles and so many columns that lie one after another. The batch's other columns become zero. */
 typedef struct {
   double *batch, *columns;

@@ -1,5 +1,6 @@
 /* Flexible conjugate gradients, as in ksp/cg/cg.c. */
 #include "lockstep.h"
+#include "pc/amg/batch_cycle.h"
 
 /* numerator / denominator in the columns that go on, and 0 in the others. */
 static ByColumn Ratios(Lockstep *l, double sign, ByColumn numerator, ByColumn denominator)
@@ -19,33 +20,45 @@ static ByColumn Roots(ByColumn square)
   return square;
 }
 
+/* z = M r, with z.r and z.w. If the cycle has its input already, z stays in the cycle's own batch. */
+static PetscErrorCode Precondition(Lockstep *l, WeightedBatch input, WeightedBatch *z, BatchDots *dots)
+{
+  PetscFunctionBegin;
+  *dots = (BatchDots){.u = &l->r, .v = &l->w};
+  if (input.weight) {
+    PetscCall(BatchCycleOnInput(l->hierarchy, input, z));
+    PetscCall(BatchWeigh(l->r.layout, NULL, z->weight, true, z->term, dots));
+  } else {
+    PetscCall(LockstepPrecondition(l, &l->r, &l->z, dots));
+  }
+  PetscFunctionReturn(0);
+}
+
+/* The passes over the batches take a third of the time. So the cycle's scalings join their neighbours, and x takes each
+   step only when p is next read. */
 PetscErrorCode LockstepCG(Lockstep *l, BatchDots dots)
 {
   const KSPNormType norm = l->system->ksp->normtype;
   const ByColumn one = AllColumns(1);
-  ByColumn p_dot_w[SUMS] = {one}, r_dot_r[SUMS];
+  WeightedBatch z = {{&l->z, one}, NULL}, input = {.weight = NULL};
+  BatchDots w_dots = {.u = &l->p, .y_dot_u = one};
+  ByColumn alpha = one, r_dot_r;
 
   PetscFunctionBegin;
-  for (bool has_direction = false; LockstepGoesOn(l); has_direction = true) {
-    if (norm == KSP_NORM_UNPRECONDITIONED) {
-      dots = (BatchDots){.u = &l->r, .v = has_direction ? &l->w : NULL};
-      PetscCall(LockstepPrecondition(l, &l->r, &l->z, &dots));
-    }
-    const BatchTerm beta_p = {has_direction ? &l->p : NULL, Ratios(l, -1, dots.y_dot_v, p_dot_w[0])};
-    PetscCall(BatchAdd(&l->p, (BatchTerm[SUMS]){{&l->z, one}, beta_p}, NULL, NULL, NULL));
+  if (l->hierarchy && !l->system->null_space.inner) input = BatchCycleInput(l->hierarchy, l->precision, l->unit);
+  if (norm == KSP_NORM_UNPRECONDITIONED) PetscCall(LockstepPrecondition(l, &l->r, &l->z, &dots));
+  for (const DVec *x = NULL; LockstepGoesOn(l); x = &l->x) {
+    if (norm == KSP_NORM_UNPRECONDITIONED && x) PetscCall(Precondition(l, input, &z, &dots));
+    PetscCall(BatchCGDirection(x, alpha, &l->p, Ratios(l, -1, dots.y_dot_v, w_dots.y_dot_u), z));
     PetscCall(LockstepMultiply(l, &l->w, (Term){&l->p, 1}, NO_TERM));
-    PetscCall(BatchAdd(NULL, (BatchTerm[SUMS]){{&l->w, one}}, NULL, (const DVec *[SUMS]){&l->p}, p_dot_w));
-    PetscCall(BatchAdd(&l->x, (BatchTerm[SUMS]){{&l->x, one}, {&l->p, Ratios(l, 1, dots.y_dot_u, p_dot_w[0])}}, NULL,
-                       NULL, NULL));
-    PetscCall(BatchAdd(&l->r, (BatchTerm[SUMS]){{&l->r, one}, {&l->w, Ratios(l, -1, dots.y_dot_u, p_dot_w[0])}}, NULL,
-                       (const DVec *[SUMS]){&l->r}, r_dot_r));
-    if (norm != KSP_NORM_UNPRECONDITIONED) {
-      dots = (BatchDots){.u = &l->r, .v = &l->w};
-      PetscCall(LockstepPrecondition(l, &l->r, &l->z, &dots));
-    }
-    LockstepReport(l, Roots(norm == KSP_NORM_UNPRECONDITIONED ? r_dot_r[0]
+    PetscCall(BatchWeigh(l->w.layout, NULL, NULL, false, (BatchTerm){&l->w, one}, &w_dots));
+    alpha = Ratios(l, 1, dots.y_dot_u, w_dots.y_dot_u);
+    PetscCall(BatchCGResidual(&l->r, alpha, &l->w, input, &r_dot_r));
+    if (norm != KSP_NORM_UNPRECONDITIONED) PetscCall(Precondition(l, input, &z, &dots));
+    LockstepReport(l, Roots(norm == KSP_NORM_UNPRECONDITIONED ? r_dot_r
                             : norm == KSP_NORM_NATURAL        ? dots.y_dot_u
                                                               : dots.y_dot_y));
   }
+  PetscCall(BatchAdd(&l->x, (BatchTerm[SUMS]){{&l->x, one}, {&l->p, alpha}}, NULL, NULL, NULL));
   PetscFunctionReturn(0);
 }

@@ -46,7 +46,7 @@ static inline bool LockstepGoesOn(const Lockstep *l)
   return l->its < l->max_its && LockstepCount(l, COLUMN_ITERATING);
 }
 
-/* Both start from the true residual r. Unless the norm is the unpreconditioned one, z is M r and `dots` are its. GMRES
-   ends at its restart. */
+/* Both start from the true residual r, while LockstepGoesOn(). `dots` ask for z.r. Unless the norm is the
+   unpreconditioned one, z is M r already and they are its. GMRES ends at its restart. */
 PetscErrorCode LockstepCG(Lockstep *l, BatchDots dots);
 PetscErrorCode LockstepGMRES(Lockstep *l, int restart);

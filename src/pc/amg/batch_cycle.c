@@ -20,18 +20,33 @@ PetscErrorCode BatchCycleUnits(const Hierarchy *h, const DVec *r, ByColumn *unit
   PetscFunctionReturn(0);
 }
 
-PetscErrorCode BatchCycle(Hierarchy *h, Precision precision, ByColumn unit, const DVec *r, const DVec *z,
-                          BatchDots *dots)
+WeightedBatch BatchCycleInput(const Hierarchy *h, Precision precision, ByColumn unit)
 {
-  const DVec *in = &h->finest.vectors[KindOfBatch(precision)].b, *out = &h->out[KindOfBatch(precision)];
+  return (WeightedBatch){{&h->finest.vectors[KindOfBatch(precision)].b, unit}, &h->scale_in};
+}
+
+PetscErrorCode BatchCycleOnInput(Hierarchy *h, WeightedBatch input, WeightedBatch *z)
+{
   const LinOp cycle = LinOpFromCycle(h, false);
 
   PetscFunctionBegin;
+  *z = (WeightedBatch){.term.batch = &h->out[KindOf(input.term.batch)], .weight = &h->scale_out};
+  for (int c = 0; c < BATCH; c++) z->term.factor.of[c] = 1 / input.term.factor.of[c];
   PetscCall(PetscLogEventBegin(events.cycle, 0, 0, 0, 0));
-  PetscCall(BatchWeigh(r->layout, in, &h->scale_in, false, (BatchTerm){r, unit}, NULL));
-  PetscCall(LinOpApply(&cycle, in, out, NULL));
-  for (int c = 0; c < BATCH; c++) unit.of[c] = 1 / unit.of[c];
-  PetscCall(BatchWeigh(r->layout, z, &h->scale_out, true, (BatchTerm){out, unit}, dots));
+  PetscCall(LinOpApply(&cycle, input.term.batch, z->term.batch, NULL));
   PetscCall(PetscLogEventEnd(events.cycle, 0, 0, 0, 0));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode BatchCycle(Hierarchy *h, Precision precision, ByColumn unit, const DVec *r, const DVec *z,
+                          BatchDots *dots)
+{
+  const WeightedBatch in = BatchCycleInput(h, precision, unit);
+  WeightedBatch out;
+
+  PetscFunctionBegin;
+  PetscCall(BatchWeigh(r->layout, in.term.batch, in.weight, false, (BatchTerm){r, unit}, NULL));
+  PetscCall(BatchCycleOnInput(h, in, &out));
+  PetscCall(BatchWeigh(r->layout, z, out.weight, true, out.term, dots));
   PetscFunctionReturn(0);
 }

@@ -16,3 +16,8 @@ PetscErrorCode BatchCycleUnits(const Hierarchy *h, const DVec *r, ByColumn *unit
  */
 PetscErrorCode BatchCycle(Hierarchy *h, Precision precision, ByColumn unit, const DVec *r, const DVec *z,
                           BatchDots *dots);
+
+/* The same, for a caller that scales in passes of its own. It fills the input's batch with r times the input's weights
+   and factors. z's weights count as unsigned. */
+WeightedBatch BatchCycleInput(const Hierarchy *h, Precision precision, ByColumn unit);
+PetscErrorCode BatchCycleOnInput(Hierarchy *h, WeightedBatch input, WeightedBatch *z);
