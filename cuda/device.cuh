@@ -85,12 +85,12 @@ inline int Blocks(int64_t items, int per_block) { return static_cast<int>((items
 __device__ inline int64_t ThreadIndex() { return static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x; }
 __device__ inline int Lane() { return static_cast<int>(threadIdx.x % WARP); }
 
-// Chooses about eight entries to a lane, or fewer where the rows alone would leave most of the GPU idle.
-inline int LanesFor(const Csr &m, int n)
+// Chooses about so many entries to a lane, or fewer where the rows alone would leave most of the GPU idle.
+inline int LanesFor(const Csr &m, int n, int entries = 8)
 {
   const int length = m.nnz / (m.rows ? m.rows : 1);
   int lanes = 1;
-  while (lanes < WARP && (8 * lanes < length || (lanes < length && n < 256 * BLOCK / lanes))) lanes *= 2;
+  while (lanes < WARP && (entries * lanes < length || (lanes < length && n < 256 * BLOCK / lanes))) lanes *= 2;
   return lanes;
 }
 

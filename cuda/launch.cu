@@ -31,6 +31,14 @@ __device__ void AddColumnsOverBlock(const double *sum, double *partial)
 // Few items are usually long rows: small blocks spread them over more multiprocessors.
 int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
 
+// A kernel that only copies has no sums to share, and its stores should fill sectors. MoveEntries has rows side by side
+// in one of its arrays, so its warps keep four of them.
+int LanesOfKernel(KernelId kernel, const Csr &m, int n)
+{
+  if (kernel == KERNEL_MoveEntries) return std::min(LanesFor(m, n, 2), WARP / 4);
+  return LanesFor(m, n, kernel == KERNEL_PickRows || kernel == KERNEL_AppendRows ? 2 : 8);
+}
+
 #define DEFINE_ROW_KERNEL(name)                                                                                        \
   __global__ void __launch_bounds__(BLOCK) name##Kernel(const name##Args k, int n)                                     \
   {                                                                                                                    \
@@ -70,7 +78,7 @@ int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
   void Gpu##name(Executor *executor, int n, const void *arguments)                                                     \
   {                                                                                                                    \
     const CurrentGpu gpu(executor);                                                                                    \
-    const int lanes = LanesFor(*static_cast<const Csr *>(arguments), n);                                               \
+    const int lanes = LanesOfKernel(KERNEL_##name, *static_cast<const Csr *>(arguments), n);                           \
     name##Kernel<<<Blocks(int64_t(n) * lanes, BLOCK), BLOCK, 0, gpu->stream>>>(                                        \
         *static_cast<const name##Args *>(arguments), n, lanes);                                                        \
     LAUNCHED(gpu, #name);                                                                                              \
@@ -88,7 +96,7 @@ int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
   void Gpu##name(Executor *executor, int n, const void *arguments)                                                     \
   {                                                                                                                    \
     const CurrentGpu gpu(executor);                                                                                    \
-    const int lanes = LanesFor(*static_cast<const Csr *>(arguments), n);                                               \
+    const int lanes = LanesOfKernel(KERNEL_##name, *static_cast<const Csr *>(arguments), n);                           \
     const int blocks = std::min(Blocks(int64_t(n) * lanes, BLOCK), MAX_SUMMING_BLOCKS / 2);                            \
     name##Kernel<<<blocks, BLOCK, 0, gpu->stream>>>(*static_cast<const name##Args *>(arguments), n, lanes,             \
                                                     gpu->partial_sums);                                                \
@@ -115,7 +123,8 @@ int BlockFor(int n) { return n < 64 * BLOCK ? WARP : BLOCK; }
 
 COLUMN_KERNELS(DEFINE_COLUMN_KERNEL)
 ROW_KERNELS(DEFINE_ROW_KERNEL)
-LANE_KERNELS(DEFINE_ROW_KERNEL)
+DEFINE_ROW_KERNEL(ScaleSlices)
+DEFINE_GROUP_KERNEL(MoveEntries)
 SUMMING_KERNELS(DEFINE_SUMMING_KERNEL)
 GROUP_KERNELS(DEFINE_GROUP_KERNEL)
 SUMMING_GROUP_KERNELS(DEFINE_SUMMING_GROUP_KERNEL)

@@ -46,10 +46,10 @@
   X(FactorNodes) X(SpreadKey) X(RootFlag) X(JoinAggregate) X(TentativeLength) X(TentativeRows) X(ComponentModes) \
   X(ComponentFactors) X(InverseDiagonal) X(DivideModes) X(SpreadSign) X(ExpandedLength) X(ConstrainRows) \
   X(ScalePanel) X(EliminatePanel) X(NumberFunctions) X(CoarseFunction) X(SpaiRows) \
-  X(Interleave) X(BatchCsrProduct)
+  X(Interleave)
 
-/* Row kernels whose item is a lane of a slice. The CPU's loops around them have short cuts. */
-#define LANE_KERNELS(X) X(MoveEntries) X(ScaleSlices)
+/* A row kernel and a group kernel whose item is a lane of a slice. The CPU's loops around them have short cuts. */
+#define LANE_KERNELS(X) X(ScaleSlices) X(MoveEntries)
 
 #define SUMMING_KERNELS(X) \
   GUARDED_SUMMING_KERNELS(X) X(AbftSums) X(StreamRead) X(CountScattered) X(SettleRoots) \
@@ -63,7 +63,7 @@
   X(DropLongEdges) X(SelectCoarse) X(CoarseFlag) X(DirectLength) X(DirectWeights) X(ExtendWeights) \
   X(NodeDegree) X(NodeEdges) X(NodeThreshold) X(Orthonormalize) \
   X(ExpandNodes) X(MaskedProduct) X(ModeProducts) X(LowerEnergy) X(KeepOwnFunction) X(SpaiLength) \
-  X(FsaiLength) X(FsaiColumns) X(FsaiRows) X(SpreadOverRow) X(DenseFill) X(InvertPivot)
+  X(FsaiLength) X(FsaiColumns) X(FsaiRows) X(SpreadOverRow) X(DenseFill) X(InvertPivot) X(BatchCsrProduct)
 
 #define SUMMING_GROUP_KERNELS(X) \
   GUARDED_SUMMING_GROUP_KERNELS(X) X(InspectRows) X(SmootherScale) X(CountLoneColumns) \

@@ -329,11 +329,11 @@ static PetscErrorCode MultiplyBlocks(void)
 }
 
 /* As a GPU runs them: without the CPU's short cuts. */
-#define DEFINE_PLAIN(name)                                                                                             \
+#define DEFINE_PLAIN(name, ...)                                                                                        \
   static void Plain##name(Executor *executor, int n, const void *arguments)                                            \
   {                                                                                                                    \
     (void)executor;                                                                                                    \
-    for (int i = 0; i < n; i++) name(arguments, i);                                                                    \
+    for (int i = 0; i < n; i++) name(arguments, __VA_ARGS__);                                                          \
   }
 #define DEFINE_PLAIN_COLUMNS(name)                                                                                     \
   static void Plain##name(Executor *executor, int n, const void *arguments)                                            \
@@ -343,7 +343,8 @@ static PetscErrorCode MultiplyBlocks(void)
       name(arguments, i / BATCH, i % BATCH, executor->sums + (size_t)(i % BATCH) * SUMS);                              \
   }
 #define USE_PLAIN(name) twin.other->kernel[KERNEL_##name] = Plain##name;
-LANE_KERNELS(DEFINE_PLAIN)
+DEFINE_PLAIN(ScaleSlices, i)
+DEFINE_PLAIN(MoveEntries, i, OneLane())
 COLUMN_KERNELS(DEFINE_PLAIN_COLUMNS)
 
 static PetscErrorCode EveryKernelAgrees(void)

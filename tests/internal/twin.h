@@ -100,6 +100,17 @@ static double LargestTerm(const DenseSolveArgs *k)
   return Largest(k->inverse.values, k->inverse.nnz, FP64) * Largest(k->b, k->inverse.columns, k->precision);
 }
 
+static double LargestBatchTerm(const BatchCsrProductArgs *k)
+{
+  const OffDiag *b = &k->offdiag;
+  double largest = 0;
+  for (int e = 0; e < b->pattern.nnz; e++)
+    for (int c = 0; c < BATCH; c++)
+      largest = fmax(
+          largest, fabs(Load(b->value, e, b->precision) * Load(k->x, InBatch(b->pattern.colidx[e], c), k->precision)));
+  return largest;
+}
+
 static double LargestModeTerm(const ModeProductsArgs *k)
 {
   return Largest(k->a.values, k->a.nnz, FP64) * Largest(k->modes, (int64_t)k->count * k->width, FP64);
@@ -118,7 +129,7 @@ static void Forgive(Block ours, char *theirs, Precision precision, double before
 
 static Precision OutputPrecision(KernelId id, const void *arguments)
 {
-  if (id == KERNEL_OffDiagProduct || id == KERNEL_OffDiagProductDot)
+  if (id == KERNEL_OffDiagProduct || id == KERNEL_OffDiagProductDot || id == KERNEL_BatchCsrProduct)
     return ((const OffDiagProductArgs *)arguments)->precision;
   if (id == KERNEL_ProfileRows) return FP32;
   if (id == KERNEL_ScaledDifference) return ((const ScaledDifferenceArgs *)arguments)->precision;
@@ -165,6 +176,8 @@ static void RunBoth(KernelId id, Executor *executor, int n, const void *argument
         Largest(copies.block[c].memory, (int64_t)(copies.block[c].bytes / PrecisionBytes(precision)), precision);
   for (int c = 0; c < copies.count && id == KERNEL_DenseSolve; c++) copies.largest[c] = LargestTerm(arguments);
   for (int c = 0; c < copies.count && id == KERNEL_ModeProducts; c++) copies.largest[c] = LargestModeTerm(arguments);
+  for (int c = 0; c < copies.count && id == KERNEL_BatchCsrProduct; c++)
+    copies.largest[c] = LargestBatchTerm(arguments);
   twin.other->kernel[id](twin.other, n, word);
   twin.other->memory->wait(twin.other);
   /* A draft is known by its product's address, which the copy of another part's may take next. */

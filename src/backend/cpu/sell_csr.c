@@ -11,7 +11,7 @@ static void MoveSlice(const MoveEntriesArgs *arguments, int slice)
   for (int lane = 0; lane < SLICE; lane++) {
     const int row = slice * SLICE + lane;
     if (!(full >> lane & 1) || row >= k.a.rows || k.a.rowptr[row + 1] - k.a.rowptr[row] < steps) {
-      MoveEntries(&k, row);
+      MoveEntries(&k, row, OneLane());
       continue;
     }
     const SellRow r = SellRowAt(&k.m, row);

@@ -107,13 +107,15 @@ INLINE void Interleave(const InterleaveArgs *k, int i)
 /* Item: an entry of the rows of a block B, BATCH to a row. y += alpha B x; or if B lists no rows, y = B x. */
 typedef OffDiagProductArgs BatchCsrProductArgs;
 
-INLINE void BatchCsrProduct(const BatchCsrProductArgs *k, int i)
+INLINE void BatchCsrProduct(const BatchCsrProductArgs *k, int i, Group g)
 {
   const OffDiag *b = &k->offdiag;
   const int row = i / BATCH, c = i % BATCH;
   double sum = 0;
-  for (int e = b->pattern.rowptr[row]; e < b->pattern.rowptr[row + 1]; e++)
+  FOR_ENTRIES (e, b->pattern, row, g)
     sum += Load(b->value, e, b->precision) * Load(k->x, InBatch(b->pattern.colidx[e], c), k->precision);
+  sum = GroupSum(g, sum);
+  if (g.lane) return;
   const int64_t at = InBatch(b->row ? b->row[row] : row, c);
   Store(k->y, at, k->precision, b->row ? Load(k->y, at, k->precision) + k->alpha * sum : sum);
 }

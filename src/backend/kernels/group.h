@@ -34,6 +34,13 @@ INLINE int EntryAfter(int e, int step) { return (e < INT_MAX - step ? e : INT_MA
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Declares arrays that a group's lanes share, in a kernel that has one item. */
+#ifdef __CUDA_ARCH__
+#define GROUP_SHARED __shared__
+#else
+#define GROUP_SHARED
+#endif
+
 #ifdef __CUDA_ARCH__
 #define OVER_GROUP(g, x, combined)                                                                                     \
   for (int shift = (g).lanes / 2; shift > 0; shift /= 2) {                                                             \

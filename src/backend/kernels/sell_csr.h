@@ -24,31 +24,39 @@ INLINE void MoveEntry(const MoveEntriesArgs *k, int e, int column, void *values,
   if (k->to_rows && k->a.values) k->a.values[e] = ((const double *)values)[at];
 }
 
-/* Entries b to b_end of the off-diagonal block belong to this row, and are skipped. */
-INLINE void MoveSellEntries(const MoveEntriesArgs *k, int row, int b, int b_end)
+INLINE bool IsPresent(const MoveEntriesArgs *k, const SellRow *r, int step)
 {
-  const SellRow r = SellRowAt(&k->m, row);
-  const int end = row < k->a.rows ? k->a.rowptr[row + 1] : 0;
-  for (int step = 0, e = row < k->a.rows ? k->a.rowptr[row] : 0; step < r.steps; step++) {
-    const int64_t at = PlaceOfStep(&r, step);
-    while (b < b_end && k->place[b] == e) {
-      b++;
-      e++;
-    }
-    if (k->present[r.first_step + step] >> r.lane & 1 && e < end)
-      MoveEntry(k, e++, k->to_rows ? ColumnOfStep(&r, step) : 0, k->m.value, at);
-    else if (!k->to_rows) ((double *)k->m.value)[at] = 0;
-  }
+  return k->present[r->first_step + step] >> r->lane & 1;
 }
 
-INLINE void MoveEntries(const MoveEntriesArgs *k, int i) { MoveSellEntries(k, i, 0, 0); }
+INLINE void MoveStep(const MoveEntriesArgs *k, const SellRow *r, int step, bool is_present, int e)
+{
+  if (is_present) MoveEntry(k, e, k->to_rows ? ColumnOfStep(r, step) : 0, k->m.value, PlaceOfStep(r, step));
+  else if (!k->to_rows) ((double *)k->m.value)[PlaceOfStep(r, step)] = 0;
+}
+
+INLINE void MoveEntries(const MoveEntriesArgs *k, int i, Group g)
+{
+  const SellRow r = SellRowAt(&k->m, i);
+  const int end = i < k->a.rows ? k->a.rowptr[i + 1] : 0;
+  int next = i < k->a.rows ? k->a.rowptr[i] : 0;
+  FOR_STEPS (step, 0, r.steps, g) {
+    const bool is_present = step < r.steps && IsPresent(k, &r, step);
+    const int e = GroupPlace(g, is_present, &next);
+    if (step < r.steps) MoveStep(k, &r, step, is_present && e < end, e);
+  }
+}
 
 INLINE void MoveOffDiagEntries(const MoveOffDiagEntriesArgs *k, int i)
 {
   const Csr *pattern = &k->offdiag.pattern;
-  MoveSellEntries(k, k->offdiag.row[i], pattern->rowptr[i], pattern->rowptr[i + 1]);
-  for (int b = pattern->rowptr[i]; b < pattern->rowptr[i + 1]; b++)
-    MoveEntry(k, k->place[b], pattern->colidx[b], k->offdiag.value, b);
+  const int row = k->offdiag.row[i], first = pattern->rowptr[i], end = pattern->rowptr[i + 1];
+  const SellRow r = SellRowAt(&k->m, row);
+  for (int step = 0, e = k->a.rowptr[row], b = first; step < r.steps; step++) {
+    for (; b < end && k->place[b] == e; b++) e++;
+    if (IsPresent(k, &r, step) && e < k->a.rowptr[row + 1]) MoveStep(k, &r, step, true, e++);
+  }
+  for (int b = first; b < end; b++) MoveEntry(k, k->place[b], pattern->colidx[b], k->offdiag.value, b);
 }
 
 /* Item: a lane of a slice. to = left from right, where both matrices have the same layout. */

@@ -40,22 +40,28 @@ typedef InvertPivotArgs ScalePanelArgs, EliminatePanelArgs;
 /* One item. pivot = m(K, K)^-1, or NaN if that is not definite. A lane has the same columns throughout. */
 INLINE void InvertPivot(const InvertPivotArgs *k, int i, Group g)
 {
-  double *p = k->pivot.values, factor[PANEL];
+  GROUP_SHARED double p[PANEL][PANEL], factor[PANEL];
   (void)i;
   for (int r = 0; r < PANEL; r++)
-    for (int c = g.lane; c < PANEL; c += g.lanes)
-      p[r * PANEL + c] = k->m[(int64_t)(k->first + r) * k->n + k->first + c];
+    for (int c = g.lane; c < PANEL; c += g.lanes) p[r][c] = k->m[(int64_t)(k->first + r) * k->n + k->first + c];
   for (int j = 0; j < PANEL; j++) {
     GroupSync(g);
-    const double inverse = p[j * PANEL + j] > 0 ? 1 / p[j * PANEL + j] : (double)NAN;
-    for (int r = 0; r < PANEL; r++) factor[r] = p[r * PANEL + j];
+    for (int r = g.lane; r < PANEL; r += g.lanes) {
+      factor[r] = p[r][j];
+      p[r][j] = r == j;
+    }
     GroupSync(g);
+    const double inverse = factor[j] > 0 ? 1 / factor[j] : (double)NAN;
     for (int c = g.lane; c < PANEL; c += g.lanes) {
-      const double scaled = (c == j ? 1 : p[j * PANEL + c]) * inverse;
-      for (int r = 0; r < PANEL; r++)
-        p[r * PANEL + c] = r == j ? scaled : (c == j ? 0 : p[r * PANEL + c]) - factor[r] * scaled;
+      const double scaled = p[j][c] * inverse;
+      double column[PANEL];
+      for (int r = 0; r < PANEL; r++) column[r] = p[r][c] - factor[r] * scaled;
+      for (int r = 0; r < PANEL; r++) p[r][c] = column[r];
+      p[j][c] = scaled;
     }
   }
+  for (int r = 0; r < PANEL; r++)
+    for (int c = g.lane; c < PANEL; c += g.lanes) k->pivot.values[r * PANEL + c] = p[r][c];
 }
 
 /* Item: an entry of `across`, which becomes pivot m(K, :), with the pivot itself in columns K. `down` = m(:, K). */
