@@ -53,6 +53,23 @@ static PetscErrorCode KeepsTheInterpolationWhileItSuits(void)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode KeepsItWhileASmallMassTermShrinks(void)
+{
+  TestSystem system;
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestSystemOnGrid((TestGrid){.points = {50, 44}}, &system));
+  PetscCall(MatShift(system.A, 0.01));
+  PetscCall(TestSolver(system.A, system.A, &ksp, NO_LAG));
+  PetscCall(KSPSetUp(ksp));
+  PetscCall(MatShift(system.A, -0.009));
+  PetscCall(ExpectAsFresh(ksp, &system, 1));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(TestSystemDestroy(&system));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode RenewsItForNewJumps(void)
 {
   TestSystem system;
@@ -101,4 +118,5 @@ static PetscErrorCode StartsFromPetscsGuesses(void)
   PetscFunctionReturn(0);
 }
 
-TEST_MAIN(CASE(KeepsTheInterpolationWhileItSuits), CASE(RenewsItForNewJumps), CASE(StartsFromPetscsGuesses))
+TEST_MAIN(CASE(KeepsTheInterpolationWhileItSuits), CASE(KeepsItWhileASmallMassTermShrinks), CASE(RenewsItForNewJumps),
+          CASE(StartsFromPetscsGuesses))

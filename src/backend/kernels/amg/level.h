@@ -119,6 +119,14 @@ typedef struct {
   bool compares;
 } ProfileRowsArgs;
 
+/* An interpolation for a larger excess misses the mode by about the fall. That error's energy goes with the fall's
+   square, and does no harm while it is below the mode's own, which goes with the excess. */
+INLINE bool BearsExcess(float before, float now)
+{
+  const float fall = before - now;
+  return fall < now + 1e-4F || 4 * fall * fall < now;
+}
+
 INLINE void ProfileRows(const ProfileRowsArgs *k, int i, Group g, double sum[SUMS])
 {
   double product = 0, square = 0, total = 0, terms = 0;
@@ -134,7 +142,7 @@ INLINE void ProfileRows(const ProfileRowsArgs *k, int i, Group g, double sum[SUM
   if (g.lane) return;
   const float direction = square > 0 ? (float)(product / sqrt(square)) : 0,
               excess = terms > 0 ? (float)(fabs(total) / terms) : 0;
-  if (k->compares) sum[0] += !(fabsf(direction - k->direction[i]) < 0.35F && k->excess[i] < 2 * excess + 1e-4F);
+  if (k->compares) sum[0] += !(fabsf(direction - k->direction[i]) < 0.35F && BearsExcess(k->excess[i], excess));
   else k->direction[i] = direction, k->excess[i] = excess;
 }
 
