@@ -44,6 +44,22 @@ template <int LANES, bool SHARED> struct Table : Columns<LANES> {
     sum = FILL && active && place < 0 ? value[slot] : 0;
     return slot;
   }
+
+  // Of the lanes that meet in a column, the first adds the terms of all, in their order.
+  __device__ void AddInOrder(int column, bool active, double term)
+  {
+    const unsigned peers = __match_any_sync(ALL_LANES, column) & this->MyLanes();
+    const bool leads = active && !(peers & this->EarlierLanes());
+    double sum;
+    const int slot = Open<true>(column, leads, sum);
+    sum += term;
+    for (unsigned others = leads ? peers & (peers - 1) : 0; __any_sync(ALL_LANES, others != 0); others &= others - 1) {
+      const double theirs = __shfl_sync(ALL_LANES, term, __ffs(static_cast<int>(others)) - 1);
+      if (others) sum += theirs;
+    }
+    if (leads) value[slot] = sum;
+    __syncwarp();
+  }
 };
 
 // An entry of a, and the row of b that it selects. A negative count marks a row of `below`.
@@ -111,8 +127,7 @@ __device__ void AddRowByRow(const SpGEMMRowsArgs &k, const Selection &mine, Tabl
   }
 }
 
-// Short rows of b would leave most lanes idle, so they are laid end to end. Of the lanes that then meet in a column,
-// the first adds the terms of all, in their order.
+// Short rows of b would leave most lanes idle, so they are laid end to end.
 template <int LANES, bool FILL, bool SHARED>
 __device__ void AddEndToEnd(const Factors &f, const Selection &mine, Table<LANES, SHARED> &table)
 {
@@ -134,18 +149,8 @@ __device__ void AddEndToEnd(const Factors &f, const Selection &mine, Table<LANES
     const bool active = t < terms && table.HasRoom(), is_below = below >> source & 1;
     const int column = active ? RightColumn(f, is_below, at) : INT_MAX;
     const double term = FILL && active ? factor * RightValue(f, is_below, at) : 0;
-    const unsigned peers = __match_any_sync(ALL_LANES, column) & table.MyLanes();
-    const bool leads = active && !(peers & table.EarlierLanes());
-    double sum;
-    const int slot = table.template Open<FILL>(column, leads, sum);
-    sum += term;
-    unsigned others = FILL && leads ? peers & (peers - 1) : 0;
-    for (; FILL && __any_sync(ALL_LANES, others != 0); others &= others - 1) {
-      const double theirs = __shfl_sync(ALL_LANES, term, __ffs(static_cast<int>(others)) - 1);
-      if (others) sum += theirs;
-    }
-    if (FILL && leads) table.value[slot] = sum;
-    __syncwarp();
+    if constexpr (FILL) table.AddInOrder(column, active, term);
+    else table.Count(column, active);
   }
 }
 
@@ -214,7 +219,12 @@ __global__ void __launch_bounds__(BLOCK) ProductKernel(const SpGEMMRowsArgs k, c
 }
 
 double MeanLength(const Csr &m) { return double(m.nnz) / std::max(m.rows, 1); }
-bool HasShortRows(const SpGEMMRowsArgs &k) { return k.run == 1 && MeanLength(k.f.b) < 5; }
+
+// Terms that meet in a column cost a count nothing, so it gains on longer rows.
+bool HasShortRows(const SpGEMMRowsArgs &k, Mode mode)
+{
+  return k.run == 1 && MeanLength(k.f.b) < (mode == Mode::COUNT ? WARP : WARP / 2);
+}
 
 template <int LANES, Mode MODE> void LaunchShared(Gpu *gpu, const SpGEMMRowsArgs &k, const Pass &pass)
 {
@@ -222,7 +232,7 @@ template <int LANES, Mode MODE> void LaunchShared(Gpu *gpu, const SpGEMMRowsArgs
   const int warps = std::clamp(SHARED_BYTES / 2 / per_warp, 1, pass.count < 4096 ? 1 : 4);
   auto kernel = ProductKernel<LANES, MODE, false, true>;
   if constexpr (LANES > MIN_LANES)
-    if (HasShortRows(k)) kernel = ProductKernel<LANES, MODE, true, true>;
+    if (HasShortRows(k, MODE)) kernel = ProductKernel<LANES, MODE, true, true>;
   kernel<<<Blocks(pass.count, warps * WARP / LANES), warps * WARP, size_t(warps) * per_warp, gpu->stream>>>(k, pass);
 }
 
@@ -246,12 +256,14 @@ template <Mode MODE> void Launch(Gpu *gpu, const SpGEMMRowsArgs &k, Pass pass, i
   LAUNCHED(gpu, "SpGEMM");
 }
 
-// Short rows of b are worth laying end to end if a row of a selects many. Only one lane picks a row's largest entries.
-int LanesForShortRows(double selected, Mode mode)
+// Short rows of b are worth laying end to end if a row of a has many terms. Only one lane picks a row's largest
+// entries.
+int LanesForShortRows(const Factors &f, Mode mode)
 {
+  const double selected = MeanLength(f.a), terms = selected * MeanLength(f.b);
   if (mode == Mode::TRUNCATE) return selected < 12 ? MIN_LANES : 8;
-  if (selected >= 64) return WARP;
-  return mode == Mode::FILL && selected >= 24 ? 16 : MIN_LANES;
+  if (terms >= 6 * WARP) return WARP;
+  return terms >= 2 * WARP ? WARP / 2 : MIN_LANES;
 }
 
 // Enough lanes for a typical row of b, and so many that the tables leave room for a full multiprocessor of warps.
@@ -259,7 +271,7 @@ int LanesFor(const SpGEMMRowsArgs &k, int bits, Mode mode)
 {
   const double typical = MeanLength(k.f.b) / (mode == Mode::COUNT ? k.run : 1);
   const size_t bytes = size_t(SlotBytes<true>(mode)) << bits;
-  int lanes = HasShortRows(k) ? LanesForShortRows(MeanLength(k.f.a), mode) : MIN_LANES;
+  int lanes = HasShortRows(k, mode) ? LanesForShortRows(k.f, mode) : MIN_LANES;
   while (lanes < WARP && (lanes < 0.8 * typical || bytes > size_t(lanes) * 230)) lanes *= 2;
   return lanes;
 }

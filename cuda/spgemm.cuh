@@ -31,9 +31,7 @@ template <int LANES> struct Columns {
   // in which they turned up, and a known one -1.
   __device__ int Add(int column, bool active, int &place)
   {
-    int slot = static_cast<int>(static_cast<unsigned>(column) * 0x9E3779B1U >> (32 - bits));
-    int there = active ? key[slot] : column;
-    while (there != column && there != EMPTY) there = key[slot = Next(slot)];
+    int slot, there = Probe(column, active, slot);
     const unsigned missing = __ballot_sync(ALL_LANES, there != column);
     place = -1;
     if (!missing) return slot;
@@ -46,7 +44,29 @@ template <int LANES> struct Columns {
     return slot;
   }
 
+  // Adds columns that may repeat, in no particular order.
+  __device__ void Count(int column, bool active)
+  {
+    int slot, there = Probe(column, active, slot);
+    __syncwarp();
+    for (; there != column; slot = Next(slot)) {
+      there = atomicCAS(key + slot, EMPTY, column);
+      if (there == EMPTY) break;
+    }
+    __syncwarp();
+    length += __popc(__ballot_sync(ALL_LANES, there == EMPTY) & MyLanes());
+  }
+
 private:
+  // Finds the column's slot, or else the first empty one on its way, and returns what that holds.
+  __device__ int Probe(int column, bool active, int &slot) const
+  {
+    slot = static_cast<int>(static_cast<unsigned>(column) * 0x9E3779B1U >> (32 - bits));
+    int there = active ? key[slot] : column;
+    while (there != column && there != EMPTY) there = key[slot = Next(slot)];
+    return there;
+  }
+
   __device__ int Next(int slot) const { return (slot + 1) & ((1 << bits) - 1); }
 };
 
