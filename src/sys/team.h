@@ -99,12 +99,6 @@ void TeamWait(const Team *team);
 void TeamWaitForMarks(const Team *team);
 PetscErrorCode TeamView(const Team *team, PetscViewer viewer);
 
-/* The threads worth waking for a loop over so many items. */
-static inline int ThreadsOnHost(const Team *team, int64_t items)
-{
-  return items < 1 << 14 ? 1 : team->settings.threads;
-}
-
 static inline void Mark(const Team *team, int p) { team->executor[p]->memory->mark(team->executor[p]); }
 
 /* Part p's later work waits for the last mark of part q. Both are accelerators. */

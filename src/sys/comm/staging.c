@@ -13,7 +13,7 @@ PetscErrorCode TransferPlanSetOffsets(const Team *team, TransferPlan *plan, int6
   for (int c = 0; c < plan->count; c++) plan->segment[c].offset = 0;
   for (int rank = 0; rank < team->node_ranks; rank++)
     for (const Segment *theirs = all[rank].segment; theirs < all[rank].segment + all[rank].count; theirs++) {
-      if (team->rank_of[theirs->part] == team->rank) total[theirs->part - team->first] += theirs->count;
+      if (IsLocalPart(team, theirs->part)) total[theirs->part - team->first] += theirs->count;
       for (int c = 0; c < plan->count && rank < team->node_rank; c++)
         if (plan->segment[c].part == theirs->part) plan->segment[c].offset += theirs->count;
     }
@@ -36,11 +36,11 @@ typedef struct {
   int64_t first, count, offset;
 } Chunk;
 
-enum { HEAD_BYTES = 256 };
+enum { HEAD_BYTES = 256, LEAST_FOR_THREADS = 1 << 14 };
 
 static void Handle(const Transport *t, const Chunk *chunk, char *items)
 {
-  const int threads = ThreadsOnHost(t->team, chunk->count);
+  const int threads = chunk->count < LEAST_FOR_THREADS ? 1 : t->team->settings.threads;
 #pragma omp parallel for num_threads(threads) schedule(static)
   for (int thread = 0; thread < threads; thread++) {
     const int64_t first = chunk->count * thread / threads, end = chunk->count * (thread + 1) / threads;
@@ -75,7 +75,7 @@ static bool CopySlots(const Transport *t)
     Chunk chunk;
     memcpy(&chunk, slot, sizeof chunk);
     any |= chunk.count > 0;
-    if (!chunk.count || team->rank_of[chunk.part] != team->rank) continue;
+    if (!chunk.count || !IsLocalPart(team, chunk.part)) continue;
     Executor *executor = team->executor[chunk.part - team->first];
     char *on_part = (char *)t->arrays.at[chunk.part - team->first] + chunk.offset * t->item_bytes,
          *items = slot + HEAD_BYTES;

@@ -26,7 +26,7 @@ Injection InjectionPlan(const Protection *protection, const Team *team, const in
   int part = 0;
   while (start[part + 1] <= row) part++;
   injection.part = part - team->first;
-  injection.is_pending = team->rank_of[part] == team->rank;
+  injection.is_pending = IsLocalPart(team, part);
   const bool is_stored = Draw(&injection, 2);
   injection.is_stored =
       protection->target == YOKE_FAULT_TARGET_ANY ? is_stored : protection->target == YOKE_FAULT_TARGET_STORED;
